@@ -1,0 +1,87 @@
+#include "policy/access.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/request/request.hpp"
+
+namespace picket {
+namespace {
+
+const Caller* anyone() {
+  static const Caller caller;
+  return &caller;
+}
+
+/// Compares digests, and all of them, so the time taken tells nothing about any secret.
+Checked<const Caller*> holder_of(std::string_view presented, std::span<const Secret> secrets) {
+  const Digest digest = sha256(presented);
+  const Caller* holder = nullptr;
+  for (const Secret& secret : secrets) {
+    if (same_secret(secret.digest, digest)) {
+      holder = &secret.caller;
+    }
+  }
+  if (holder == nullptr) {
+    return Refusal(Code::unauthorized, "the secret is not known");
+  }
+  return holder;
+}
+
+/// Only names that DNS cannot point elsewhere count.
+bool is_loopback(std::string_view authority) {
+  if (authority.starts_with('[')) {
+    return cut(authority, ']').first == "[::1";
+  }
+  const std::string_view host = cut(authority, ':').first;
+  return iequals(host, "localhost") ||
+         (host.starts_with("127.") &&
+          host.find_first_not_of("0123456789.") == std::string_view::npos);
+}
+
+}  // namespace
+
+std::optional<Refusal> Caller::check(const FenceName& fence) const {
+  if (may_see(fence.text)) {
+    return std::nullopt;
+  }
+  return Refusal(Code::forbidden,
+                 fmt::format("this secret is for names that start with {}", quote(prefix)));
+}
+
+Checked<const Caller*> identify_client(const Headers& headers, Access access,
+                                       std::span<const Secret> secrets) {
+  const auto presented = headers.get(access_header);
+  if (presented && !secrets.empty()) {
+    return holder_of(*presented, secrets);
+  }
+  if (access == Access::required) {
+    return Refusal(Code::unauthorized, "this path needs a secret in the Picket-Access header");
+  }
+  return anyone();
+}
+
+Checked<const Caller*> identify_api_caller(const Headers& headers,
+                                           std::span<const Secret> secrets) {
+  if (!secrets.empty()) {
+    const auto [scheme, presented] = cut(headers.get("Authorization").value_or(""), ' ');
+    if (!iequals(scheme, "Bearer")) {
+      return Refusal(Code::unauthorized, "the API needs the header Authorization: Bearer SECRET");
+    }
+    return holder_of(trim(presented), secrets);
+  }
+  const std::string_view host = headers.get("Host").value_or("localhost");
+  if (!is_loopback(host)) {
+    return Refusal(Code::forbidden,
+                   "with no secrets configured, the API answers to loopback hosts only");
+  }
+  for (const std::string_view origin : headers.values("Origin")) {
+    if (!iequals(origin, fmt::format("http://{}", host)) &&
+        !iequals(origin, fmt::format("https://{}", host))) {
+      return Refusal(Code::forbidden,
+                     "with no secrets configured, the API takes no calls from other origins");
+    }
+  }
+  return anyone();
+}
+
+}  // namespace picket

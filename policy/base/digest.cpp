@@ -1,0 +1,66 @@
+#include "policy/base/digest.hpp"
+
+#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+
+#include "policy/base/invariant.hpp"
+
+namespace picket {
+namespace {
+
+void start(EVP_MD_CTX* context) {
+  // Fetched once: EVP_sha256() would look the algorithm up for every digest.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  invariant(context != nullptr && EVP_DigestInit_ex(context, algorithm, nullptr) == 1,
+            "OpenSSL provides SHA-256");
+}
+
+}  // namespace
+
+std::string Digest::hex() const {
+  std::string text;
+  for (const char byte : bytes) {
+    text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  return text;
+}
+
+std::int64_t Digest::brief() const {
+  std::uint64_t bits = 0;
+  for (const char byte : view().substr(0, sizeof bits)) {
+    bits = bits << 8U | static_cast<unsigned char>(byte);
+  }
+  return static_cast<std::int64_t>(bits >> 1U);
+}
+
+bool same_secret(const Digest& a, const Digest& b) {
+  return CRYPTO_memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
+}
+
+Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) { start(context_.get()); }
+
+Hasher& Hasher::append(std::string_view bytes) {
+  invariant(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1, "hashing works");
+  return *this;
+}
+
+Hasher& Hasher::field(std::string_view bytes) {
+  std::array<char, 8> length{};
+  for (std::size_t index = 0; index < length.size(); ++index) {
+    length[index] = static_cast<char>(std::uint64_t{bytes.size()} >> (8 * index));
+  }
+  return append({length.data(), length.size()}).append(bytes);
+}
+
+Digest Hasher::finish() {
+  Digest digest;
+  auto* const out = reinterpret_cast<unsigned char*>(digest.bytes.data());
+  invariant(EVP_DigestFinal_ex(context_.get(), out, nullptr) == 1, "hashing works");
+  start(context_.get());
+  return digest;
+}
+
+Digest sha256(std::string_view bytes) { return Hasher().append(bytes).finish(); }
+
+}  // namespace picket

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// An enumeration gets its public words from a function `spellings(Enum)` beside it, which lists
+// them in the order of the enumerators.
+
+namespace picket {
+
+template <class Enum>
+constexpr std::string_view spell(Enum value) {
+  return spellings(value).at(static_cast<std::size_t>(value));
+}
+
+template <class Enum>
+constexpr std::optional<Enum> parse_word(std::string_view word) {
+  constexpr auto words = spellings(Enum{});
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (word == words[index]) {
+      return static_cast<Enum>(index);
+    }
+  }
+  return std::nullopt;
+}
+
+/// "a", "b" or "c", for a message.
+template <class Enum>
+std::string list_words() {
+  constexpr auto words = spellings(Enum{});
+  std::string list;
+  for (std::size_t index = 0; index < words.size(); ++index) {
+    if (index > 0) {
+      list += index + 1 == words.size() ? " or " : ", ";
+    }
+    list.append(1, '"').append(words[index]).append(1, '"');
+  }
+  return list;
+}
+
+}  // namespace picket

@@ -1,0 +1,142 @@
+#include "policy/base/text.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+namespace picket {
+namespace {
+
+unsigned byte_at(std::string_view text, std::size_t index) {
+  return index < text.size() ? static_cast<unsigned char>(text[index]) : 0;
+}
+
+bool starts_with_control(std::string_view text) {
+  const unsigned first = byte_at(text, 0);
+  return first < 0x20 || first == 0x7f || (first == 0xc2 && byte_at(text, 1) < 0xa0);
+}
+
+/// U+2028 to U+202E and U+2066 to U+2069 break lines, or change the direction of what follows.
+bool starts_with_layout_mark(std::string_view text) {
+  const unsigned last = byte_at(text, 2);
+  return (text.starts_with("\xe2\x80") && last >= 0xa8 && last <= 0xae) ||
+         (text.starts_with("\xe2\x81") && last >= 0xa6 && last <= 0xa9);
+}
+
+}  // namespace
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), to_lower);
+  return lower;
+}
+
+std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t");
+  if (first == std::string_view::npos) {
+    return {};
+  }
+  return text.substr(first, text.find_last_not_of(" \t") - first + 1);
+}
+
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) {
+    return {text, {}};
+  }
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  for (std::size_t at = text.find(separator); at != std::string_view::npos;
+       at = text.find(separator)) {
+    pieces.push_back(text.substr(0, at));
+    text.remove_prefix(at + 1);
+  }
+  pieces.push_back(text);
+  return pieces;
+}
+
+std::optional<std::uint64_t> parse_decimal(std::string_view text) {
+  std::uint64_t number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (error != std::errc{} || end != last) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<unsigned> hex_digit(char c) {
+  const std::size_t value = std::string_view("0123456789abcdef").find(to_lower(c));
+  if (value == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return static_cast<unsigned>(value);
+}
+
+std::size_t utf8_length(std::string_view text) {
+  const unsigned first = byte_at(text, 0);
+  if (first < 0x80) {
+    return text.empty() ? 0 : 1;
+  }
+  // The second byte's range is what rules out overlong forms, surrogates and values past U+10FFFF.
+  const unsigned second = byte_at(text, 1);
+  if (first < 0xc2 || first > 0xf4 || (first == 0xe0 && second < 0xa0) ||
+      (first == 0xed && second > 0x9f) || (first == 0xf0 && second < 0x90) ||
+      (first == 0xf4 && second > 0x8f)) {
+    return 0;
+  }
+  const std::size_t length = 2U + (first >= 0xe0 ? 1U : 0U) + (first >= 0xf0 ? 1U : 0U);
+  for (std::size_t index = 1; index < length; ++index) {
+    if ((byte_at(text, index) & 0xc0U) != 0x80) {
+      return 0;
+    }
+  }
+  return length;
+}
+
+bool is_utf8(std::string_view text) {
+  while (const std::size_t length = utf8_length(text)) {
+    text.remove_prefix(length);
+  }
+  return text.empty();
+}
+
+bool has_control(std::string_view text) {
+  while (!text.empty() && !starts_with_control(text)) {
+    text.remove_prefix(1);
+  }
+  return !text.empty();
+}
+
+bool is_http_token(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) {
+    return c > ' ' && c < '\x7f' &&
+           std::string_view(R"x("(),/:;<=>?@[\]{})x").find(c) == std::string_view::npos;
+  });
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    if (length == 0 || starts_with_control(text) || starts_with_layout_mark(text)) {
+      shown += fmt::format("\\x{:02x}", byte_at(text, 0));
+      text.remove_prefix(1);
+    } else {
+      shown += text.substr(0, length);
+      text.remove_prefix(length);
+    }
+  }
+  return shown;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 120;
+  return fmt::format("\"{}{}\"", printable(text.substr(0, longest)),
+                     text.size() > longest ? "..." : "");
+}
+
+}  // namespace picket

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace picket {
+
+constexpr char to_lower(char c) {
+  return c >= 'A' && c <= 'Z' ? static_cast<char>(c + ('a' - 'A')) : c;
+}
+
+/// Equality without regard to ASCII letter case.
+constexpr bool iequals(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+}
+
+constexpr bool is_one_of(std::string_view text, std::span<const std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return iequals(text, name); });
+}
+
+std::string lowercase(std::string_view text);
+
+/// Without the spaces and tabs at either end.
+std::string_view trim(std::string_view text);
+
+/// What stands before and after the first `separator`. Without one, all of it stands before.
+std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+
+/// The pieces between separators, empty ones too.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Reads nothing but decimal digits: no sign, no space, no overflow.
+std::optional<std::uint64_t> parse_decimal(std::string_view text);
+
+std::optional<unsigned> hex_digit(char c);
+
+/// The length of the well-formed UTF-8 character that starts `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+bool is_utf8(std::string_view text);
+
+/// Whether there is a C0 or C1 control character, or DEL.
+bool has_control(std::string_view text);
+
+/// Whether `text` is an RFC 9110 token, as methods and header names are.
+bool is_http_token(std::string_view text);
+
+/// `text` made safe for a terminal or a line of a log: control characters, marks that reorder
+/// text, and bytes that are not UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+/// `text` for use inside a message: printable, in quotes, and shortened if it is long.
+std::string quote(std::string_view text);
+
+}  // namespace picket

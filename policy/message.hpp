@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/base/text.hpp"
+
+namespace picket {
+
+/// Whether `value` can stand in a header without changing the meaning of the message around it.
+bool is_header_value(std::string_view value);
+
+/// Header fields in their order and spelling. Names match in any letter case. Views into the fields
+/// last until the next change.
+class Headers {
+ public:
+  struct Field {
+    std::string_view name;
+    std::string_view value;
+  };
+
+  /// Aborts on a line break: text from outside is checked with is_header_value first.
+  void add(std::string_view name, std::string_view value);
+  void set(std::string_view name, std::string_view value);
+  void remove(std::string_view name);
+
+  /// The first value.
+  std::optional<std::string_view> get(std::string_view name) const;
+  bool has(std::string_view name) const { return get(name).has_value(); }
+  std::size_t count(std::string_view name) const;
+  std::vector<std::string_view> values(std::string_view name) const;
+
+  /// The elements of a comma-separated field, from all of its lines.
+  std::vector<std::string_view> list(std::string_view name) const;
+  bool lists(std::string_view name, std::string_view element) const;
+
+  /// Content-Type in lower case, without parameters.
+  std::string media_type() const;
+
+  std::size_t size() const { return lines_.size(); }
+  std::size_t bytes() const { return text_.size(); }
+  Field operator[](std::size_t index) const { return field(lines_[index]); }
+
+  /// Makes room for fields of about this many bytes.
+  void reserve(std::size_t bytes);
+
+  /// Appends "Name: value\r\n" for each field.
+  void append_to(std::string& out) const;
+
+ private:
+  struct Line {
+    std::uint32_t start;
+    std::uint32_t name_size;
+    std::uint32_t value_size;
+  };
+
+  Field field(const Line& line) const {
+    const char* const start = text_.data() + line.start;
+    return {{start, line.name_size}, {start + line.name_size + 2, line.value_size}};
+  }
+
+  bool is_named(const Line& line, std::string_view name) const {
+    return line.name_size == name.size() && iequals(field(line).name, name);
+  }
+
+  std::string text_;  // the lines as they go on the wire, removed ones too
+  std::vector<Line> lines_;
+};
+
+struct RequestHead {
+  std::string method;
+  std::string target;
+  bool is_http_1_0 = false;
+  Headers headers;
+};
+
+struct ResponseHead {
+  unsigned status = 200;
+  std::string reason;  // empty for the usual one
+  Headers headers;
+};
+
+/// A whole answer in memory.
+struct Response {
+  ResponseHead head;
+  std::string body;
+};
+
+/// An answer of picket's own making.
+Response make_response(unsigned status, std::string_view media_type, std::string body);
+
+/// Whether the header concerns one connection only, whatever `Connection` may list.
+bool is_hop_by_hop(std::string_view name);
+
+/// Removes those, and the headers that `Connection` lists.
+void remove_hop_by_hop(Headers& headers);
+
+}  // namespace picket

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "policy/base/result.hpp"
+#include "policy/json/writer.hpp"
+#include "policy/names.hpp"
+
+namespace picket {
+
+/// Every answer that picket gives in place of the upstream's.
+enum class Code : std::uint8_t {
+  bad_request,
+  bad_token,
+  bad_key,
+  key_required,
+  fence_required,
+  unauthorized,
+  forbidden,
+  not_found,
+  in_flight,
+  task_held,
+  task_finished,
+  conflict,
+  response_gone,
+  stale_token,
+  lease_ended,
+  no_claim,
+  fence_mismatch,
+  body_too_large,
+  headers_too_large,
+  key_reused,
+  key_other_credential,
+  token_required,
+  upstream_unreachable,
+  upstream_timeout,  // upstream_unreachable to the client, with status 504
+  fence_draining,
+  ledger_unavailable,
+  overloaded,
+  outcome_unknown,
+};
+
+/// A row of the one table from which a code's status, headers, log field and label all come.
+struct CodeInfo {
+  Code code;
+  std::string_view name;
+  unsigned status;
+  bool should_retry;
+  std::string_view proxy_status;  // an RFC 9209 error type
+  std::string_view title;
+  std::string_view advice;
+};
+
+const CodeInfo& info(Code code);
+std::span<const CodeInfo> all_codes();
+
+struct Refusal {
+  Refusal(Code refusal_code, std::string refusal_cause)
+      : code(refusal_code),
+        cause(std::move(refusal_cause)),
+        should_retry(info(code).should_retry) {}
+
+  Code code;
+  std::string cause;  // a clause, without a full stop; never holds a current token
+  bool should_retry;
+  OperationId operation = OperationId::none;
+  std::vector<std::pair<std::string_view, std::string>> members;  // literal name, JSON value
+
+  Refusal about(OperationId id) && {
+    operation = id;
+    return std::move(*this);
+  }
+
+  Refusal retry_if(bool can_help) && {
+    should_retry = can_help;
+    return std::move(*this);
+  }
+
+  Refusal with_json(std::string_view name, std::string json) && {
+    members.emplace_back(name, std::move(json));
+    return std::move(*this);
+  }
+
+  template <class T>
+  Refusal with(std::string_view name, const T& value) && {
+    return std::move(*this).with_json(name, to_json(value));
+  }
+
+  /// The cause, and what to do next.
+  std::string detail() const;
+};
+
+/// A value, or the refusal that the client gets instead.
+template <class T>
+using Checked = Result<T, Refusal>;
+
+}  // namespace picket

@@ -1,0 +1,83 @@
+#include "policy/request/ambiguity.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "policy/base/percent.hpp"
+#include "policy/request/credential.hpp"
+
+namespace picket {
+namespace {
+
+constexpr auto override_headers = std::to_array<std::string_view>(
+    {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"});
+
+constexpr auto meaningful_headers = std::to_array<std::string_view>(
+    {token_header, fence_header, key_header, access_header, "Host", "Content-Length",
+     "Content-Type", "Content-Encoding", "Destination"});
+
+bool acts_on(const Route& route, std::string_view name) {
+  const auto is_it = [&](std::string_view other) { return iequals(name, other); };
+  return is_one_of(name, meaningful_headers) || is_one_of(name, override_headers) ||
+         is_credential_header(name) || is_it(route.forward_key.value_or("")) ||
+         std::ranges::any_of(route.fingerprint_headers, is_it) ||
+         std::ranges::any_of(route.templates(),
+                             [&](const Template* each) { return each->uses_header(name); });
+}
+
+std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
+  for (const std::string& method : method_overrides(request)) {
+    if (!is_write(request.head.method)) {
+      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
+    }
+    if (routes.locate(method, request.place.target).route != request.place.route) {
+      return Refusal(Code::bad_request, fmt::format("the method override {} belongs to another "
+                                                    "route; send the real method",
+                                                    quote(method)));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Refusal> check_unambiguous(const Request& request, const Routes& routes) {
+  for (const std::string_view name : request.head.headers.list("Connection")) {
+    if (acts_on(request.route(), name)) {
+      return Refusal(
+          Code::bad_request,
+          fmt::format("the Connection header names {}, which picket acts on", quote(name)));
+    }
+  }
+  if (request.place.target.escapes_root && !request.route().upstream.base_path.empty()) {
+    return Refusal(Code::bad_request, "the path climbs out of the upstream's base path");
+  }
+  return check_overrides(request, routes);
+}
+
+std::optional<Refusal> check_unambiguous(const Place& place) {
+  if (place.target.is_ambiguous) {
+    return Refusal(Code::bad_request,
+                   "the path has \"..\" after a repeated or encoded slash, which servers resolve "
+                   "in different ways");
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> method_overrides(const Request& request) {
+  std::vector<std::string> methods;
+  for (const std::string_view name : override_headers) {
+    for (const std::string_view method : request.head.headers.list(name)) {
+      methods.emplace_back(method);
+    }
+  }
+  for (const FormField& field : parse_form(request.place.target.query())) {
+    if (field.name == "_method") {
+      methods.push_back(field.value.value_or(""));
+    }
+  }
+  return methods;
+}
+
+}  // namespace picket

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "policy/base/result.hpp"
+
+namespace picket {
+
+/// Names and values. The names point into the pattern.
+using Captures = std::vector<std::pair<std::string_view, std::string>>;
+
+/// A route's path, such as /orders/{id}/{rest...}.
+class PathPattern {
+ public:
+  static Result<PathPattern> parse(std::string_view text);
+
+  /// `path` is decoded, and starts with a slash.
+  std::optional<Captures> match(std::string_view path) const;
+
+  bool captures(std::string_view name) const;
+  const std::string& text() const { return text_; }
+
+ private:
+  enum class Kind : std::uint8_t { literal, one, rest };
+
+  struct Segment {
+    Kind kind;
+    std::string text;  // the literal, or the capture's name
+  };
+
+  static Result<Segment> parse_segment(std::string_view text);
+
+  std::string text_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace picket

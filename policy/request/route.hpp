@@ -1,0 +1,114 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/base/time.hpp"
+#include "policy/base/units.hpp"
+#include "policy/json/pointer.hpp"
+#include "policy/request/path_pattern.hpp"
+#include "policy/request/status_set.hpp"
+#include "policy/request/target.hpp"
+#include "policy/request/template.hpp"
+
+namespace picket {
+
+enum class TokenRule : std::uint8_t { optional, required, claim, off };
+enum class KeyRule : std::uint8_t { optional, required, off };
+enum class ReplayTo : std::uint8_t { same_credential, anyone };
+enum class HostRule : std::uint8_t { upstream, preserve };
+enum class OnUnknown : std::uint8_t { hold, resend };
+enum class Access : std::uint8_t { open, required };
+
+constexpr auto spellings(TokenRule /*tag*/) {
+  return std::to_array<std::string_view>({"optional", "required", "claim", "off"});
+}
+constexpr auto spellings(KeyRule /*tag*/) {
+  return std::to_array<std::string_view>({"optional", "required", "off"});
+}
+constexpr auto spellings(ReplayTo /*tag*/) {
+  return std::to_array<std::string_view>({"same-credential", "anyone"});
+}
+constexpr auto spellings(HostRule /*tag*/) {
+  return std::to_array<std::string_view>({"upstream", "preserve"});
+}
+constexpr auto spellings(OnUnknown /*tag*/) {
+  return std::to_array<std::string_view>({"hold", "resend"});
+}
+constexpr auto spellings(Access /*tag*/) {
+  return std::to_array<std::string_view>({"open", "required"});
+}
+
+inline constexpr std::string_view key_header = "Idempotency-Key";
+
+struct Upstream {
+  bool is_tls = false;
+  std::string host;  // a name or an address, without brackets
+  std::uint16_t port = 0;
+  std::string authority;  // as in a Host header
+  std::string base_path;  // empty, or a path without a trailing slash
+};
+
+/// One route's settings, with their defaults. docs/configuration.md explains each.
+struct Route {
+  PathPattern path;
+  std::vector<std::string> methods;  // empty for all
+
+  Upstream upstream;
+  HostRule host = HostRule::upstream;
+  Access access = Access::open;
+
+  TokenRule token = TokenRule::optional;
+  std::optional<Template> fence;
+
+  KeyRule key = KeyRule::optional;
+  std::optional<Template> key_from;  // else the protocol's own place for a key
+  std::optional<Template> scope;
+  std::optional<std::string> forward_key{key_header};
+  ReplayTo replay_to = ReplayTo::same_credential;
+  std::vector<JsonPointer> ignore_fields;
+  std::vector<std::string> fingerprint_headers;
+
+  StatusSet not_applied_on{{4}};
+  StatusSet unknown_on{{502, 503, 504}};
+  OnUnknown on_unknown = OnUnknown::hold;
+
+  Duration wait = std::chrono::seconds(30);
+  Duration timeout = std::chrono::seconds(60);
+  Duration linger = std::chrono::minutes(5);
+  Duration settle = std::chrono::minutes(2);
+  Duration keep_response = std::chrono::hours(24);
+  Duration keep_key = std::chrono::days(30);
+  std::uint64_t max_body = 1 * gib;
+  std::uint64_t max_recorded = 8 * mib;
+
+  /// How logs and reports refer to the route: its path, or "defaults".
+  std::string_view name() const;
+
+  /// Each template that the route has.
+  std::vector<const Template*> templates() const;
+};
+
+/// A target, with the route that it leads to.
+struct Place {
+  Target target;
+  const Route* route = nullptr;
+  Captures captures;
+
+  /// The path as this route's pattern and templates see it.
+  std::string_view path() const;
+};
+
+struct Routes {
+  std::vector<Route> listed;
+  Route defaults;
+
+  /// The first listed route that matches, else the defaults.
+  Place locate(std::string_view method, Target target) const;
+};
+
+}  // namespace picket

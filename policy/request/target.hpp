@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "policy/base/result.hpp"
+
+namespace picket {
+
+/// A request target, in each of the forms that the rules need.
+struct Target {
+  std::string authority;  // of an absolute-form target; else empty
+  std::string as_sent;    // path and query, untouched: what the upstream gets
+  std::string decoded;    // the path, percent-decoded
+  std::string canonical;  // and with dot segments resolved and spare slashes dropped
+
+  /// The path is like /a//../b, which is /b to some servers and /a/b to others.
+  bool is_ambiguous = false;
+
+  /// A ".." climbs above the root, and so would leave an upstream's base path.
+  bool escapes_root = false;
+
+  /// Accepts the origin form, the absolute form and "*".
+  static Result<Target> parse(std::string_view text);
+
+  /// The target whose decoded path is `path`.
+  static Target of_path(std::string_view path);
+
+  std::string_view raw_path() const;
+  std::string_view query() const;
+};
+
+/// Whether `text` holds only characters that a host and a port can have.
+bool is_authority(std::string_view text);
+
+}  // namespace picket

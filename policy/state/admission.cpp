@@ -1,0 +1,214 @@
+#include "policy/state/admission.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/spelling.hpp"
+#include "policy/state/fencing.hpp"
+#include "policy/state/retention.hpp"
+
+namespace picket {
+namespace {
+
+/// One applicant's case. The public function reads as the order of the checks.
+class Hearing {
+ public:
+  Hearing(const Applicant& applicant, std::span<const FenceView> fences, const Context& context)
+      : applicant_(applicant), intent_(applicant.intent), fences_(fences), context_(context) {}
+
+  Ruling<Admission> rule(const Operation* earlier) && {
+    Decision<Admission> decision = decide(earlier);
+    if (const auto* refusal = std::get_if<Refusal>(&decision)) {
+      changes_.events.push_back(event_for(*refusal));
+    }
+    return {std::move(decision), std::move(changes_)};
+  }
+
+ private:
+  Decision<Admission> decide(const Operation* earlier) {
+    const Operation* const holder =
+        earlier != nullptr && holds_key(*earlier, context_.now) ? earlier : nullptr;
+    if (auto refusal = check_caller(holder)) {
+      return *refusal;
+    }
+    if (auto refusal = holder != nullptr ? check_is_retry(*holder) : std::nullopt) {
+      return *refusal;
+    }
+    // Even a token whose request gets a replay, or has to wait, shuts lower ones out from now on.
+    const std::optional<Refusal> bad_token = check_tokens();
+    if (!bad_token) {
+      for (const FenceView& view : fences_) {
+        raise_fence(view, intent_.token, changes_);
+      }
+    }
+    if (auto answer =
+            holder != nullptr ? answer_from(*holder, bad_token.has_value()) : std::nullopt) {
+      return *answer;
+    }
+    if (bad_token) {
+      return *bad_token;
+    }
+    for (const FenceView& view : fences_) {
+      if (auto wait = wait_for_drain(view, intent_.token, context_.now)) {
+        return *wait;
+      }
+    }
+    if (!intent_.is_write) {
+      return Admission{.kind = Admission::Kind::read};
+    }
+    if (auto refusal = check_room()) {
+      return *refusal;
+    }
+    return begin_attempt(holder != nullptr || continues(earlier) ? *earlier : new_operation());
+  }
+
+  std::optional<Refusal> check_caller(const Operation* holder) const {
+    for (const Guard& guard : intent_.guards) {
+      if (auto refusal = applicant_.caller.check(guard.fence)) {
+        return refusal;
+      }
+    }
+    const FenceName* const fence = holder != nullptr ? holder->fence() : nullptr;
+    return fence != nullptr ? applicant_.caller.check(*fence) : std::nullopt;
+  }
+
+  std::optional<Refusal> check_is_retry(const Operation& holder) const {
+    if (holder.fingerprint != applicant_.fingerprint) {
+      return Refusal(Code::key_reused,
+                     "this key belongs to a request with another method, target or body");
+    }
+    if (applicant_.route.replay_to == ReplayTo::anyone ||
+        same_secret(holder.credential, applicant_.credential) || has_live_claim_on(holder)) {
+      return std::nullopt;
+    }
+    return Refusal(Code::key_other_credential, "this key was first sent with another credential")
+        .with("state", spell(holder.state()));
+  }
+
+  bool has_live_claim_on(const Operation& operation) const {
+    const FenceName* const fence = operation.fence();
+    return fence != nullptr && std::ranges::any_of(fences_, [&](const FenceView& view) {
+             return view.name == *fence && !check_token(view, intent_.token, true, context_.now);
+           });
+  }
+
+  std::optional<Refusal> check_tokens() const {
+    for (std::size_t index = 0; index < fences_.size(); ++index) {
+      const bool needs_claim = intent_.guards[index].needs_claim;
+      if (auto refusal = check_token(fences_[index], intent_.token, needs_claim, context_.now)) {
+        return refusal;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// What a retry gets from the operation that holds its key; nothing if it may be sent again.
+  std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale) const {
+    if (holder.state() == State::in_flight) {
+      return Wait{
+          .topics = {topic_of(holder.id)},
+          .otherwise = Refusal(Code::in_flight, "the first request with this key has no answer yet")
+                           .about(holder.id)};
+    }
+    if (holder.state() == State::unknown) {
+      if (applicant_.route.on_unknown == OnUnknown::resend &&
+          std::ranges::count_if(holder.attempts, &Attempt::is_open) <
+              std::ptrdiff_t{max_attempts}) {
+        return std::nullopt;
+      }
+      return Refusal(Code::outcome_unknown, "an earlier request with this key got no clear answer")
+          .about(holder.id);
+    }
+    if (!keeps_response(holder, context_.now)) {
+      return Refusal(Code::response_gone,
+                     "this request was carried out, but its answer was too large "
+                     "to keep, or has expired")
+          .about(holder.id)
+          .with("original_status", holder.status);
+    }
+    return Admission{
+        .kind = Admission::Kind::replay, .ticket = {.operation = holder.id}, .is_stale = is_stale};
+  }
+
+  std::optional<Refusal> check_room() const {
+    const auto is_unsettled = [&](const Hold& hold) { return hold.until > context_.now; };
+    for (const FenceView& view : fences_) {
+      if (view.holds.size() >= max_holds &&
+          std::ranges::count_if(view.holds, is_unsettled) >= std::ptrdiff_t{max_holds}) {
+        return Refusal(Code::overloaded,
+                       fmt::format("{} writes behind {} are in flight or unsettled", max_holds,
+                                   quote(view.name.text)));
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the applicant repeats an operation that had no effect. It then keeps that record.
+  bool continues(const Operation* earlier) const {
+    if (earlier == nullptr || earlier->state() != State::not_applied ||
+        earlier->fingerprint != applicant_.fingerprint ||
+        earlier->credential != applicant_.credential) {
+      return false;
+    }
+    const FenceName* const before = earlier->fence();
+    const FenceName* const now = intent_.fence();
+    return before == nullptr || now == nullptr ? before == now : *before == *now;
+  }
+
+  Operation new_operation() const {
+    return {
+        .id = OperationId{number(context_.last.operation) + 1},
+        .key = intent_.key,
+        .key_hash = intent_.key_hash,
+        .fingerprint = applicant_.fingerprint,
+        .credential = applicant_.credential,
+        .method = std::string(applicant_.method),
+        .path = std::string(applicant_.path),
+        .route = std::string(applicant_.route.name()),
+        .created_at = context_.now,
+    };
+  }
+
+  Admission begin_attempt(Operation operation) {
+    std::vector<Attempt>& attempts = operation.attempts;
+    const AttemptId id{attempts.empty() ? 1 : attempts.back().id.number + 1, context_.node,
+                       context_.now};
+    if (attempts.size() == max_attempts) {
+      attempts.erase(std::ranges::find(attempts, false, &Attempt::is_open));
+    }
+    attempts.push_back({.id = id, .token = intent_.token, .settle = applicant_.route.settle});
+    for (const Guard& guard : intent_.guards) {
+      attempts.back().fences.push_back(guard.fence);
+    }
+    operation.status = 0;
+    operation.keep_response = applicant_.route.keep_response;
+    operation.keep_key = applicant_.route.keep_key;
+    const Ticket ticket{operation.id, id};
+    changes_.operations.push_back(std::move(operation));
+    return {.kind = Admission::Kind::attempt, .ticket = ticket};
+  }
+
+  Event event_for(const Refusal& refusal) const {
+    return {.kind = EventKind::refusal,
+            .fence = intent_.fence() != nullptr ? intent_.fence()->text : "",
+            .token = intent_.token,
+            .operation = refusal.operation,
+            .actor = applicant_.caller.name,
+            .detail = fmt::format("{}: {} {}", info(refusal.code).name,
+                                  applicant_.method.substr(0, 32), quote(applicant_.path))};
+  }
+
+  const Applicant& applicant_;
+  const Intent& intent_;
+  std::span<const FenceView> fences_;
+  const Context& context_;
+  Changes changes_;
+};
+
+}  // namespace
+
+Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
+                        std::span<const FenceView> fences, const Context& context) {
+  return Hearing(applicant, fences, context).rule(earlier);
+}
+
+}  // namespace picket

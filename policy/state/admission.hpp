@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "policy/access.hpp"
+#include "policy/message.hpp"
+#include "policy/request/intent.hpp"
+#include "policy/state/ruling.hpp"
+
+namespace picket {
+
+/// The most attempts that may hold one fence at a time.
+inline constexpr std::size_t max_holds = 10'000;
+
+/// The most attempts on record for one operation.
+inline constexpr std::size_t max_attempts = 32;
+
+/// A request that asks to pass: an operation, or a read with a token.
+struct Applicant {
+  const Route& route;
+  const Caller& caller;
+  const Intent& intent;
+  std::string_view method;
+  std::string_view path;
+  Digest fingerprint;  // these two matter only with a key
+  Digest credential;
+};
+
+struct Admission {
+  enum class Kind : std::uint8_t {
+    attempt,  // send it, and report its end with the ticket
+    replay,   // answer with the operation's recorded response
+    read,     // let it pass; nothing is recorded
+  };
+
+  Kind kind = Kind::read;
+  Ticket ticket;
+  bool is_stale = false;                     // a replay to a token that would be refused
+  std::shared_ptr<const Response> response;  // of a replay; the ledger fills it in
+};
+
+/// The one atomic step: checks key, token, lease and drain, and records the attempt.
+/// `earlier` is the latest operation with the applicant's key. `fences` has a view for each guard.
+Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
+                        std::span<const FenceView> fences, const Context& context);
+
+}  // namespace picket

@@ -1,0 +1,81 @@
+#include "policy/state/fencing.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/text.hpp"
+
+namespace picket {
+namespace {
+
+Refusal no_claim(const FenceView& view) {
+  return {Code::no_claim, fmt::format("no claim on {} has this token", quote(view.name.text))};
+}
+
+template <class Predicate>
+std::optional<Wait> wait_for_holds(const FenceView& view, Time now, Predicate is_in_the_way) {
+  Time free_at = now;
+  for (const Hold& hold : view.holds) {
+    if (is_in_the_way(hold)) {
+      free_at = std::max(free_at, hold.until);
+    }
+  }
+  if (free_at == now) {
+    return std::nullopt;
+  }
+  return Wait{
+      .topics = {topic_of(view.name)},
+      .until = free_at,
+      .otherwise = {Code::fence_draining,
+                    fmt::format("an earlier write behind {} is in flight, or has "
+                                "an unknown outcome",
+                                quote(view.name.text))},
+  };
+}
+
+}  // namespace
+
+std::optional<Refusal> check_token(const FenceView& view, Token token, bool needs_claim, Time now) {
+  const Task* const task = view.task();
+  if (needs_claim && task == nullptr) {
+    return no_claim(view);
+  }
+  if (view.fence == nullptr) {
+    return std::nullopt;
+  }
+  if (token == Token::none) {
+    return Refusal(
+        Code::token_required,
+        fmt::format("the fence {} is in use, and this write has no token", quote(view.name.text)));
+  }
+  if (token < view.fence->token) {
+    return Refusal(Code::stale_token,
+                   fmt::format("a higher token is known for {}", quote(view.name.text)));
+  }
+  if (task != nullptr && token > view.fence->token) {
+    return no_claim(view);
+  }
+  if (task != nullptr && !task->is_leased(now)) {
+    return Refusal(Code::lease_ended,
+                   fmt::format("this token's lease on {} has ended", quote(view.name.text)));
+  }
+  return std::nullopt;
+}
+
+void raise_fence(const FenceView& view, Token token, Changes& changes) {
+  if (view.task() != nullptr ||
+      token <= (view.fence != nullptr ? view.fence->token : Token::none)) {
+    return;
+  }
+  changes.fences.push_back({.name = view.name, .token = token});
+  changes.events.push_back({.kind = EventKind::raise, .fence = view.name.text, .token = token});
+}
+
+std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now) {
+  return wait_for_holds(view, now, [token](const Hold& hold) { return hold.token < token; });
+}
+
+std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now) {
+  return wait_for_holds(view, now, [](const Hold&) { return true; });
+}
+
+}  // namespace picket

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/state/ruling.hpp"
+
+namespace picket {
+
+/// Why `token` may not pass this fence, if it may not. `Token::none` is a write without one.
+std::optional<Refusal> check_token(const FenceView& view, Token token, bool needs_claim, Time now);
+
+/// Records a token that has passed check_token, if it is higher than an outside fence's.
+void raise_fence(const FenceView& view, Token token, Changes& changes);
+
+/// The wait for attempts under tokens below `token`, while any of them holds the fence.
+std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now);
+
+/// The same for attempts under any token.
+std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now);
+
+}  // namespace picket

@@ -1,0 +1,65 @@
+#include "policy/state/leases.hpp"
+
+#include <fmt/core.h>
+
+namespace picket {
+namespace {
+
+EventKind event_kind(Lease how) {
+  if (how == Lease::completed) {
+    return EventKind::complete;
+  }
+  return how == Lease::expired ? EventKind::lease_expired : EventKind::release;
+}
+
+TaskState state_after(const Task& task, Lease how) {
+  if (how == Lease::completed) {
+    return TaskState::completed;
+  }
+  const bool is_used_up =
+      task.max_claims && task.claim_count - task.claims_forgiven >= *task.max_claims;
+  return is_used_up ? TaskState::failed : TaskState::open;
+}
+
+}  // namespace
+
+Time due_at(const Fence& fence) {
+  if (!fence.task) {
+    return never;
+  }
+  return fence.task->state == TaskState::claimed ? fence.task->claim.expires_at
+                                                 : fence.task->texts_until;
+}
+
+Changes lapse(const Fence& fence, const Context& context) {
+  if (!fence.task || fence.task->state != TaskState::claimed ||
+      fence.task->is_leased(context.now)) {
+    return {};
+  }
+  return end_lease(fence, Lease::expired, "", context);
+}
+
+Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context) {
+  Task& task = fence.as_task();
+  task.claim.lease = how;
+  task.state = state_after(task, how);
+  task.texts_until = task.is_finished() ? after(context.now, context.keep_finished) : never;
+
+  Changes changes;
+  Event event{.kind = event_kind(how),
+              .fence = fence.name.text,
+              .token = fence.token,
+              .actor = task.claim.owner,
+              .detail = std::string(detail)};
+  changes.events.push_back(event);
+  if (task.state == TaskState::failed) {
+    event.kind = EventKind::task_failed;
+    event.detail =
+        fmt::format("all {} claims are used up", task.claim_count - task.claims_forgiven);
+    changes.events.push_back(event);
+  }
+  changes.fences.push_back(std::move(fence));
+  return changes;
+}
+
+}  // namespace picket

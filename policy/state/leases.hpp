@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "policy/state/ruling.hpp"
+
+namespace picket {
+
+/// When time alone next changes the fence: its lease ends, or its payload and result are dropped.
+Time due_at(const Fence& fence);
+
+/// Records the end of a lease whose time is up. Once it is recorded, no clock can bring it back.
+Changes lapse(const Fence& fence, const Context& context);
+
+/// Ends the live lease of a task in the way `how`, and moves the task to the state that follows.
+Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context);
+
+}  // namespace picket

@@ -1,0 +1,41 @@
+#include "policy/state/operation.hpp"
+
+#include <algorithm>
+
+namespace picket {
+
+State Operation::state() const {
+  if (has_attempt(State::in_flight)) {
+    return State::in_flight;
+  }
+  if (completed_at) {
+    return State::completed;
+  }
+  return has_attempt(State::unknown) ? State::unknown : State::not_applied;
+}
+
+bool Operation::has_attempt(State wanted) const {
+  return std::ranges::count(attempts, wanted, &Attempt::state) > 0;
+}
+
+const FenceName* Operation::fence() const {
+  const std::vector<FenceName>& fences = attempts.front().fences;
+  return fences.empty() ? nullptr : &fences.front();
+}
+
+std::vector<Hold> holds_of(const Operation& operation) {
+  std::vector<Hold> holds;
+  for (const Attempt& attempt : operation.attempts) {
+    if (!attempt.is_open()) {
+      continue;
+    }
+    for (const FenceName& fence : attempt.fences) {
+      holds.push_back({fence, attempt.holds_until(), operation.id, attempt.token});
+    }
+  }
+  std::ranges::sort(holds);
+  holds.erase(std::unique(holds.begin(), holds.end()), holds.end());
+  return holds;
+}
+
+}  // namespace picket

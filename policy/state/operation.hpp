@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/base/digest.hpp"
+#include "policy/base/time.hpp"
+#include "policy/names.hpp"
+
+namespace picket {
+
+/// The state of an attempt, or of an operation.
+enum class State : std::uint8_t { in_flight, completed, not_applied, unknown };
+
+constexpr auto spellings(State /*tag*/) {
+  return std::to_array<std::string_view>({"in_flight", "completed", "not_applied", "unknown"});
+}
+
+/// One run of one picket process.
+enum class NodeId : std::int64_t { none = 0 };
+
+/// Tells an attempt from all others of its operation, even from one whose record was lost.
+struct AttemptId {
+  std::uint32_t number = 0;
+  NodeId node = NodeId::none;
+  Time started_at;
+
+  bool operator==(const AttemptId&) const = default;
+};
+
+/// One sending of an operation to the upstream.
+struct Attempt {
+  AttemptId id;
+  Token token = Token::none;
+  std::vector<FenceName> fences;
+  Duration settle{};
+  State state = State::in_flight;
+  Time ended_at;
+  bool is_reported = false;  // its own node has said how it ended
+  unsigned status = 0;       // 0 without an answer
+  std::string cause;         // why there is no whole answer
+
+  bool is_open() const { return state == State::in_flight || state == State::unknown; }
+
+  /// Until when an open attempt holds back higher tokens.
+  Time holds_until() const { return state == State::unknown ? after(ended_at, settle) : never; }
+};
+
+/// How an operator settled what happened.
+struct Resolution {
+  bool is_applied = false;
+  Time at;
+  std::string by;
+  std::string note;
+};
+
+/// A write that has a key or stands behind a fence, as recorded. It carries the route's terms with
+/// it, so a later change of configuration cannot shorten a promise that was made.
+struct Operation {
+  OperationId id = OperationId::none;
+  std::optional<Key> key;
+  Digest key_hash;
+  Digest fingerprint;
+  Digest credential;
+  std::string method;
+  std::string path;
+  std::string route;
+  Time created_at;
+  Duration keep_response{};
+  Duration keep_key{};
+  std::vector<Attempt> attempts;  // never empty
+  std::optional<Time> completed_at;
+  unsigned status = 0;  // of the answer that completed it, else of the latest
+  bool has_response = false;
+  std::optional<Resolution> resolution;
+
+  State state() const;
+  bool has_attempt(State wanted) const;
+
+  /// The first of its fences.
+  const FenceName* fence() const;
+};
+
+/// What the node that sends an attempt needs in order to report its end.
+struct Ticket {
+  OperationId operation = OperationId::none;
+  AttemptId attempt;
+};
+
+/// An open attempt, seen from one of its fences.
+struct Hold {
+  FenceName fence;
+  Time until;
+  OperationId operation = OperationId::none;
+  Token token = Token::none;
+
+  auto operator<=>(const Hold&) const = default;
+};
+
+/// The operation's holds, settled ones too, sorted and without repeats.
+std::vector<Hold> holds_of(const Operation& operation);
+
+}  // namespace picket

@@ -1,0 +1,106 @@
+#include "policy/state/outcome.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/spelling.hpp"
+
+namespace picket {
+namespace {
+
+Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
+                  std::string detail) {
+  return {.kind = kind,
+          .fence = attempt.fences.empty() ? "" : attempt.fences.front().text,
+          .token = attempt.token,
+          .operation = operation.id,
+          .detail = std::move(detail)};
+}
+
+std::string describe(const Report& report) {
+  return report.cause.empty() ? fmt::format("the upstream answered {}", report.status)
+                              : report.cause;
+}
+
+}  // namespace
+
+State classify(const Route& route, const ResponseHead& head) {
+  if (head.status == 503 && head.headers.has("Retry-After")) {
+    return State::not_applied;
+  }
+  const StatusSet::Match no_effect = route.not_applied_on.match(head.status);
+  const StatusSet::Match doubt = route.unknown_on.match(head.status);
+  if (no_effect > doubt) {
+    return State::not_applied;
+  }
+  return doubt == StatusSet::Match::none ? State::completed : State::unknown;
+}
+
+ResponseHead recorded_head(ResponseHead head) {
+  head.headers.remove("Set-Cookie");
+  head.headers.remove("Set-Cookie2");
+  return head;
+}
+
+Closing close_attempt(const Operation& operation, const Report& report, Time now) {
+  Operation closed = operation;
+  const auto attempt = std::ranges::find(closed.attempts, report.ticket.attempt, &Attempt::id);
+  if (attempt == closed.attempts.end() || attempt->is_reported) {
+    return {};
+  }
+  Closing closing;
+  // A late report comes from a node that was taken for dead. What it saw outranks what was assumed.
+  if (attempt->state != State::in_flight) {
+    closing.changes.events.push_back(
+        event_about(EventKind::late_answer, closed, *attempt,
+                    fmt::format("{}: the attempt is {}, and was taken for {}", describe(report),
+                                spell(report.state), spell(attempt->state))));
+  } else if (report.state == State::unknown) {
+    closing.changes.events.push_back(
+        event_about(EventKind::unknown, closed, *attempt, describe(report)));
+  }
+  if (attempt->is_open() || report.state == State::completed) {
+    attempt->state = report.state;
+    attempt->ended_at = now;
+  }
+  attempt->is_reported = true;
+  attempt->status = report.status;
+  attempt->cause = report.cause;
+  if (!closed.completed_at) {
+    closed.status = report.status;
+    if (report.state == State::completed) {
+      closed.completed_at = now;
+      closed.has_response = closing.keeps_response = report.response != nullptr;
+    }
+  }
+  closing.changes.operations.push_back(std::move(closed));
+  return closing;
+}
+
+Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,
+                         Time now) {
+  Changes changes;
+  Operation abandoned = operation;
+  for (Attempt& attempt : abandoned.attempts) {
+    if (attempt.state == State::in_flight && is_dead(attempt.id.node)) {
+      attempt.state = State::unknown;
+      attempt.ended_at = now;
+      attempt.cause = "its node died";
+      changes.events.push_back(event_about(EventKind::unknown, abandoned, attempt, attempt.cause));
+    }
+  }
+  if (!changes.events.empty()) {
+    changes.operations.push_back(std::move(abandoned));
+  }
+  return changes;
+}
+
+Refusal outcome_unknown(const Route& route, bool has_key, const Report& report) {
+  const bool can_learn_more =
+      report.state == State::in_flight || route.on_unknown == OnUnknown::resend;
+  // Without a key, a retry would be a second write.
+  return Refusal(Code::outcome_unknown, report.cause)
+      .about(report.ticket.operation)
+      .retry_if(has_key && can_learn_more);
+}
+
+}  // namespace picket

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "policy/message.hpp"
+#include "policy/request/route.hpp"
+#include "policy/state/ruling.hpp"
+
+namespace picket {
+
+/// What a whole answer with this head says about the write's effect.
+State classify(const Route& route, const ResponseHead& head);
+
+/// The head as it is kept for replays: cookies are for the first recipient only.
+ResponseHead recorded_head(ResponseHead head);
+
+/// How an attempt ended, as the node that sent it saw it.
+struct Report {
+  Ticket ticket;
+  State state = State::unknown;
+  unsigned status = 0;
+  std::string cause;
+  std::shared_ptr<const Response> response;  // if it is to be kept
+};
+
+struct Closing {
+  Changes changes;
+  bool keeps_response = false;  // the report's response is now the operation's
+};
+
+/// Closes the reported attempt, and no other. Repeating a report changes nothing.
+Closing close_attempt(const Operation& operation, const Report& report, Time now);
+
+/// Makes each attempt in flight unknown whose node has died.
+Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,
+                         Time now);
+
+/// The answer to a client whose own attempt has no clear end.
+Refusal outcome_unknown(const Route& route, bool has_key, const Report& report);
+
+}  // namespace picket

@@ -1,0 +1,42 @@
+#include "policy/state/retention.hpp"
+
+#include <algorithm>
+
+namespace picket {
+namespace {
+
+Time response_expires_at(const Operation& operation) {
+  return operation.has_response && operation.completed_at
+             ? after(*operation.completed_at, operation.keep_response)
+             : never;
+}
+
+}  // namespace
+
+Time expires_at(const Operation& operation) {
+  if (operation.key && operation.state() == State::unknown) {
+    return never;
+  }
+  Time expiry = after(operation.completed_at.value_or(operation.attempts.back().ended_at),
+                      operation.keep_key);
+  for (const Attempt& attempt : operation.attempts) {
+    if (attempt.state == State::in_flight || (attempt.is_open() && !attempt.fences.empty())) {
+      expiry = std::max(expiry, attempt.holds_until());
+    }
+  }
+  return expiry;
+}
+
+bool holds_key(const Operation& operation, Time now) {
+  return operation.state() != State::not_applied && now < expires_at(operation);
+}
+
+bool keeps_response(const Operation& operation, Time now) {
+  return operation.has_response && now < response_expires_at(operation);
+}
+
+Time due_at(const Operation& operation) {
+  return std::min(response_expires_at(operation), expires_at(operation));
+}
+
+}  // namespace picket

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "policy/refusal.hpp"
+#include "policy/state/event.hpp"
+#include "policy/state/fence.hpp"
+#include "policy/state/operation.hpp"
+
+// The shape that all rules about the ledger's state share. A rule is a pure function from rows, a
+// request and a Context to a Ruling. The ledger stores the ruling's changes, commits, and only then
+// lets anyone hear the decision.
+
+namespace picket {
+
+/// The last value that each ledger-wide sequence gave out. The ledger advances them as it stores
+/// the rows that use their next values.
+struct Counters {
+  Token token = Token::none;
+  OperationId operation = OperationId::none;
+  std::int64_t task = 0;
+  std::int64_t event = 0;
+  NodeId node = NodeId::none;
+};
+
+struct Context {
+  Time now;
+  NodeId node = NodeId::none;
+  Counters last;
+  Duration keep_finished{};  // how long a finished task keeps its payload and result
+};
+
+/// Something that can change. It is a hash: a collision only wakes a waiter needlessly.
+enum class Topic : std::uint64_t {};
+
+Topic topic_of(const FenceName& fence);
+Topic topic_of(OperationId operation);
+Topic topic_of_pool(std::string_view pool);
+
+/// "Ask again when one of these has changed, or at `until`." A waiter holds nothing.
+struct Wait {
+  std::vector<Topic> topics;
+  Time until = never;
+  Refusal otherwise;  // the answer if patience runs out first
+};
+
+template <class T>
+using Decision = std::variant<T, Refusal, Wait>;
+
+struct Changes {
+  std::vector<Fence> fences;
+  std::vector<Operation> operations;
+  std::vector<Event> events;
+};
+
+/// A refusal or a wait can come with changes too: a higher token raises its fence at once.
+template <class T>
+struct Ruling {
+  Decision<T> decision;
+  Changes changes;
+};
+
+}  // namespace picket
