@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "proxy/http/channel.hpp"
+#include "proxy/http/chunked.hpp"
+#include "proxy/http/framing.hpp"
+
+namespace picket::http {
+
+/// The next part of a body. Its bytes last until the source is polled again.
+struct Piece {
+  enum class Status : std::uint8_t {
+    more,     // some bytes, and the body may go on
+    last,     // the body ends with these bytes, which may be none
+    blocked,  // nothing yet
+    cut,      // the body broke off
+    malformed,
+  };
+
+  Status status;
+  std::string_view bytes;
+
+  bool has_failed() const { return status == Status::cut || status == Status::malformed; }
+};
+
+/// Where a body that is being sent comes from.
+class BodySource {
+ public:
+  virtual ~BodySource() = default;
+
+  virtual Piece poll() = 0;
+
+  /// What to wait for after `blocked`. A source that never blocks has none.
+  virtual net::Stream* stream() { return nullptr; }
+};
+
+/// Takes one body off a channel.
+class BodyReader final : public BodySource {
+ public:
+  BodyReader(Channel& channel, Framing framing);
+
+  Piece poll() override;
+  net::Stream* stream() override { return &channel_->stream(); }
+
+  const Framing& framing() const { return framing_; }
+  bool is_done() const { return is_done_; }
+  std::uint64_t received() const { return received_; }
+
+ private:
+  std::string_view take();
+
+  Channel* channel_;
+  Framing framing_;
+  ChunkDecoder chunks_;
+  std::uint64_t received_ = 0;
+  bool is_done_;
+};
+
+/// A body that is in memory.
+class TextSource final : public BodySource {
+ public:
+  explicit TextSource(std::string_view text) : text_(text) {}
+  Piece poll() override { return {Piece::Status::last, text_}; }
+
+ private:
+  std::string_view text_;
+};
+
+}  // namespace picket::http

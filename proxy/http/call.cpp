@@ -1,0 +1,176 @@
+#include "proxy/http/call.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/units.hpp"
+
+namespace picket::http {
+namespace {
+
+/// How long a server that has answered in full may leave the rest of the request unread.
+constexpr net::Timeout after_answer{.span = std::chrono::seconds(1),
+                                    .grace = std::chrono::seconds(1)};
+
+Lost malformed(std::string_view why) {
+  return {Lost::Kind::broken, fmt::format("the upstream's answer is not valid HTTP/1.1: {}", why)};
+}
+
+}  // namespace
+
+Call::Call(Pool& pool, const Origin& origin, Connection connection, const RequestHead& head,
+           Framing framing, BodySource& body)
+    : pool_(pool),
+      origin_(origin),
+      channel_(std::move(connection.channel)),
+      source_(body),
+      is_chunked_(framing.kind == Framing::Kind::chunked),
+      is_head_(head.method == "HEAD"),
+      is_reused_(connection.is_reused) {
+  std::string& out = channel_->text();
+  out.append(head.method).append(" ").append(head.target).append(" HTTP/1.1\r\n");
+  head.headers.append_to(out);
+  framing.append_header(out);
+  out += "\r\n";
+  // The start of the body leaves in one packet with the head.
+  last_piece_ = source_.poll();
+  channel_->queue_body(last_piece_.bytes, is_chunked_, last_piece_.status == Piece::Status::last);
+}
+
+Call::~Call() {
+  if (is_persistent_ && sending_ == Sending::done && answer_ && answer_->is_done()) {
+    pool_.release(origin_, std::move(channel_));
+  }
+}
+
+void Call::send_more() {
+  while (sending_ == Sending::under_way && !last_piece_.has_failed()) {
+    if (const net::Io status = channel_->flush(); status != net::Io::ok) {
+      // A failed write is not the end: the server may have answered before it closed.
+      sending_ = status == net::Io::blocked ? Sending::under_way : Sending::stopped;
+      return;
+    }
+    if (last_piece_.status == Piece::Status::last) {
+      sending_ = Sending::done;
+      return;
+    }
+    last_piece_ = source_.poll();
+    if (last_piece_.status == Piece::Status::blocked) {
+      return;
+    }
+    channel_->queue_body(last_piece_.bytes, is_chunked_, last_piece_.status == Piece::Status::last);
+  }
+}
+
+Async<std::optional<Lost>> Call::await_progress(net::Timeout timeout,
+                                                std::optional<net::Deadline>& deadline) {
+  if (sending_ == Sending::under_way && last_piece_.has_failed()) {
+    co_return Lost{Lost::Kind::source, "the request's body broke off"};
+  }
+  if (std::exchange(traffic_seen_, channel_->traffic()) != channel_->traffic() || !deadline) {
+    deadline.emplace(timeout);
+  }
+  bool is_ready = false;
+  if (sending_ == Sending::under_way && last_piece_.status == Piece::Status::blocked) {
+    is_ready = co_await channel_->stream().changed_or(*source_.stream(), *deadline);
+  } else {
+    is_ready = co_await channel_->stream().changed(*deadline);
+  }
+  if (is_ready) {
+    co_return std::nullopt;
+  }
+  const bool was_cut_short = net::Clock::now() < deadline->at;
+  co_return Lost{
+      Lost::Kind::silence,
+      was_cut_short ? "picket stopped before the upstream had answered"
+                    : fmt::format("the upstream was silent for {}", format_duration(timeout.span))};
+}
+
+Lost Call::broken(std::string_view when) const {
+  const std::string& error = channel_->stream().error();
+  return {Lost::Kind::broken, fmt::format("the upstream's connection ended {}{}{}", when,
+                                          error.empty() ? "" : ": ", error)};
+}
+
+Result<ResponseHead, Lost> Call::take_head() {
+  const std::size_t size = std::exchange(scanner_, {}).size();
+  auto response = parse_response_head(channel_->input().substr(0, size));
+  channel_->consume(size);
+  if (!response) {
+    return malformed(response.error().message);
+  }
+  if (response->head.status >= 200) {
+    const auto framing = response_framing(*response, is_head_);
+    if (!framing) {
+      return malformed(framing.error().message);
+    }
+    answer_.emplace(*channel_, *framing);
+    is_persistent_ = framing->kind != Framing::Kind::until_close &&
+                     is_persistent(response->head.headers, response->is_http_1_0);
+  }
+  if (response->head.status >= 300 && sending_ == Sending::under_way) {
+    sending_ = Sending::stopped;
+  }
+  return std::move(response->head);
+}
+
+Async<Result<ResponseHead, Lost>> Call::read_head(net::Timeout timeout) {
+  std::optional<net::Deadline> deadline;
+  while (true) {
+    switch (scanner_.scan(channel_->input(), max_response_head)) {
+      case HeadScanner::Status::complete:
+        co_return take_head();
+      case HeadScanner::Status::too_large:
+        co_return malformed("its head is over " + format_size(max_response_head));
+      case HeadScanner::Status::bare_line_feed:
+        co_return malformed("a line ends in LF, not CRLF");
+      case HeadScanner::Status::incomplete:
+        break;
+    }
+    send_more();
+    const net::Io status = channel_->fill();
+    has_heard_ = has_heard_ || status == net::Io::ok;
+    if (status == net::Io::blocked) {
+      auto lost = co_await await_progress(timeout, deadline);
+      if (lost) {
+        co_return std::move(*lost);
+      }
+    } else if (status != net::Io::ok) {
+      co_return broken("before an answer");
+    }
+  }
+}
+
+Async<Result<Piece, Lost>> Call::read_body(net::Timeout timeout) {
+  std::optional<net::Deadline> deadline;
+  while (true) {
+    send_more();
+    const Piece piece = known(answer_).poll();
+    if (piece.has_failed()) {
+      co_return piece.status == Piece::Status::cut ? broken("inside its answer")
+                                                   : malformed("bad chunked framing");
+    }
+    if (piece.status == Piece::Status::last && sending_ == Sending::under_way) {
+      co_await finish_sending();
+    }
+    if (piece.status != Piece::Status::blocked) {
+      co_return piece;
+    }
+    auto lost = co_await await_progress(timeout, deadline);
+    if (lost) {
+      co_return std::move(*lost);
+    }
+  }
+}
+
+Async<> Call::finish_sending() {
+  std::optional<net::Deadline> deadline;
+  while (sending_ == Sending::under_way) {
+    const auto lost = co_await await_progress(after_answer, deadline);
+    if (lost) {
+      sending_ = Sending::stopped;
+    }
+    send_more();
+  }
+}
+
+}  // namespace picket::http

@@ -1,0 +1,97 @@
+#include "proxy/http/channel.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace picket::http {
+namespace {
+
+constexpr std::size_t small_buffer = std::size_t{8} * 1024;
+
+}  // namespace
+
+void Channel::make_room() {
+  const std::string_view unread = input();
+  const std::size_t wanted = is_busy_ ? max_input : small_buffer;
+  invariant(unread.size() < max_input, "input is consumed or refused before it fills the buffer");
+  if (capacity_ < wanted) {
+    auto larger =
+        std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(modernize-avoid-c-arrays)
+    std::ranges::copy(unread, larger.get());
+    buffer_ = std::move(larger);
+    capacity_ = wanted;
+  } else if (start_ > 0) {
+    std::ranges::copy(unread, buffer_.get());
+  }
+  start_ = 0;
+  end_ = unread.size();
+}
+
+net::Io Channel::fill() {
+  make_room();
+  const net::Moved moved = stream_.read({buffer_.get() + end_, capacity_ - end_});
+  end_ += moved.bytes;
+  traffic_ += moved.bytes;
+  if (moved.bytes > 0) {
+    is_busy_ = end_ >= small_buffer;
+  } else if (end_ == 0) {
+    buffer_.reset();
+    capacity_ = 0;
+  }
+  return moved.status;
+}
+
+void Channel::queue_body(std::string_view body, bool as_chunk, bool is_last) {
+  body_ = body;
+  if (!as_chunk) {
+    return;
+  }
+  if (body.empty()) {
+    tail_ = is_last ? "0\r\n\r\n" : "";
+    return;
+  }
+  text_ += fmt::format("{:x}\r\n", body.size());
+  tail_ = is_last ? "\r\n0\r\n\r\n" : "\r\n";
+}
+
+net::Io Channel::flush() {
+  while (text_sent_ < text_.size() || !body_.empty() || !tail_.empty()) {
+    const std::array parts{std::string_view(text_).substr(text_sent_), body_, tail_};
+    const net::Moved moved = stream_.write(parts);
+    if (moved.status != net::Io::ok) {
+      return moved.status;
+    }
+    traffic_ += moved.bytes;
+    const std::size_t from_text = std::min(moved.bytes, parts.front().size());
+    const std::size_t from_body = std::min(moved.bytes - from_text, body_.size());
+    text_sent_ += from_text;
+    body_.remove_prefix(from_body);
+    tail_.remove_prefix(moved.bytes - from_text - from_body);
+  }
+  text_.clear();
+  text_sent_ = 0;
+  if (text_.capacity() > small_buffer) {
+    text_.shrink_to_fit();
+  }
+  return net::Io::ok;
+}
+
+Async<bool> Channel::flush_within(net::Timeout timeout) {
+  net::Io status = flush();
+  while (status == net::Io::blocked) {
+    const net::Deadline deadline(timeout);
+    const std::uint64_t before = traffic_;
+    while (status == net::Io::blocked && traffic_ == before) {
+      const bool is_ready = co_await stream_.changed(deadline);
+      status = is_ready ? flush() : net::Io::failed;
+    }
+  }
+  if (status != net::Io::ok) {
+    body_ = tail_ = {};
+  }
+  co_return status == net::Io::ok;
+}
+
+}  // namespace picket::http

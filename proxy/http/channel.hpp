@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "proxy/net/stream.hpp"
+
+namespace picket::http {
+
+/// A stream, with what has been read but not consumed, and what is still to be written.
+/// An idle channel holds no buffer.
+class Channel {
+ public:
+  static constexpr std::size_t max_input = std::size_t{128} * 1024;
+
+  explicit Channel(net::Stream stream) : stream_(std::move(stream)) {}
+
+  net::Stream& stream() { return stream_; }
+
+  /// Views into the input last until the next `fill`, even when they have been consumed.
+  std::string_view input() const { return {buffer_.get() + start_, end_ - start_}; }
+  void consume(std::size_t bytes) { start_ += bytes; }
+
+  /// Reads more input, without waiting.
+  net::Io fill();
+
+  /// The output is a text that the channel owns, then a body that it borrows until that is flushed.
+  /// Add to neither while a body is queued.
+  std::string& text() { return text_; }
+  void queue_body(std::string_view body, bool as_chunk, bool is_last);
+
+  /// Writes output without waiting. `ok` means that none is left.
+  net::Io flush();
+
+  /// Writes all output. The timeout starts again with each byte that leaves.
+  Async<bool> flush_within(net::Timeout timeout);
+
+  /// Counts the bytes in both directions: while it stands still, the peer is silent.
+  std::uint64_t traffic() const { return traffic_; }
+
+ private:
+  void make_room();
+
+  net::Stream stream_;
+  std::unique_ptr<char[]> buffer_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  std::size_t capacity_ = 0;
+  std::size_t start_ = 0;
+  std::size_t end_ = 0;
+  bool is_busy_ = false;  // a read filled the buffer, so a large one pays
+
+  std::string text_;
+  std::size_t text_sent_ = 0;
+  std::string_view body_;
+  std::string_view tail_;
+  std::uint64_t traffic_ = 0;
+};
+
+}  // namespace picket::http

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policy/message.hpp"
+#include "proxy/http/pool.hpp"
+
+namespace picket::http {
+
+/// A request of picket's own, with a small body or none.
+struct Fetch {
+  Origin origin;
+  RequestHead head;
+  std::optional<std::string> body;
+  net::Timeout timeout{};  // for the whole of it, unless there is a sink
+  std::uint64_t max_answer = 0;
+
+  /// If set, takes the body of a 200 piece by piece, in place of the returned response.
+  std::function<std::optional<Error>(std::string_view)> sink;
+};
+
+/// Sends the request once, and returns the whole answer.
+Async<Result<Response>> fetch(Pool& pool, const Fetch& request);
+
+}  // namespace picket::http

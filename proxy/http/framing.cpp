@@ -1,0 +1,57 @@
+#include "proxy/http/framing.hpp"
+
+#include <limits>
+
+namespace picket::http {
+namespace {
+
+Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
+                                 Framing::Kind otherwise) {
+  const bool has_length = headers.has("Content-Length");
+  if (headers.has("Transfer-Encoding")) {
+    if (has_length) {
+      return Error{"both Content-Length and Transfer-Encoding are present"};
+    }
+    if (is_http_1_0) {
+      return Error{"HTTP/1.0 has no Transfer-Encoding"};
+    }
+    if (headers.count("Transfer-Encoding") > 1 ||
+        !iequals(headers.get("Transfer-Encoding").value_or(""), "chunked")) {
+      return Error{"the only Transfer-Encoding that picket reads is chunked"};
+    }
+    return Framing{Framing::Kind::chunked};
+  }
+  if (!has_length) {
+    return Framing{otherwise};
+  }
+  const std::vector<std::string_view> lengths = headers.list("Content-Length");
+  const auto length = lengths.empty() ? std::nullopt : parse_decimal(lengths.front());
+  if (!length || *length > std::numeric_limits<std::int64_t>::max() ||
+      std::ranges::count(lengths, lengths.front()) != std::ssize(lengths)) {
+    return Error{"Content-Length is not one number"};
+  }
+  return Framing::of_length(*length);
+}
+
+}  // namespace
+
+void Framing::append_header(std::string& out) const {
+  if (kind == Kind::length) {
+    out.append("Content-Length: ").append(std::to_string(length)).append("\r\n");
+  } else if (kind == Kind::chunked) {
+    out += "Transfer-Encoding: chunked\r\n";
+  }
+}
+
+Result<Framing> request_framing(const RequestHead& head) {
+  return declared_framing(head.headers, head.is_http_1_0, Framing::Kind::none);
+}
+
+Result<Framing> response_framing(const ParsedResponse& response, bool answers_head) {
+  if (answers_head || is_bodiless(response.head.status)) {
+    return Framing{};
+  }
+  return declared_framing(response.head.headers, response.is_http_1_0, Framing::Kind::until_close);
+}
+
+}  // namespace picket::http

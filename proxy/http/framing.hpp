@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "policy/base/result.hpp"
+#include "proxy/http/head.hpp"
+
+namespace picket::http {
+
+/// How the end of a body is marked. picket reads it by RFC 9112 section 6, refuses whatever two
+/// readers could disagree on, and always writes its own.
+struct Framing {
+  enum class Kind : std::uint8_t { none, length, chunked, until_close };
+
+  Kind kind = Kind::none;
+  std::uint64_t length = 0;
+
+  static Framing of_length(std::uint64_t length) { return {Kind::length, length}; }
+
+  /// The body's size, if the head tells it.
+  std::optional<std::uint64_t> size() const {
+    return kind == Kind::none || kind == Kind::length ? std::optional(length) : std::nullopt;
+  }
+
+  /// Appends the header that announces this framing, if there is one.
+  void append_header(std::string& out) const;
+};
+
+Result<Framing> request_framing(const RequestHead& head);
+Result<Framing> response_framing(const ParsedResponse& response, bool answers_head);
+
+/// Whether an answer with this status has no body, whatever its headers say.
+constexpr bool is_bodiless(unsigned status) {
+  return status < 200 || status == 204 || status == 304;
+}
+
+}  // namespace picket::http

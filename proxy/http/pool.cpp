@@ -1,0 +1,84 @@
+#include "proxy/http/pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace picket::http {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration careful_idle = 1s;
+constexpr Duration longest_idle = 4s;  // under the 5 s after which Node and Apache close
+constexpr std::size_t most_idle = 512;
+
+}  // namespace
+
+Pool::Shelf& Pool::shelf_for(const Origin& origin) {
+  const auto found = std::ranges::find(shelves_, origin, &Shelf::origin);
+  return found != shelves_.end() ? *found : shelves_.emplace_back(Shelf{.origin = origin});
+}
+
+std::unique_ptr<Channel> Pool::take_idle(const Origin& origin, Reuse reuse) {
+  std::deque<Idle>& idle = shelf_for(origin).idle;
+  while (reuse != Reuse::none && !idle.empty()) {
+    if (reuse == Reuse::careful && net::Clock::now() - idle.back().since >= careful_idle) {
+      break;
+    }
+    std::unique_ptr<Channel> channel = std::move(idle.back().channel);
+    idle.pop_back();
+    // Input on an idle connection is a close, or bytes that would be taken for the next answer.
+    if (reuse == Reuse::careful ? channel->stream().is_quiet()
+                                : channel->fill() == net::Io::blocked) {
+      return channel;
+    }
+  }
+  return nullptr;
+}
+
+Async<Result<Connection, net::NotSent>> Pool::acquire(const Origin& origin, Reuse reuse,
+                                                      net::Timeout timeout) {
+  if (auto channel = take_idle(origin, reuse)) {
+    co_return Connection{std::move(channel), true};
+  }
+  const net::Deadline deadline(timeout);
+  auto stream = co_await net::connect(origin.address, deadline);
+  if (!stream) {
+    co_return stream.error();
+  }
+  if (origin.tls) {
+    const auto error = co_await stream->start_tls(*origin.tls, &origin.address, deadline);
+    if (error) {
+      co_return net::NotSent{
+          fmt::format("cannot connect to {}: {}", origin.address.text(), error->message)};
+    }
+  }
+  co_return Connection{std::make_unique<Channel>(std::move(*stream))};
+}
+
+void Pool::release(const Origin& origin, std::unique_ptr<Channel> channel) {
+  std::deque<Idle>& idle = shelf_for(origin).idle;
+  if (!channel->input().empty() || channel->fill() != net::Io::blocked) {
+    return;
+  }
+  if (idle.size() == most_idle) {
+    idle.pop_front();
+  }
+  idle.push_back({std::move(channel), net::Clock::now()});
+}
+
+Async<> Pool::tend() {
+  while (!net::Loop::current().is_stopping()) {
+    co_await net::sleep({.span = 500ms, .grace = 0s});
+    const net::Instant oldest = net::Clock::now() - longest_idle;
+    for (Shelf& shelf : shelves_) {
+      while (!shelf.idle.empty() && shelf.idle.front().since < oldest) {
+        shelf.idle.pop_front();
+      }
+    }
+    shelves_.remove_if([](const Shelf& shelf) { return shelf.idle.empty(); });
+  }
+}
+
+}  // namespace picket::http

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "proxy/http/channel.hpp"
+#include "proxy/net/tcp.hpp"
+
+namespace picket::http {
+
+/// A server to connect to.
+struct Origin {
+  net::Address address;
+  std::optional<net::TlsContext> tls;
+
+  bool operator==(const Origin&) const = default;
+};
+
+/// Which idle connections will do. A server that closes one just as a request leaves makes the
+/// request's outcome unknown, so a write takes only one that is very unlikely to be closing.
+enum class Reuse : std::uint8_t {
+  any,      // for a request that can be sent again
+  careful,  // idle for under a second, and not readable
+  none,
+};
+
+struct Connection {
+  std::unique_ptr<Channel> channel;
+  bool is_reused = false;
+};
+
+/// One loop's idle connections to servers.
+class Pool {
+ public:
+  Async<Result<Connection, net::NotSent>> acquire(const Origin& origin, Reuse reuse,
+                                                  net::Timeout timeout);
+
+  /// Takes back a connection that is between two messages.
+  void release(const Origin& origin, std::unique_ptr<Channel> channel);
+
+  /// Closes connections that have been idle for long, until the loop stops.
+  Async<> tend();
+
+ private:
+  struct Idle {
+    std::unique_ptr<Channel> channel;
+    net::Instant since;
+  };
+
+  struct Shelf {
+    Origin origin;
+    std::deque<Idle> idle;  // the newest is last
+  };
+
+  Shelf& shelf_for(const Origin& origin);
+  std::unique_ptr<Channel> take_idle(const Origin& origin, Reuse reuse);
+
+  std::list<Shelf> shelves_;
+};
+
+}  // namespace picket::http

@@ -1,0 +1,175 @@
+#include "proxy/http/server.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/units.hpp"
+#include "policy/request/target.hpp"
+
+namespace picket::http {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr net::Timeout idle_timeout{.span = 75s, .grace = 0s};
+constexpr net::Timeout head_timeout{.span = 30s, .grace = 1s};
+constexpr net::Timeout brief_timeout{.span = 2s, .grace = 1s};
+constexpr Duration longest_farewell = 30s;
+
+struct Incoming {
+  RequestHead head;
+  Framing framing;
+};
+
+/// RFC 9112 asks a server to ignore empty lines before a request.
+void skip_empty_lines(Channel& channel) {
+  while (channel.input().starts_with("\r\n")) {
+    channel.consume(2);
+  }
+}
+
+Checked<Incoming> parse(std::string_view text) {
+  auto head = parse_request_head(text);
+  if (!head) {
+    return Refusal(Code::bad_request, "the request is not valid HTTP/1.1: " + head.error().message);
+  }
+  const auto framing = request_framing(*head);
+  if (!framing) {
+    return Refusal(Code::bad_request, "the body's framing is in doubt: " + framing.error().message);
+  }
+  const std::size_t hosts = head->headers.count("Host");
+  if (hosts > 1 || (hosts == 0 && !head->is_http_1_0) ||
+      !is_authority(head->headers.get("Host").value_or(""))) {
+    return Refusal(Code::bad_request, "the request needs one well-formed Host header");
+  }
+  return Incoming{std::move(*head), *framing};
+}
+
+/// The request at the front of the input, once its head is whole or is known to be bad.
+std::optional<Checked<Incoming>> take_request(Channel& channel, HeadScanner& scanner) {
+  const std::string_view input = channel.input();
+  if (input.empty() || input == "\r") {
+    return std::nullopt;
+  }
+  if (!is_http_token(input.substr(0, 1))) {
+    return Refusal(Code::bad_request, "the request is not plain HTTP");
+  }
+  switch (scanner.scan(input, max_request_head)) {
+    case HeadScanner::Status::incomplete:
+      return std::nullopt;
+    case HeadScanner::Status::too_large:
+      return Refusal(
+          Code::headers_too_large,
+          fmt::format("the request line and headers are over {}", format_size(max_request_head)));
+    case HeadScanner::Status::bare_line_feed:
+      return Refusal(Code::bad_request, "a line of the request ends in LF, not CRLF");
+    case HeadScanner::Status::complete:
+      break;
+  }
+  channel.consume(scanner.size());
+  return parse(input.substr(0, scanner.size()));
+}
+
+/// Nothing if the client has closed, or has taken too long.
+Async<std::optional<Checked<Incoming>>> read_request(Channel& channel, net::Timeout idle) {
+  HeadScanner scanner;
+  net::Deadline deadline(idle);
+  bool has_begun = false;
+  while (true) {
+    skip_empty_lines(channel);
+    if (auto request = take_request(channel, scanner)) {
+      co_return request;
+    }
+    if (!channel.input().empty() && !std::exchange(has_begun, true)) {
+      deadline = net::Deadline({std::min(head_timeout.span, idle.span), head_timeout.grace});
+    }
+    const net::Io status = channel.fill();
+    if (status == net::Io::blocked) {
+      const bool is_ready = co_await channel.stream().changed(deadline);
+      if (!is_ready) {
+        co_return std::nullopt;
+      }
+    } else if (status != net::Io::ok) {
+      co_return std::nullopt;
+    }
+  }
+}
+
+/// Closing with input unread would reset the connection, and could destroy the answer on its way.
+Async<> say_farewell(Channel& channel) {
+  channel.stream().close_sending();
+  const net::Instant latest = net::Clock::now() + longest_farewell;
+  for (net::Io status = net::Io::ok; status == net::Io::ok && net::Clock::now() < latest;) {
+    channel.consume(channel.input().size());
+    status = channel.fill();
+    if (status == net::Io::blocked) {
+      const bool is_ready = co_await channel.stream().changed(net::Deadline(brief_timeout));
+      status = is_ready ? net::Io::ok : net::Io::failed;
+    }
+  }
+}
+
+Async<bool> skip_body(Exchange& exchange) {
+  while (!exchange.body().is_done()) {
+    const auto piece = co_await exchange.read_body();
+    if (!piece) {
+      co_return false;
+    }
+  }
+  co_return true;
+}
+
+Async<> refuse_and_close(Channel& channel, const std::string& peer, Handler& handler,
+                         Refusal refusal) {
+  RequestHead unknown;
+  unknown.headers.add("Connection", "close");
+  Exchange exchange(channel, peer, std::move(unknown), Framing{});
+  co_await handler.reject(exchange, std::move(refusal));
+  co_await say_farewell(channel);
+}
+
+Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
+                 std::optional<Refusal> turn_away) {
+  for (bool goes_on = true; goes_on;) {
+    auto request = co_await read_request(channel, turn_away ? brief_timeout : idle_timeout);
+    if (!request) {
+      co_return;
+    }
+    Checked<Incoming>& incoming = *request;
+    if (!incoming || turn_away) {
+      Refusal refusal = turn_away ? *turn_away : incoming.error();
+      co_await refuse_and_close(channel, peer, handler, std::move(refusal));
+      co_return;
+    }
+    Exchange exchange(channel, peer, std::move(incoming->head), incoming->framing);
+    co_await handler.handle(exchange);
+    if (exchange.is_broken()) {
+      co_return;
+    }
+    goes_on = exchange.can_continue();
+    if (goes_on && !exchange.body().is_done()) {
+      goes_on = co_await skip_body(exchange);
+    }
+  }
+  co_await say_farewell(channel);
+}
+
+}  // namespace
+
+Async<> serve(net::Accepted accepted, std::optional<net::TlsContext> tls, Handler& handler,
+              std::optional<Refusal> turn_away) {
+  auto stream = net::Stream::adopt(std::move(accepted.socket));
+  if (!stream) {
+    co_return;
+  }
+  if (tls) {
+    const net::Deadline deadline(turn_away ? brief_timeout : head_timeout);
+    const auto error = co_await stream->start_tls(*tls, nullptr, deadline);
+    if (error) {
+      co_return;
+    }
+  }
+  Channel channel(std::move(*stream));
+  co_await converse(channel, accepted.peer, handler, std::move(turn_away));
+}
+
+}  // namespace picket::http

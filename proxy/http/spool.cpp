@@ -1,0 +1,113 @@
+#include "proxy/http/spool.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "policy/base/units.hpp"
+
+namespace picket::http {
+namespace {
+
+constexpr std::uint64_t max_memory_each = 64 * kib;
+constexpr std::uint64_t max_memory_in_all = 32 * mib;
+constexpr std::uint64_t piece_bytes = 64 * kib;
+
+}  // namespace
+
+Result<net::File> SpoolSpace::create_file() const {
+  net::File file(::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (!file && (errno == EOPNOTSUPP || errno == EISDIR)) {
+    std::string name = folder / "picket-spool-XXXXXX";
+    file = net::File(::mkostemp(name.data(), O_CLOEXEC));
+    if (file) {
+      ::unlink(name.c_str());
+    }
+  }
+  if (!file) {
+    return Error{"cannot create a spool file: " + net::last_error()};
+  }
+  return file;
+}
+
+std::optional<Error> Spool::append(std::string_view bytes) {
+  if (!file_ && size_ + bytes.size() <= max_memory_each &&
+      space_.memory_bytes + bytes.size() <= max_memory_in_all) {
+    memory_ += bytes;
+    memory_charge_ += bytes.size();
+    space_.memory_bytes += bytes.size();
+    size_ += bytes.size();
+    return std::nullopt;
+  }
+  if (!file_) {
+    auto file = space_.create_file();
+    if (!file) {
+      return file.error();
+    }
+    file_ = std::move(*file);
+    space_.memory_bytes -= std::exchange(memory_charge_, 0);
+    if (auto error = write_to_file(std::exchange(memory_, {}))) {
+      return error;
+    }
+  }
+  size_ += bytes.size();
+  return write_to_file(bytes);
+}
+
+std::optional<Error> Spool::write_to_file(std::string_view bytes) {
+  disk_charge_ += bytes.size();
+  if ((space_.disk_bytes += bytes.size()) > space_.max_disk_bytes) {
+    return Error{
+        fmt::format("the bodies under way fill max_spool, {}", format_size(space_.max_disk_bytes))};
+  }
+  if (!file_.write_all(bytes)) {
+    return Error{"cannot write to a spool file: " + net::last_error()};
+  }
+  return std::nullopt;
+}
+
+void Spool::clear() {
+  space_.memory_bytes -= std::exchange(memory_charge_, 0);
+  space_.disk_bytes -= std::exchange(disk_charge_, 0);
+  std::string().swap(memory_);
+  file_ = net::File();
+  size_ = polled_ = 0;
+}
+
+bool Spool::read_from_file(std::uint64_t offset, std::string& into) const {
+  for (std::size_t done = 0; done < into.size();) {
+    const ssize_t got =
+        ::pread(file_.get(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    if (got <= 0) {
+      return false;
+    }
+    done += static_cast<std::size_t>(got);
+  }
+  return true;
+}
+
+Result<std::string_view> Spool::view(std::string& scratch) const {
+  if (!file_) {
+    return memory_;
+  }
+  scratch.resize(size_);
+  if (!read_from_file(0, scratch)) {
+    return Error{"cannot read a spool file: " + net::last_error()};
+  }
+  return scratch;
+}
+
+Piece Spool::poll() {
+  if (!file_) {
+    return {Piece::Status::last, memory_};
+  }
+  memory_.resize(std::min(piece_bytes, size_ - polled_));
+  if (!read_from_file(polled_, memory_)) {
+    return {Piece::Status::cut};
+  }
+  polled_ += memory_.size();
+  return {polled_ == size_ ? Piece::Status::last : Piece::Status::more, memory_};
+}
+
+}  // namespace picket::http

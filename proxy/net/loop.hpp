@@ -1,0 +1,94 @@
+#pragma once
+
+#include <chrono>
+#include <coroutine>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "policy/base/time.hpp"
+#include "proxy/net/async.hpp"
+
+namespace picket::net {
+
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+
+/// How long a wait may take.
+struct Timeout {
+  Duration span;
+  Duration grace = forever;  // how long after the loop was told to stop it ends at the latest
+};
+
+struct Deadline {
+  explicit Deadline(Timeout timeout) : at(Clock::now() + timeout.span), grace(timeout.grace) {}
+
+  Instant at;
+  Duration grace;
+};
+
+/// An event loop. All that is made on it is used on its thread only, except for `post`.
+class Loop {
+ public:
+  Loop();
+  ~Loop();
+
+  /// The loop that runs on this thread.
+  static Loop& current();
+
+  /// Runs `start`, and then the loop, until `stop` was called and all that was spawned has ended.
+  void run(const std::function<void()>& start);
+
+  /// Sees `work` through to its end.
+  void spawn(Async<> work);
+
+  /// Runs `work` on the loop's thread. Safe to call from any thread.
+  void post(std::function<void()> work);
+
+  /// Shortens each wait, present or future, to its grace.
+  void stop();
+  bool is_stopping() const;
+
+  struct State;
+  State& state() { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// Where one coroutine waits to be woken. Copies refer to the same place. Its timer is only moved
+/// when a deadline comes nearer, so a busy connection hardly touches it.
+class Waker {
+ public:
+  struct State;
+
+  struct Awaiter {
+    State& state;
+    Deadline deadline;
+
+    static bool await_ready() { return false; }
+    void await_suspend(std::coroutine_handle<> waiter) const;
+
+    /// False if the deadline came first.
+    bool await_resume() const;
+  };
+
+  Waker();
+
+  Awaiter wait(Deadline deadline) const { return {*state_, deadline}; }
+
+  /// Runs the waiter, if there is one, until it next waits.
+  void wake() const;
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+/// Returns early if the loop stops and the timeout's grace is over.
+Async<> sleep(Timeout timeout);
+
+/// Calls `handler` on this loop for each of the signals, until the returned object is destroyed.
+[[nodiscard]] std::shared_ptr<void> handle_signals(const std::vector<int>& signals,
+                                                   std::function<void(int)> handler);
+
+}  // namespace picket::net

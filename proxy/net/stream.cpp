@@ -1,0 +1,225 @@
+#include "proxy/net/stream.hpp"
+
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <boost/asio/posix/basic_stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+
+#include "proxy/net/loop_state.hpp"
+
+namespace picket::net {
+namespace {
+
+using Descriptor = asio::posix::basic_stream_descriptor<Executor>;
+
+/// How much a stream may move before others get a turn.
+constexpr std::size_t turn_bytes = std::size_t{512} * 1024;
+constexpr std::size_t tls_record_bytes = std::size_t{16} * 1024;
+constexpr std::size_t most_parts = 4;
+
+bool would_block() { return errno == EAGAIN || errno == EINTR; }
+
+}  // namespace
+
+struct Stream::State : std::enable_shared_from_this<State> {
+  Descriptor descriptor{executor()};
+  int socket = -1;
+  Waker waker;
+  const Waker* borrowed_waker = nullptr;
+  std::optional<TlsSession> tls;
+  std::string error;
+  std::size_t moved_this_turn = 0;
+  bool is_awaiting_input = false;
+  bool is_awaiting_room = false;
+  bool is_drained = false;  // the last read left nothing behind, so the next need not ask
+  bool is_abrupt = false;
+
+  void wake() {
+    moved_this_turn = 0;
+    (borrowed_waker != nullptr ? *borrowed_waker : waker).wake();
+  }
+
+  Moved watch(Descriptor::wait_type event, bool State::* is_awaiting) {
+    if (!std::exchange(this->*is_awaiting, true)) {
+      descriptor.async_wait(event, [self = shared_from_this(), is_awaiting](ErrorCode) {
+        (*self).*is_awaiting = false;
+        self->wake();
+      });
+    }
+    return {Io::blocked};
+  }
+
+  Moved await_input() { return watch(Descriptor::wait_read, &State::is_awaiting_input); }
+  Moved await_room() { return watch(Descriptor::wait_write, &State::is_awaiting_room); }
+
+  Moved give_way() {
+    moved_this_turn = 0;
+    asio::post(descriptor.get_executor(), [self = shared_from_this()] { self->wake(); });
+    return {Io::blocked};
+  }
+
+  Moved count(std::size_t bytes) {
+    moved_this_turn += bytes;
+    return {Io::ok, bytes};
+  }
+
+  Moved fail(std::string why) {
+    error = std::move(why);
+    return {Io::failed};
+  }
+
+  Moved follow(TlsSession::Step step) {
+    switch (step.status) {
+      case TlsSession::Status::ok:
+        return count(step.bytes);
+      case TlsSession::Status::wants_read:
+        return await_input();
+      case TlsSession::Status::wants_write:
+        return await_room();
+      case TlsSession::Status::closed:
+        return {Io::closed};
+      case TlsSession::Status::failed:
+        break;
+    }
+    return fail("TLS: " + known(tls).error());
+  }
+
+  Moved receive(std::span<char> buffer) {
+    if (is_awaiting_input || std::exchange(is_drained, false)) {
+      return await_input();
+    }
+    const ssize_t received = ::recv(socket, buffer.data(), buffer.size(), 0);
+    if (received < 0) {
+      return would_block() ? await_input() : fail(last_error());
+    }
+    const auto bytes = static_cast<std::size_t>(received);
+    is_drained = bytes > 0 && bytes < buffer.size();
+    return bytes == 0 ? Moved{Io::closed} : count(bytes);
+  }
+
+  Moved send(std::span<const std::string_view> parts) {
+    std::array<iovec, most_parts> vectors{};
+    msghdr message{.msg_iov = vectors.data()};
+    for (const std::string_view part : parts) {
+      vectors.at(message.msg_iovlen++) = {const_cast<char*>(part.data()), part.size()};
+    }
+    const ssize_t sent = ::sendmsg(socket, &message, MSG_NOSIGNAL);
+    if (sent < 0) {
+      return would_block() ? await_room() : fail(last_error());
+    }
+    return count(static_cast<std::size_t>(sent));
+  }
+
+  /// Gathers the parts into one record, and so into one packet where they fit.
+  Moved send_record(std::span<const std::string_view> parts) {
+    thread_local std::string record;
+    record.clear();
+    for (const std::string_view part : parts) {
+      record += part.substr(0, tls_record_bytes - record.size());
+    }
+    return follow(known(tls).write(record));
+  }
+};
+
+Result<Stream> Stream::adopt(File socket) {
+  auto state = std::make_shared<State>();
+  ErrorCode error;
+  if (state->descriptor.assign(socket.get(), error)) {
+    return Error{error.message()};
+  }
+  state->socket = socket.release();
+  if (state->descriptor.native_non_blocking(true, error)) {
+    return Error{error.message()};
+  }
+  const int on = 1;
+  ::setsockopt(state->socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  return Stream(std::move(state));
+}
+
+Stream::~Stream() {
+  if (!state_) {
+    return;
+  }
+  if (state_->tls && !state_->is_abrupt) {
+    state_->tls->send_close_notify();
+  }
+  ErrorCode ignored;
+  std::ignore = state_->descriptor.close(ignored);
+}
+
+Async<std::optional<Error>> Stream::start_tls(const TlsContext& context, const Address* server,
+                                              Deadline deadline) {
+  TlsSession& tls = state_->tls.emplace(context, state_->socket, server);
+  while (true) {
+    const Io status = state_->follow(tls.handshake()).status;
+    if (status == Io::ok) {
+      co_return std::nullopt;
+    }
+    if (status != Io::blocked) {
+      co_return Error{status == Io::closed ? "TLS: closed during the handshake" : error()};
+    }
+    const bool is_ready = co_await changed(deadline);
+    if (!is_ready) {
+      co_return Error{"TLS: the handshake timed out"};
+    }
+  }
+}
+
+Moved Stream::read(std::span<char> buffer) {
+  if (state_->moved_this_turn >= turn_bytes) {
+    return state_->give_way();
+  }
+  return state_->tls ? state_->follow(state_->tls->read(buffer)) : state_->receive(buffer);
+}
+
+Moved Stream::write(std::span<const std::string_view> parts) {
+  if (state_->moved_this_turn >= turn_bytes) {
+    return state_->give_way();
+  }
+  return state_->tls ? state_->send_record(parts) : state_->send(parts);
+}
+
+Waker::Awaiter Stream::changed(Deadline deadline) { return state_->waker.wait(deadline); }
+
+Async<bool> Stream::changed_or(Stream& other, Deadline deadline) {
+  other.state_->borrowed_waker = &state_->waker;
+  const bool is_ready = co_await changed(deadline);
+  other.state_->borrowed_waker = nullptr;
+  co_return is_ready;
+}
+
+bool Stream::is_quiet() {
+  std::array<char, 1> byte{};
+  if (state_->tls) {
+    // A session ticket is no message, and only OpenSSL can tell one from data.
+    return state_->tls->read(byte).status == TlsSession::Status::wants_read;
+  }
+  return ::recv(state_->socket, byte.data(), byte.size(), MSG_PEEK) < 0 && errno == EAGAIN;
+}
+
+bool Stream::has_peer_left() const {
+  pollfd watched{.fd = state_->socket, .events = POLLRDHUP};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
+void Stream::close_sending() {
+  if (state_->tls) {
+    state_->tls->send_close_notify();
+  }
+  ::shutdown(state_->socket, SHUT_WR);
+}
+
+void Stream::close_abruptly() {
+  state_->is_abrupt = true;
+  const linger at_once{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(state_->socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+}
+
+bool Stream::is_tls() const { return state_->tls.has_value(); }
+
+const std::string& Stream::error() const { return state_->error; }
+
+}  // namespace picket::net

@@ -1,0 +1,144 @@
+#include "proxy/net/tcp.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <vector>
+
+#include "proxy/net/loop_state.hpp"
+
+namespace picket::net {
+namespace {
+
+using namespace std::chrono_literals;
+using Tcp = asio::ip::tcp;
+using Socket = asio::basic_stream_socket<Tcp, Executor>;
+using Resolver = asio::ip::basic_resolver<Tcp, Executor>;
+using Acceptor = asio::basic_socket_acceptor<Tcp, Executor>;
+using Endpoints = std::vector<Tcp::endpoint>;
+
+/// Where an Asio handler leaves its result. The waiter may have given up by then.
+struct Pending {
+  Waker waker;
+  ErrorCode error = asio::error::timed_out;
+  Endpoints endpoints;
+
+  void finish(ErrorCode result) {
+    error = result;
+    waker.wake();
+  }
+};
+
+NotSent not_sent(std::string_view action, const Address& address, ErrorCode error) {
+  return {fmt::format("cannot {} {}: {}", action, address.text(), error.message()),
+          error == asio::error::timed_out};
+}
+
+File take_socket(Socket& socket) {
+  ErrorCode ignored;
+  File file(socket.release(ignored));
+  ::fcntl(file.get(), F_SETFD, FD_CLOEXEC);
+  return file;
+}
+
+Async<Result<Endpoints, NotSent>> resolve(const Address& address, Deadline deadline) {
+  ErrorCode error;
+  if (const auto ip = asio::ip::make_address(address.host, error); !error) {
+    co_return Endpoints(1, Tcp::endpoint(ip, address.port));
+  }
+  Resolver resolver(executor());
+  const auto pending = std::make_shared<Pending>();
+  auto on_resolved = [pending](ErrorCode result, const Resolver::results_type& entries) {
+    pending->endpoints.assign(entries.begin(), entries.end());
+    pending->finish(result);
+  };
+  resolver.async_resolve(address.host, std::to_string(address.port), Resolver::numeric_service,
+                         on_resolved);
+  co_await pending->waker.wait(deadline);
+  if (pending->error) {
+    co_return not_sent("resolve", address, pending->error);
+  }
+  co_return std::move(pending->endpoints);
+}
+
+}  // namespace
+
+Async<Result<Stream, NotSent>> connect(Address address, Deadline deadline) {
+  const auto endpoints = co_await resolve(address, deadline);
+  if (!endpoints) {
+    co_return endpoints.error();
+  }
+  ErrorCode error = asio::error::host_not_found;
+  std::ptrdiff_t left = std::ssize(*endpoints);
+  for (const Tcp::endpoint& endpoint : *endpoints) {
+    Deadline share = deadline;  // so that a silent address leaves time for the others
+    share.at -= (deadline.at - Clock::now()) / left * (left - 1);
+    --left;
+    Socket socket(executor());
+    const auto pending = std::make_shared<Pending>();
+    auto on_connected = [pending](ErrorCode result) { pending->finish(result); };
+    socket.async_connect(endpoint, on_connected);
+    co_await pending->waker.wait(share);
+    error = pending->error;
+    if (!error) {
+      auto stream = Stream::adopt(take_socket(socket));
+      if (!stream) {
+        co_return NotSent{stream.error().message};
+      }
+      co_return std::move(*stream);
+    }
+  }
+  co_return not_sent("connect to", address, error);
+}
+
+struct Listener::State {
+  Acceptor acceptor{executor()};
+  Waker waker;
+  bool is_watching = false;
+};
+
+Result<Listener> Listener::open(const Address& address) try {
+  Listener listener;
+  listener.state_ = std::make_shared<State>();
+  Acceptor& acceptor = listener.state_->acceptor;
+  // "localhost" must not depend on a resolver, which could name an address that is not loopback.
+  const std::string host =
+      address.is_loopback() && !address.is_numeric() ? "127.0.0.1" : address.host;
+  const Tcp::endpoint endpoint =
+      *Resolver(executor())
+           .resolve(host, std::to_string(address.port), Resolver::numeric_service)
+           .begin();
+  acceptor = Acceptor(executor(), endpoint);
+  acceptor.non_blocking(true);
+  listener.address_ = {address.host, acceptor.local_endpoint().port()};
+  return listener;
+} catch (const boost::system::system_error& error) {
+  return Error{not_sent("listen on", address, error.code()).cause};
+}
+
+Async<std::optional<Accepted>> Listener::accept() {
+  ErrorCode error;
+  while (!Loop::current().is_stopping()) {
+    Tcp::endpoint peer;
+    Socket socket(executor());
+    if (!state_->acceptor.accept(socket, peer, error)) {
+      co_return Accepted{take_socket(socket), peer.address().to_string()};
+    }
+    // Any other failure is a shortage, as of descriptors, which time may mend.
+    const bool is_empty = error == asio::error::would_block;
+    if (is_empty && !std::exchange(state_->is_watching, true)) {
+      auto on_ready = [state = state_](ErrorCode) {
+        state->is_watching = false;
+        state->waker.wake();
+      };
+      state_->acceptor.async_wait(Acceptor::wait_read, on_ready);
+    }
+    const Deadline deadline({.span = is_empty ? Duration(1h) : 50ms, .grace = 0s});
+    co_await state_->waker.wait(deadline);
+  }
+  std::ignore = state_->acceptor.close(error);
+  co_return std::nullopt;
+}
+
+}  // namespace picket::net
