@@ -1,0 +1,108 @@
+// The layouts below, the order of each enumeration in them, and archive.hpp's rules are part of the
+// ledger's format. A change needs a new format version and a migration.
+
+#include "proxy/ledger/codec.hpp"
+
+#include <tuple>
+
+#include "policy/state/event.hpp"
+#include "policy/state/fence.hpp"
+#include "policy/state/operation.hpp"
+#include "proxy/ledger/archive.hpp"
+
+namespace picket::ledger {
+
+template <>
+struct Layout<FenceName> {
+  static auto members(auto& it) { return std::tie(it.text); }
+};
+
+template <>
+struct Layout<Key> {
+  static auto members(auto& it) { return std::tie(it.text); }
+};
+
+template <>
+struct Layout<Attempt> {
+  static auto members(auto& it) {
+    return std::tie(it.id.number, it.id.node, it.id.started_at, it.token, it.fences, it.settle,
+                    it.state, it.ended_at, it.is_reported, it.status, it.cause);
+  }
+};
+
+template <>
+struct Layout<Resolution> {
+  static auto members(auto& it) { return std::tie(it.is_applied, it.at, it.by, it.note); }
+};
+
+template <>
+struct Layout<Operation> {
+  static auto members(auto& it) {
+    return std::tie(it.id, it.key, it.key_hash, it.fingerprint, it.credential, it.method, it.path,
+                    it.route, it.created_at, it.keep_response, it.keep_key, it.attempts,
+                    it.completed_at, it.status, it.has_response, it.resolution);
+  }
+};
+
+template <>
+struct Layout<Claim> {
+  static auto members(auto& it) {
+    return std::tie(it.owner, it.secret, it.ttl, it.expires_at, it.lease);
+  }
+};
+
+template <>
+struct Layout<Task> {
+  static auto members(auto& it) {
+    return std::tie(it.pool, it.sequence, it.state, it.max_claims, it.claim_count,
+                    it.claims_forgiven, it.claim, it.error, it.created_at, it.texts_until);
+  }
+};
+
+template <>
+struct Layout<Fence> {
+  static auto members(auto& it) { return std::tie(it.name, it.token, it.task); }
+};
+
+template <>
+struct Layout<Event> {
+  static auto members(auto& it) {
+    return std::tie(it.id, it.at, it.kind, it.fence, it.token, it.operation, it.actor, it.detail,
+                    it.omitted);
+  }
+};
+
+template <>
+struct Layout<ResponseHead> {
+  static auto members(auto& it) { return std::tie(it.status, it.reason, it.headers); }
+};
+
+template <class Record>
+std::string encode(const Record& record) {
+  Packer packer;
+  packer.put(record);
+  return packer.take();
+}
+
+template <class Record>
+Record decode(std::string_view bytes) {
+  Record record;
+  Unpacker unpacker(bytes);
+  unpacker.get(record);
+  Unpacker::require(unpacker.is_at_end());
+  if constexpr (std::same_as<Record, Operation>) {
+    Unpacker::require(!record.attempts.empty());
+  }
+  return record;
+}
+
+template std::string encode(const Operation&);
+template std::string encode(const Fence&);
+template std::string encode(const Event&);
+template std::string encode(const ResponseHead&);
+template Operation decode(std::string_view);
+template Fence decode(std::string_view);
+template Event decode(std::string_view);
+template ResponseHead decode(std::string_view);
+
+}  // namespace picket::ledger

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "policy/state/ruling.hpp"
+#include "proxy/ledger/codec.hpp"
+#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store.hpp"
+
+// The columns of the rows that all stores share. A row's `record` holds all of it; the other
+// columns repeat what an index needs, as policy/ computes it. The values point into the arguments.
+
+namespace picket::ledger {
+
+/// id, state, due_at, record, key_hash, key, fence. Only the first four ever change.
+std::array<Value, 7> columns(const Operation& operation, const std::string& record);
+
+/// name, record, pool, state, sequence, due_at
+std::array<Value, 6> columns(const Fence& fence, const std::string& record);
+
+/// id, kind, fence, record
+std::array<Value, 4> columns(const Event& event, const std::string& record);
+
+/// fence, held_until, operation, token
+std::array<Value, 4> columns(const Hold& hold);
+Hold read_hold(const Row& row);
+
+/// From the columns operation, head, body.
+KeptResponse read_response(const Row& row);
+
+/// The one row of the table `ledger`.
+inline constexpr std::string_view header_columns =
+    "clock, last_token, last_operation, last_task, last_event, last_node";
+Header read_header(const Row& row);
+void write_header(Sql& sql, const Header& header);
+
+}  // namespace picket::ledger

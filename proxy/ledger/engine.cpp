@@ -1,0 +1,157 @@
+#include "proxy/ledger/engine.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/units.hpp"
+#include "proxy/ledger/commands/attempts.hpp"
+#include "proxy/ledger/upkeep.hpp"
+
+namespace picket::ledger {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration upkeep_interval = 1s;
+constexpr Duration recovery_interval = 250ms;
+
+/// A batch ends early at this many bytes of responses, which it holds in memory.
+constexpr std::size_t most_batch_bytes = 32 * mib;
+
+}  // namespace
+
+Engine::Engine(Store& store, const Limits& limits, Log log)
+    : store_(store),
+      limits_(limits),
+      log_(std::move(log)),
+      transaction_(store, limits.keep_finished) {
+  transaction_.begin();
+  transaction_.join();
+  abandon_attempts_of(transaction_, [](NodeId) { return true; });
+  transaction_.commit();
+}
+
+Engine::Turn Engine::turn(std::span<Command* const> arrivals, Duration uptime) {
+  for (Command* const command : arrivals) {
+    command->arrival = ++arrivals_;
+    ready_.emplace(command->arrival, command);
+  }
+  try {
+    if (!is_working_ && uptime >= next_recovery_) {
+      recover();
+    }
+    if (is_working_) {
+      transact(uptime);
+    }
+  } catch (const StoreError& error) {
+    fail(error.what(), uptime);
+  }
+  if (!is_working_) {
+    refuse_everyone();
+    return {std::exchange(answered_, {}), next_recovery_ - uptime};
+  }
+  const Duration rest = std::min(next_upkeep_ - uptime, waiters_.next_due() - transaction_.now());
+  return {std::exchange(answered_, {}), ready_.empty() ? rest : Duration{}};
+}
+
+void Engine::transact(Duration uptime) {
+  transaction_.begin();
+  wake(waiters_.take_due(transaction_.now()));
+  const bool is_upkeep_due = uptime >= next_upkeep_;
+  if (is_upkeep_due || is_stopping_) {
+    wake(waiters_.take_if(
+        [&](const Command& waiter) { return is_stopping_ || waiter.is_abandoned(); }));
+  }
+
+  Wanted wanted;
+  for (const auto& [arrival, command] : ready_) {
+    command->want(wanted);
+  }
+  transaction_.prefetch(std::move(wanted));
+
+  if (is_upkeep_due) {
+    const bool has_more = keep_up(transaction_, limits_, ready_.size());
+    next_upkeep_ = has_more ? uptime : uptime + upkeep_interval;
+  }
+  // A waiter that a command wakes has arrived earlier than the commands after it, so it runs first.
+  for (wake_for_changes(); !ready_.empty() && transaction_.response_bytes() < most_batch_bytes;
+       wake_for_changes()) {
+    const auto first = ready_.begin();
+    run(*first->second);
+    ready_.erase(first);
+  }
+  if (is_stopping_) {
+    transaction_.write_notices();
+  }
+  transaction_.commit();
+}
+
+void Engine::run(Command& command) {
+  if (command.deadline && command.is_abandoned()) {
+    answered_.push_back(&command);
+    return;
+  }
+  std::optional<Wait> wait = command.run(transaction_);
+  if (!wait) {
+    answered_.push_back(&command);
+    return;
+  }
+  command.refuse(std::move(wait->otherwise));
+  const Time deadline = command.deadline.value_or(after(transaction_.now(), command.patience));
+  if (deadline <= transaction_.now() || is_stopping_) {
+    answered_.push_back(&command);
+  } else if (waiters_.size() >= limits_.max_waiters && !command.deadline) {
+    command.refuse(
+        {Code::overloaded, fmt::format("{} requests are waiting already", waiters_.size())});
+    answered_.push_back(&command);
+  } else {
+    command.deadline = deadline;
+    wake_for_changes();  // before it is parked: it has seen its own changes
+    waiters_.park(command, std::move(wait->topics), std::min(wait->until, deadline));
+  }
+}
+
+void Engine::wake(const Waiters::Commands& commands) {
+  for (Command* const command : commands) {
+    ready_.emplace(command->arrival, command);
+  }
+}
+
+void Engine::wake_for_changes() {
+  for (const Topic topic : transaction_.take_changed()) {
+    wake(waiters_.take_waiting_for(topic));
+  }
+}
+
+void Engine::fail(const std::string& cause, Duration uptime) {
+  if (std::exchange(is_working_, false)) {
+    log_("the ledger has failed, and no operation is forwarded until it is back: " + cause);
+    unsent_ = transaction_.admitted();
+  }
+  transaction_.discard();
+  next_recovery_ = uptime + recovery_interval;
+}
+
+void Engine::refuse_everyone() {
+  wake(waiters_.take_if([](const Command&) { return true; }));
+  for (const auto& [arrival, command] : std::exchange(ready_, {})) {
+    answered_.push_back(command);
+  }
+  for (Command* const command : answered_) {
+    command->refuse({Code::ledger_unavailable, "the ledger cannot be written"});
+  }
+}
+
+void Engine::recover() {
+  store_.reopen();
+  transaction_.begin();
+  for (const Ticket& ticket : unsent_) {
+    report(transaction_, {ticket, State::not_applied, 0, "the ledger failed, so it was not sent"});
+  }
+  transaction_.sql().execute("UPDATE ledger SET clock = clock + 1");  // proves that it takes writes
+  transaction_.commit();
+  unsent_.clear();
+  is_working_ = true;
+  log_("the ledger is back");
+}
+
+}  // namespace picket::ledger

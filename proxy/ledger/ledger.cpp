@@ -1,0 +1,79 @@
+#include "proxy/ledger/ledger.hpp"
+
+#include <map>
+
+namespace picket::ledger {
+
+Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log log)
+    : store_(std::move(store)),
+      engine_(*store_, limits, std::move(log)),
+      thread_([this] { serve(); }) {}
+
+Ledger::~Ledger() {
+  {
+    const std::scoped_lock lock(mutex_);
+    should_end_ = true;
+  }
+  has_news_.notify_one();
+  thread_.join();
+}
+
+void Ledger::submit(Command& command, Reply& reply) {
+  command.asker = &reply;
+  {
+    const std::scoped_lock lock(mutex_);
+    arrivals_.push_back(&command);
+  }
+  has_news_.notify_one();
+}
+
+void Ledger::stop_waiting() {
+  {
+    const std::scoped_lock lock(mutex_);
+    should_stop_waiting_ = true;
+  }
+  has_news_.notify_one();
+}
+
+void Ledger::serve() {
+  const net::Instant started_at = net::Clock::now();
+  net::Instant next_turn = started_at;
+  std::vector<Command*> batch;
+  for (bool is_last = false; !is_last;) {
+    {
+      std::unique_lock lock(mutex_);
+      has_news_.wait_until(lock, next_turn, [this] {
+        return !arrivals_.empty() || should_stop_waiting_ || should_end_;
+      });
+      batch.swap(arrivals_);
+      is_last = should_end_;
+      if (std::exchange(should_stop_waiting_, false) || is_last) {
+        engine_.stop_waiting();
+      }
+    }
+    const net::Instant now = net::Clock::now();
+    const Engine::Turn turn = engine_.turn(batch, std::chrono::floor<Duration>(now - started_at));
+    batch.clear();
+    next_turn = now + turn.rest;
+    is_working_ = engine_.is_working();
+    waiters_ = engine_.waiters();
+    deliver(turn.answered);
+  }
+}
+
+void Ledger::deliver(const std::vector<Command*>& answered) {
+  std::map<net::Loop*, std::vector<Latch*>> by_loop;
+  for (const Command* const command : answered) {
+    auto& reply = *static_cast<Reply*>(command->asker);
+    by_loop[reply.loop].push_back(&reply.latch);
+  }
+  for (auto& [loop, latches] : by_loop) {
+    loop->post([latches = std::move(latches)] {
+      for (Latch* const latch : latches) {
+        latch->open();
+      }
+    });
+  }
+}
+
+}  // namespace picket::ledger

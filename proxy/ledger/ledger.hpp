@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "proxy/ledger/engine.hpp"
+#include "proxy/net/loop.hpp"
+#include "proxy/net/stream.hpp"
+
+namespace picket::ledger {
+
+/// How long a command may wait, and for whom.
+struct Patience {
+  Duration span{};
+  const net::Stream* client = nullptr;
+};
+
+/// The engine on a thread of its own. What arrives during one commit makes up the next batch, so
+/// all who wait share one sync, and no event loop ever waits for the disk.
+class Ledger {
+ public:
+  /// Throws StoreError.
+  Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log log);
+
+  /// Each `ask` must have returned.
+  ~Ledger();
+
+  /// Runs `decide` in a transaction, and returns its decision once that is durable.
+  template <class T, class Request>
+  Async<Checked<T>> ask(Decide<T, Request> decide, const Request& request, Patience patience = {}) {
+    Asked<T, Request> question(decide, request, patience);
+    submit(question, question.reply);
+    co_await question.reply.latch.wait();
+    co_return question.take_answer();
+  }
+
+  void stop_waiting();
+
+  bool is_working() const { return is_working_; }
+  std::size_t waiters() const { return waiters_; }
+
+ private:
+  /// The way back to an asker.
+  struct Reply {
+    net::Loop* loop = &net::Loop::current();
+    Latch latch;
+  };
+
+  template <class T, class Request>
+  struct Asked final : Question<T, Request> {
+    Asked(Decide<T, Request> decide, const Request& request, Patience wait)
+        : Question<T, Request>(decide, request, wait.span), client(wait.client) {}
+
+    bool is_abandoned() const override { return client != nullptr && client->has_peer_left(); }
+
+    const net::Stream* client;
+    Reply reply;
+  };
+
+  void submit(Command& command, Reply& reply);
+  void serve();
+  static void deliver(const std::vector<Command*>& answered);
+
+  std::unique_ptr<Store> store_;
+  Engine engine_;
+  std::atomic<bool> is_working_ = true;
+  std::atomic<std::size_t> waiters_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable has_news_;
+  std::vector<Command*> arrivals_;  // at most one for each connection and each attempt
+  bool should_stop_waiting_ = false;
+  bool should_end_ = false;
+  std::thread thread_;
+};
+
+}  // namespace picket::ledger

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "proxy/ledger/sql.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace picket::ledger::sqlite {
+
+/// One SQLite connection. Closing it rolls back, and leaves the log where it is.
+class Database final : public Sql {
+ public:
+  /// `vfs` names a registered SQLite VFS; empty for the system's.
+  explicit Database(const std::filesystem::path& path, const std::string& vfs = {});
+
+  /// A statement must not be run again from inside its own `each_row`.
+  void run(std::string_view statement, std::span<const Value> values,
+           const EachRow& each_row) override;
+
+  /// Runs several statements that are not worth keeping prepared.
+  void script(const std::string& statements);
+
+  bool has_written() const;
+
+  /// Makes closing move the log into the file, and remove it.
+  void checkpoint_on_close();
+
+  sqlite3* handle() const { return connection_.get(); }
+
+  /// Throws StoreError unless `code` is one of SQLite's three for success.
+  int check(int code) const;
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  sqlite3_stmt* prepare(std::string_view statement);
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+  std::map<std::string, Statement, std::less<>> statements_;
+};
+
+}  // namespace picket::ledger::sqlite

@@ -1,0 +1,153 @@
+// The SQLite ledger's format.
+//
+// A file is a ledger if its application_id is "PKET"; its user_version is the format version.
+// columns.hpp says what the columns hold, and codec.cpp what is in a record.
+//
+// A commit costs as many page writes as it touches pages, and an index on random keys touches one
+// for each write. So all that a write changes lies at the end of a table or an index:
+//
+//   - Rows are in the order of their ids, and due_at rises with time.
+//   - The indexes by key and by fence, which serve lists, start with the id's bucket. A search
+//   looks
+//     into each bucket of 512 operations once.
+//   - key_index, which admission uses, is written later and in sorted runs. See key_index.hpp.
+//
+// One connection does all reading, writing and checkpointing, and locks the file for itself: SQLite
+// before 3.51.3 can lose a commit when one connection writes while another checkpoints.
+
+#include "proxy/ledger/sqlite/format.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <array>
+
+namespace picket::ledger::sqlite {
+namespace {
+
+constexpr std::int64_t application_id = 0x504b4554;
+
+constexpr std::string_view tables = R"sql(
+CREATE TABLE ledger (
+  clock INTEGER NOT NULL, last_token INTEGER NOT NULL, last_operation INTEGER NOT NULL,
+  last_task INTEGER NOT NULL, last_event INTEGER NOT NULL, last_node INTEGER NOT NULL,
+  indexed_through INTEGER NOT NULL);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0);
+
+CREATE TABLE operations (
+  id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_at INTEGER,
+  key_hash INTEGER, key TEXT, fence TEXT, record BLOB NOT NULL);
+CREATE INDEX operations_by_state ON operations (state) WHERE state <> 'completed';
+CREATE INDEX operations_by_due ON operations (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX operations_by_key ON operations (id >> {0}, key) WHERE key IS NOT NULL;
+CREATE INDEX operations_by_fence ON operations (id >> {0}, fence) WHERE fence IS NOT NULL;
+
+CREATE TABLE key_index (
+  key_hash INTEGER, operation INTEGER, PRIMARY KEY (key_hash, operation)) WITHOUT ROWID;
+CREATE TABLE key_removals (key_hash INTEGER NOT NULL, operation INTEGER NOT NULL);
+
+CREATE TABLE responses (operation INTEGER PRIMARY KEY, head BLOB NOT NULL, body BLOB NOT NULL);
+
+CREATE TABLE holds (
+  fence TEXT, held_until INTEGER, operation INTEGER, token INTEGER,
+  PRIMARY KEY (fence, held_until, operation, token)) WITHOUT ROWID;
+
+CREATE TABLE fences (
+  name TEXT PRIMARY KEY, pool TEXT, state TEXT, sequence INTEGER, due_at INTEGER,
+  record BLOB NOT NULL) WITHOUT ROWID;
+CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX tasks_by_state ON fences (state) WHERE state IS NOT NULL;
+CREATE INDEX tasks_by_pool ON fences (pool, state) WHERE pool IS NOT NULL;
+CREATE INDEX tasks_in_line ON fences (pool, sequence) WHERE pool IS NOT NULL AND state = 'open';
+
+CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT);
+
+CREATE TABLE claim_receipts (key_hash BLOB PRIMARY KEY, due_at INTEGER NOT NULL, record BLOB NOT NULL);
+CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);
+
+CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, fence TEXT, record BLOB NOT NULL);
+CREATE INDEX events_by_kind ON events (kind);
+CREATE INDEX events_by_fence ON events (fence) WHERE fence IS NOT NULL;
+)sql";
+
+void check_identity(std::int64_t application, std::int64_t version) {
+  if (application != application_id || version < 1) {
+    throw StoreError("the file is not a picket ledger");
+  }
+  if (version > format_version) {
+    throw StoreError(
+        fmt::format("the file is in format {}, from a newer picket; this one reads format {}",
+                    version, format_version));
+  }
+}
+
+/// Reads the file's header without SQLite, which would recover another program's journal.
+void check_header(const net::File& file) {
+  std::array<char, 100> header{};
+  const ssize_t size = ::pread(file.get(), header.data(), header.size(), 0);
+  if (size < 0) {
+    throw StoreError(net::last_error());
+  }
+  const auto number_at = [&](std::size_t offset) {
+    std::int64_t number = 0;
+    for (const char byte : std::span(header).subspan(offset, 4)) {
+      number = number * 256 + static_cast<unsigned char>(byte);
+    }
+    return number;
+  };
+  if (size > 0) {
+    const bool is_sqlite =
+        std::string_view(header.data(), header.size()).starts_with("SQLite format 3");
+    check_identity(is_sqlite ? number_at(68) : 0, number_at(60));
+  }
+}
+
+}  // namespace
+
+net::File claim_file(const std::filesystem::path& path) {
+  // Responses are in it, so it is for its owner only. SQLite gives its log the same mode.
+  net::File file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  struct stat status{};
+  if (!file || ::fstat(file.get(), &status) != 0) {
+    throw StoreError(net::last_error());
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw StoreError("it is not a regular file");
+  }
+  if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    throw StoreError(errno == EWOULDBLOCK
+                         ? "another picket is using it; nodes can share only a PostgreSQL ledger"
+                         : net::last_error());
+  }
+  check_header(file);
+  return file;
+}
+
+void prepare_ledger(Database& database) {
+  // With NORMAL, a power loss could take back a commit. fullfsync is for macOS.
+  database.script(
+      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+  if (database.integer("PRAGMA page_count") == 0) {
+    // Before there is a log, so that the file itself says from the start what it is.
+    database.script("PRAGMA auto_vacuum = INCREMENTAL");
+    database.script(
+        fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
+                    application_id, format_version, fmt::format(tables, bucket_bits)));
+  }
+  check_identity(database.integer("PRAGMA application_id").value_or(0),
+                 database.integer("PRAGMA user_version").value_or(0));
+  bool has_log = false;
+  database.query("PRAGMA journal_mode = WAL", {},
+                 [&](const Row& row) { has_log = row.bytes(0) == "wal"; });
+  if (!has_log) {
+    throw StoreError("SQLite cannot keep a write-ahead log here");
+  }
+  database.script(
+      "PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = "
+      "FAST;"
+      "PRAGMA temp_store = MEMORY");
+}
+
+}  // namespace picket::ledger::sqlite

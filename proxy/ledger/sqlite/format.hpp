@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "proxy/ledger/sqlite/database.hpp"
+#include "proxy/net/file.hpp"
+
+namespace picket::ledger::sqlite {
+
+inline constexpr std::int64_t format_version = 1;
+
+/// The indexes by key and by fence are split by `id >> bucket_bits`. See format.cpp.
+inline constexpr unsigned bucket_bits = 9;
+
+/// Opens or creates the file, and keeps other pickets out for as long as the result lives.
+/// Throws StoreError, and touches nothing, if the file is in use, foreign or from a newer picket.
+net::File claim_file(const std::filesystem::path& path);
+
+/// Sets a new connection up for durable writes, and gives an empty file its tables.
+void prepare_ledger(Database& database);
+
+}  // namespace picket::ledger::sqlite

@@ -1,0 +1,239 @@
+#include "proxy/ledger/sqlite/sqlite_store.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+#include <limits>
+
+#include "proxy/ledger/columns.hpp"
+#include "proxy/ledger/sqlite/format.hpp"
+#include "proxy/ledger/sqlite/key_index.hpp"
+
+namespace picket::ledger::sqlite {
+namespace {
+
+/// Free pages are reused first, so a few are worth keeping.
+constexpr std::int64_t spare_pages = 256;
+
+/// One page of a list looks into so many buckets, which is about eight million operations.
+constexpr int most_buckets = 16'384;
+
+Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+Duration time_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  return std::chrono::floor<Duration>(std::chrono::seconds(now.tv_sec) +
+                                      std::chrono::nanoseconds(now.tv_nsec));
+}
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(Options options)
+      : options_(std::move(options)), lock_(claim_file(options_.path)) {
+    connect();
+    boot_time_ = std::max(options_.wall_clock(), header_.clock) - options_.boot_clock();
+  }
+
+  SqliteStore(const SqliteStore&) = delete;
+  SqliteStore& operator=(const SqliteStore&) = delete;
+
+  ~SqliteStore() override {
+    if (keys_) {
+      database_->checkpoint_on_close();
+    }
+  }
+
+  Header begin() override {
+    database_->execute("BEGIN");
+    return {boot_time_ + options_.boot_clock(), header_.last};
+  }
+
+  Loaded load(const Wanted& wanted, Time now) override {
+    Loaded loaded;
+    for (const FenceName& name : wanted.fences) {
+      database_->query(
+          "SELECT record FROM fences WHERE name = $1", {name.text},
+          [&](const Row& row) { loaded.fences.push_back(decode<Fence>(row.bytes(0))); });
+      database_->query("SELECT * FROM holds WHERE fence = $1 AND held_until > $2",
+                       {name.text, ticks(now)},
+                       [&](const Row& row) { loaded.holds.push_back(read_hold(row)); });
+    }
+    for (const Digest& key : wanted.keys) {
+      for (const std::int64_t id : keys_->find(key.brief())) {
+        if (load_operation(id, loaded) && loaded.operations.back().key_hash == key) {
+          break;
+        }
+      }
+    }
+    for (const OperationId id : wanted.operations) {
+      load_operation(number(id), loaded);
+    }
+    for (const OperationId id : wanted.responses) {
+      database_->query("SELECT * FROM responses WHERE operation = $1", {number(id)},
+                       [&](const Row& row) { loaded.responses.push_back(read_response(row)); });
+    }
+    return loaded;
+  }
+
+  void write(const Writes& writes) override {
+    write_operations(writes);
+    write_fences(writes);
+    for (const auto& [id, response] : writes.responses) {
+      const std::string head = encode(response->head);
+      database_->execute("INSERT OR REPLACE INTO responses VALUES ($1, $2, $3)",
+                         {number(id), Blob{head}, Blob{response->body}});
+    }
+    for (const OperationId id : writes.erased_responses) {
+      database_->execute("DELETE FROM responses WHERE operation = $1", {number(id)});
+    }
+    for (const Event& event : writes.events) {
+      run("INSERT INTO events VALUES ($1, $2, $3, $4)", columns(event, encode(event)));
+    }
+  }
+
+  IdScan scan_operations(const NameRange& range, Cursor cursor, std::size_t limit) override {
+    const std::string_view column = range.column == NameRange::Column::key ? "key" : "fence";
+    const std::string source = fmt::format(
+        "FROM operations INDEXED BY operations_by_{0} WHERE {0} IS NOT NULL AND id >> {1}", column,
+        bucket_bits);
+    const std::string_view beyond = cursor.is_newest_first ? "<" : ">";
+    const std::string_view order = cursor.is_newest_first ? "DESC" : "";
+    const std::string next_bucket =
+        fmt::format("SELECT id >> {0} {1} {2}= $1 ORDER BY id >> {0} {3} LIMIT 1", bucket_bits,
+                    source, beyond, order);
+    const std::string in_bucket =
+        fmt::format("SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {2} $4 ORDER BY +id {3}",
+                    source, column, beyond, order);
+
+    const std::int64_t after = cursor.after.value_or(
+        cursor.is_newest_first ? std::numeric_limits<std::int64_t>::max() : 0);
+    const std::int64_t step = cursor.is_newest_first ? -1 : 1;
+    IdScan scan;
+    auto bucket = database_->integer(next_bucket, {after >> bucket_bits});
+    for (int seen = 0; bucket && seen < most_buckets && scan.ids.size() < limit; ++seen) {
+      database_->query(in_bucket, {*bucket, range.from, range.below, after},
+                       [&](const Row& row) { scan.ids.push_back(OperationId{row.integer(0)}); });
+      scan.next =
+          cursor.is_newest_first ? *bucket << bucket_bits : ((*bucket + 1) << bucket_bits) - 1;
+      bucket = database_->integer(next_bucket, {*bucket + step});
+    }
+    if (!bucket) {
+      scan.next.reset();
+    }
+    return scan;
+  }
+
+  Sql& sql() override { return *database_; }
+
+  void commit(const Header& header) override {
+    if (database_->has_written() || header.last.node != header_.last.node) {
+      keys_->advance(number(header.last.operation));
+      write_header(*database_, header);
+    }
+    database_->execute("COMMIT");
+    header_ = header;
+  }
+
+  void reopen() override {
+    keys_.reset();
+    database_.reset();
+    connect();
+    // After a failed sync, the kernel may show bytes that never reached the disk and never will.
+    // Copying the log into the file writes them again.
+    database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
+  }
+
+  bool tidy() override {
+    keys_->advance(number(header_.last.operation), 256);
+    const bool has_waste = database_->integer("PRAGMA freelist_count") > spare_pages;
+    if (has_waste) {
+      database_->execute("PRAGMA incremental_vacuum(128)");
+    }
+    return has_waste;
+  }
+
+ private:
+  void connect() {
+    database_ = std::make_unique<Database>(options_.path, options_.vfs);
+    prepare_ledger(*database_);
+    database_->query(fmt::format("SELECT {} FROM ledger", header_columns), {},
+                     [this](const Row& row) { header_ = read_header(row); });
+    keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
+  }
+
+  void run(std::string_view statement, std::span<const Value> values) {
+    database_->run(statement, values, nullptr);
+  }
+
+  bool load_operation(std::int64_t id, Loaded& loaded) {
+    const std::size_t before = loaded.operations.size();
+    database_->query("SELECT record FROM operations WHERE id = $1", {id}, [&](const Row& row) {
+      loaded.operations.push_back(decode<Operation>(row.bytes(0)));
+    });
+    return loaded.operations.size() > before;
+  }
+
+  void write_operations(const Writes& writes) {
+    for (const Operation* const operation : writes.new_operations) {
+      run("INSERT INTO operations (id, state, due_at, record, key_hash, key, fence)"
+          " VALUES ($1, $2, $3, $4, $5, $6, $7)",
+          columns(*operation, encode(*operation)));
+      if (operation->key) {
+        keys_->add(operation->key_hash.brief(), number(operation->id));
+      }
+    }
+    for (const Operation* const operation : writes.changed_operations) {
+      const std::string record = encode(*operation);
+      const auto values = columns(*operation, record);
+      run("UPDATE operations SET state = $2, due_at = $3, record = $4 WHERE id = $1",
+          std::span(values).first(4));
+    }
+    for (const Operation& operation : writes.erased_operations) {
+      database_->execute("DELETE FROM operations WHERE id = $1", {number(operation.id)});
+      if (operation.key) {
+        keys_->remove(operation.key_hash.brief(), number(operation.id));
+      }
+    }
+  }
+
+  void write_fences(const Writes& writes) {
+    for (const Hold& hold : writes.erased_holds) {
+      run("DELETE FROM holds WHERE fence = $1 AND held_until = $2 AND operation = $3 AND token = "
+          "$4",
+          columns(hold));
+    }
+    for (const Hold& hold : writes.new_holds) {
+      run("INSERT INTO holds VALUES ($1, $2, $3, $4)", columns(hold));
+    }
+    for (const Fence* const fence : writes.fences) {
+      run("INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
+          " VALUES ($1, $2, $3, $4, $5, $6)",
+          columns(*fence, encode(*fence)));
+    }
+    for (const FenceName& name : writes.erased_fences) {
+      database_->execute("DELETE FROM fences WHERE name = $1", {name.text});
+    }
+  }
+
+  Options options_;
+  net::File lock_;  // closed last: closing any descriptor of the file drops SQLite's own locks
+  std::unique_ptr<Database> database_;
+  std::unique_ptr<KeyIndex> keys_;
+  Header header_;
+  Time boot_time_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open(Options options) {
+  if (!options.wall_clock) {
+    options.wall_clock = system_time;
+  }
+  if (!options.boot_clock) {
+    options.boot_clock = time_since_boot;
+  }
+  return std::make_unique<SqliteStore>(std::move(options));
+}
+
+}  // namespace picket::ledger::sqlite

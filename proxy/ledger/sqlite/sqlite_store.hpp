@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "proxy/ledger/store.hpp"
+
+namespace picket::ledger::sqlite {
+
+struct Options {
+  std::filesystem::path path;
+
+  // The rest is for tests.
+  std::function<Time()> wall_clock;      // read once, when the ledger is opened
+  std::function<Duration()> boot_clock;  // never steps, and runs on while the machine sleeps
+  std::string vfs;
+  std::size_t key_run_size = 131'072;
+};
+
+/// Opens the ledger in a file, or creates it. Throws StoreError.
+///
+/// Its clock starts from the system's, or from the last commit if that is later, and then runs
+/// steadily. So a step of the system's clock ends no lease, settles no attempt and frees no key.
+std::unique_ptr<Store> open(Options options);
+
+}  // namespace picket::ledger::sqlite

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "policy/message.hpp"
+#include "policy/state/ruling.hpp"
+#include "proxy/ledger/sql.hpp"
+
+namespace picket::ledger {
+
+/// The rows that commands are about to read.
+struct Wanted {
+  std::vector<FenceName> fences;  // with their unsettled holds
+  std::vector<Digest> keys;       // the operations that have them
+  std::vector<OperationId> operations;
+  std::vector<OperationId> responses;
+
+  bool is_empty() const {
+    return fences.empty() && keys.empty() && operations.empty() && responses.empty();
+  }
+};
+
+struct KeptResponse {
+  OperationId operation;
+  std::shared_ptr<const Response> response;
+};
+
+/// Those of them that exist. Of the operations with one key, the latest must be here.
+struct Loaded {
+  std::vector<Fence> fences;
+  std::vector<Hold> holds;
+  std::vector<Operation> operations;
+  std::vector<KeptResponse> responses;
+};
+
+/// What a transaction has changed. No row is in two of the lists.
+struct Writes {
+  std::vector<const Operation*> new_operations;
+  std::vector<const Operation*> changed_operations;
+  std::vector<Operation> erased_operations;
+  std::vector<KeptResponse> responses;
+  std::vector<OperationId> erased_responses;
+  std::vector<Hold> new_holds;
+  std::vector<Hold> erased_holds;
+  std::vector<const Fence*> fences;
+  std::vector<FenceName> erased_fences;
+  std::vector<Event> events;
+};
+
+/// The ledger's one row about itself.
+struct Header {
+  Time clock;  // when it was last written; from `begin`, the present
+  Counters last;
+};
+
+/// Where a list goes on, by id.
+struct Cursor {
+  std::optional<std::int64_t> after;
+  bool is_newest_first = false;
+};
+
+/// Operations whose key or fence is at least `from`, and below `below`.
+struct NameRange {
+  enum class Column : std::uint8_t { key, fence };
+
+  Column column;
+  std::string from;
+  std::string below;
+};
+
+/// A stretch of a list. With `next`, there may be more, even if this stretch is empty.
+struct IdScan {
+  std::vector<OperationId> ids;
+  std::optional<std::int64_t> next;
+};
+
+/// A database that holds a ledger. It stores rows and knows no rule. Rows that each write touches
+/// go through `load` and `write`, in bulk; the others through `sql`, in statements that all stores
+/// understand. One thread uses it at a time, and any call may throw StoreError.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Starts a transaction that no other overlaps, on any node, and reads the clock after that.
+  virtual Header begin() = 0;
+
+  virtual Loaded load(const Wanted& wanted, Time now) = 0;
+  virtual void write(const Writes& writes) = 0;
+  virtual IdScan scan_operations(const NameRange& range, Cursor cursor, std::size_t limit) = 0;
+  virtual Sql& sql() = 0;
+
+  /// Returns once the transaction is durable. If it throws, it may be durable or not.
+  virtual void commit(const Header& header) = 0;
+
+  /// After a failure: forgets all that is not durable, and opens the database afresh.
+  virtual void reopen() = 0;
+
+  /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
+  virtual bool tidy() = 0;
+};
+
+}  // namespace picket::ledger

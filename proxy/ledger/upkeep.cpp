@@ -1,0 +1,88 @@
+#include "proxy/ledger/upkeep.hpp"
+
+#include "policy/base/spelling.hpp"
+#include "policy/state/outcome.hpp"
+#include "policy/state/retention.hpp"
+
+namespace picket::ledger {
+namespace {
+
+std::vector<OperationId> load_operations(Transaction& transaction, std::string_view statement,
+                                         std::initializer_list<Value> values) {
+  std::vector<OperationId> ids;
+  transaction.sql().query(statement, values,
+                          [&](const Row& row) { ids.push_back(OperationId{row.integer(0)}); });
+  transaction.prefetch({.operations = ids});
+  return ids;
+}
+
+bool expire_operations(Transaction& transaction, std::size_t limit) {
+  const Time now = transaction.now();
+  const auto due = load_operations(
+      transaction, "SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
+      {ticks(now), static_cast<std::int64_t>(limit)});
+  std::size_t done = 0;
+  for (const OperationId id : due) {
+    const Operation& operation = *transaction.operation(id);
+    if (expires_at(operation) <= now) {
+      transaction.erase_operation(id);
+    } else {
+      Operation without_response = operation;
+      without_response.has_response = keeps_response(operation, now);
+      transaction.apply({.operations = {std::move(without_response)}});
+    }
+    ++done;
+  }
+  return done == limit;
+}
+
+/// Each kind has its own bound, so that no flood of one kind pushes out another.
+void trim_events(Transaction& transaction, std::int64_t most) {
+  for (auto& [kind, written] : transaction.event_counts()) {
+    if (written > most / 100) {
+      transaction.sql().execute(
+          "DELETE FROM events WHERE id IN"
+          " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT $2 OFFSET $3)",
+          {spell(kind), 2 * written + 1000, most});
+      written = 0;
+    }
+  }
+}
+
+}  // namespace
+
+bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size) {
+  const std::size_t limit = batch_size == 0 ? 1024 : 16 + 2 * batch_size;
+  transaction.write_notices();
+  trim_events(transaction, limits.max_events);
+  const bool has_more_operations = expire_operations(transaction, limit);
+  const bool has_more_tasks = age_tasks(transaction, limit);
+  return transaction.store().tidy() || has_more_operations || has_more_tasks;
+}
+
+void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
+  for (const OperationId id : load_operations(
+           transaction,
+           "SELECT id FROM operations WHERE state <> 'completed' AND state = 'in_flight'", {})) {
+    transaction.apply(abandon_attempts(*transaction.operation(id), is_dead, transaction.now()));
+  }
+}
+
+bool age_tasks(Transaction& transaction, std::size_t limit) {
+  std::vector<FenceName> due;
+  transaction.sql().query("SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
+                          {ticks(transaction.now()), static_cast<std::int64_t>(limit)},
+                          [&](const Row& row) { due.push_back({std::string(row.bytes(0))}); });
+  transaction.prefetch({.fences = due});
+  for (const FenceName& name : due) {
+    Fence fence = *transaction.fence(name).fence;
+    if (fence.as_task().texts_until <= transaction.now()) {
+      fence.as_task().texts_until = never;
+      transaction.apply({.fences = {std::move(fence)}});
+      transaction.sql().execute("DELETE FROM task_texts WHERE task = $1", {name.text});
+    }
+  }
+  return due.size() == limit;
+}
+
+}  // namespace picket::ledger

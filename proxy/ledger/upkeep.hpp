@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "proxy/ledger/limits.hpp"
+#include "proxy/ledger/transaction.hpp"
+
+namespace picket::ledger {
+
+/// Removes a bounded amount of what has expired, and returns whether more is due. No answer depends
+/// on it. The amount grows with `batch_size`, so that expiry keeps pace with writes.
+bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size);
+
+/// Makes unknown all attempts in flight on nodes that have died.
+void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);
+
+/// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
+bool age_tasks(Transaction& transaction, std::size_t limit);
+
+}  // namespace picket::ledger
