@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Installs what picket needs, and does nothing if it is all there.
+#
+#   deploy/install-deps.sh [build] [test] [lint]      (default: build)
+#
+# Where there is apt it installs the packages, with sudo unless it runs as root.
+# Elsewhere it names what is missing.
+set -euo pipefail
+
+# Each line: a Debian package, and the program, header or Python module that shows it is there.
+needs() {
+  case $1 in
+    build)
+      cat <<'END'
+g++ program c++
+cmake program cmake
+make program make
+ccache program ccache
+curl program curl
+python3 program python3
+BOOST header boost/beast/version.hpp
+BOOST_URL header boost/url/parse.hpp
+libcli11-dev header CLI/CLI.hpp
+libfmt-dev header fmt/core.h
+nlohmann-json3-dev header nlohmann/json.hpp
+libsqlite3-dev header sqlite3.h
+libssl-dev header openssl/ssl.h
+libtomlplusplus-dev header toml++/toml.h
+END
+      ;;
+    test)
+      cat <<'END'
+libgtest-dev header gtest/gtest.h
+libgmock-dev header gmock/gmock.h
+openssl program openssl
+python3-pytest module pytest
+python3-pytest-xdist module xdist
+python3-h11 module h11
+END
+      ;;
+    lint)
+      cat <<'END'
+git program git
+clang-format-19 program clang-format-19
+clang-tidy-19 program clang-tidy-19
+shellcheck program shellcheck
+black module black
+flake8 module flake8
+mypy module mypy
+END
+      ;;
+    *)
+      echo "usage: $0 [build] [test] [lint]" >&2
+      exit 2
+      ;;
+  esac
+}
+
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+is_present() {
+  case $1 in
+    program) command -v "$2" ;;
+    module) python3 -c "import $2" ;;
+    header) c++ -std=c++20 -E -x c++ - <<<"#if !__has_include(<$2>)"$'\n#error\n#endif' ;;
+  esac >/dev/null 2>&1
+}
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+# Debian 12's plain Boost is too old, so it has 1.81 under a name of its own.
+debian_name() {
+  local version=
+  if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then version=1.81; fi
+  case $1 in
+    BOOST) echo "libboost$version-dev" ;;
+    BOOST_URL) echo "libboost-url$version-dev" ;;
+    *) echo "$1" ;;
+  esac
+}
+
+list=$(for group in "${@:-build}"; do needs "$group"; done)
+missing=()
+if command -v apt-get >/dev/null; then
+  while read -r package _; do
+    package=$(debian_name "$package")
+    is_installed "$package" || missing+=("$package")
+  done <<<"$list"
+  if ((${#missing[@]})); then
+    echo "Installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+  fi
+else
+  while read -r package kind name; do
+    [[ $package == ccache ]] || is_present "$kind" "$name" || missing+=("the $kind $name")
+  done <<<"$list"
+  if ((${#missing[@]})); then
+    echo "Install these with your system's package manager (Boost must be 1.81 or later):" >&2
+    printf '  %s\n' "${missing[@]}" >&2
+    exit 1
+  fi
+fi

@@ -1,0 +1,11 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp")
+
+add_library(picket_proxy STATIC ${sources})
+target_link_libraries(picket_proxy
+  PUBLIC picket_policy Threads::Threads
+  PRIVATE Boost::headers Boost::url CLI11::CLI11 OpenSSL::SSL SQLite::SQLite3 tomlplusplus::tomlplusplus)
+set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
+
+add_executable(picket cli/main.cpp)
+target_link_libraries(picket PRIVATE picket_proxy)

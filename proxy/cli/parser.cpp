@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "policy/base/text.hpp"
+#include "proxy/cli/command.hpp"
+#include "proxy/config/field.hpp"
+#include "proxy/telemetry/access_log.hpp"
+
+namespace picket::cli {
+namespace {
+
+void declare(CLI::App& app, const Option& option) {
+  const std::string name(option.name);
+  std::string help(option.help);
+  if (option.kind == Option::Kind::flag) {
+    app.add_flag(name, help)->disable_flag_override();
+    return;
+  }
+  CLI::Option* const declared = app.add_option(name, CLI::callback_t(), help);
+  declared->type_name(std::string(option.value_name))
+      ->required(option.kind == Option::Kind::required);
+  declared->envname(std::string(option.environment));
+  if (option.kind == Option::Kind::repeated) {
+    declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (!option.name.starts_with('-')) {
+      declared->expected(1, -1)->allow_extra_args()->required();
+    }
+  }
+}
+
+CLI::App& declare(CLI::App& top, const Command& command) {
+  const auto [first, second] = cut(command.name, ' ');
+  CLI::App* parent = &top;
+  if (!second.empty()) {
+    const std::string group(first);
+    const auto existing =
+        top.get_subcommands([&](CLI::App* each) { return each->get_name() == group; });
+    parent = existing.empty()
+                 ? top.add_subcommand(group, "Work with " + group)->require_subcommand(1)
+                 : existing.front();
+    parent->footer(fmt::format("Example:\n  {}", command.example));
+  }
+  CLI::App& app = *parent->add_subcommand(std::string(second.empty() ? first : second),
+                                          std::string(command.summary));
+  app.footer(fmt::format("Example:\n  {}", command.example));
+  for (const Option& option : command.options) {
+    declare(app, option);
+  }
+  return app;
+}
+
+int execute(const Command& command, const CLI::App& app) try {
+  Arguments arguments;
+  for (const Option& option : command.options) {
+    if (const CLI::Option* const parsed = app.get_option(std::string(option.name));
+        parsed->count() > 0) {
+      arguments.given[option.name] = parsed->results();
+    }
+  }
+  return command.run(arguments);
+} catch (const config::ConfigError& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return exit_usage;
+} catch (const UsageError& error) {
+  telemetry::log_message(fmt::format("{}; see picket {} --help", error.what(), command.name));
+  return exit_usage;
+} catch (const std::exception& error) {
+  telemetry::log_message(error.what());
+  return exit_failure;
+}
+
+}  // namespace
+
+int run(const Commands& commands, int argc, const char* const* argv) {
+  CLI::App top("picket refuses stale writes and replays duplicates, in front of any HTTP API.",
+               "picket");
+  top.set_version_flag("--version", "picket " PICKET_VERSION);
+  top.require_subcommand(0, 1);
+  std::vector<const CLI::App*> apps;
+  for (const Command& command : commands) {
+    apps.push_back(&declare(top, command));
+  }
+  top.footer(fmt::format("Example:\n  {}", commands.front().example));
+  try {
+    top.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return top.exit(error) == 0 ? 0 : exit_usage;
+  }
+  for (std::size_t index = 0; index < commands.size(); ++index) {
+    if (apps[index]->parsed()) {
+      return execute(commands[index], *apps[index]);
+    }
+  }
+  fmt::print(stderr, "{}", top.help());
+  return exit_usage;
+}
+
+}  // namespace picket::cli

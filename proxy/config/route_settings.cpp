@@ -1,0 +1,200 @@
+#include "proxy/config/route_settings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "policy/message.hpp"
+#include "policy/request/credential.hpp"
+#include "policy/request/request.hpp"
+#include "proxy/config/url.hpp"
+
+namespace picket::config {
+namespace {
+
+/// What a template is for decides what it may hold.
+struct TemplateUse {
+  bool may_use_fence = false;
+  bool is_stored = true;  // in clear, and logged
+};
+
+Template read_template(const Route& route, const Field& field, TemplateUse use) {
+  Template parsed = field.accept(Template::parse(field.text()));
+  for (const Template::Part& part : parsed.parts) {
+    if (part.source == Template::Source::capture && !route.path.captures(part.argument)) {
+      field.fail(
+          route.path.text().empty()
+              ? fmt::format("{{{}}} is a path's capture, so it belongs in a route", part.argument)
+              : fmt::format("the path {} captures no {{{}}}", quote(route.path.text()),
+                            part.argument));
+    }
+    if (part.source == Template::Source::fence && !use.may_use_fence) {
+      field.fail("{fence} can stand only in key_from and in probes");
+    }
+    if (part.source == Template::Source::header && use.is_stored &&
+        (is_credential_header(part.argument) || iequals(part.argument, access_header))) {
+      field.fail(fmt::format("the {} header would be stored in clear; only scope may use it",
+                             part.argument));
+    }
+  }
+  return parsed;
+}
+
+/// An empty one takes back what [defaults] has set.
+std::optional<Template> optional_template(const Route& route, const Field& field, TemplateUse use) {
+  return field.text().empty() ? std::nullopt : std::optional(read_template(route, field, use));
+}
+
+std::string header_name(const Field& field) {
+  if (!is_http_token(field.text())) {
+    field.fail(fmt::format("{} is not a header's name", quote(field.text())));
+  }
+  return field.text();
+}
+
+std::optional<std::string> read_forward_key(const Field& field) {
+  constexpr auto taken = std::to_array<std::string_view>(
+      {"Host", "Content-Length", "Expect", token_header, fence_header});
+  if (field.kind == Field::Kind::boolean) {
+    return field.boolean() ? std::optional(std::string(key_header)) : std::nullopt;
+  }
+  if (field.text() == "false" || is_hop_by_hop(field.text()) || is_one_of(field.text(), taken)) {
+    field.fail("must be false, without quotes, or a header that has no other use");
+  }
+  return header_name(field);
+}
+
+unsigned read_status(const Field& field) {
+  const std::string text =
+      field.kind == Field::Kind::integer ? std::to_string(field.number) : lowercase(field.string);
+  const bool is_class = text.ends_with("xx");
+  const auto number = parse_decimal(std::string_view(text).substr(0, is_class ? 1 : 3));
+  if (text.size() != 3 || !number || text.front() < '2' || text.front() > '5') {
+    field.fail(R"(must hold statuses from 200 to 599, or classes like "4xx")");
+  }
+  return static_cast<unsigned>(*number);
+}
+
+template <class Read>
+auto list_of(const Field& field, Read read) {
+  std::vector<decltype(read(field))> values;
+  for (const Field& element : field.elements()) {
+    values.push_back(read(element));
+  }
+  return values;
+}
+
+JsonPointer read_pointer(const Field& field) {
+  if (field.text().empty()) {
+    field.fail("an empty pointer would leave out the whole body");
+  }
+  return field.accept(JsonPointer::parse(field.text()));
+}
+
+Duration positive(const Field& field) {
+  if (field.duration() == Duration{}) {
+    field.fail("must be more than zero");
+  }
+  return field.duration();
+}
+
+void read_not_applied_on(Route& route, const Field& field) {
+  route.not_applied_on = {list_of(field, read_status)};
+  std::erase_if(route.unknown_on.entries,
+                [&](unsigned entry) { return route.not_applied_on.has(entry); });
+}
+
+void read_unknown_on(Route& route, const Field& field) {
+  route.unknown_on = {list_of(field, read_status)};
+}
+
+void read_max_recorded(Route& route, const Field& field) {
+  constexpr std::uint64_t largest = 256 * mib;
+  route.max_recorded = field.size();
+  if (route.max_recorded > largest) {
+    field.fail("must be at most " + format_size(largest));
+  }
+}
+
+using R = Route&;
+using F = const Field&;
+
+constexpr auto settings = std::to_array<Setting<Route>>({
+    {"upstream", [](R r, F f) { r.upstream = f.accept(parse_server_url(f.text())); }},
+    {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
+    {"access", [](R r, F f) { r.access = f.word<Access>(); }},
+    {"token", [](R r, F f) { r.token = f.word<TokenRule>(); }},
+    {"fence", [](R r, F f) { r.fence = optional_template(r, f, {}); }},
+    {"key", [](R r, F f) { r.key = f.word<KeyRule>(); }},
+    {"key_from", [](R r, F f) { r.key_from = optional_template(r, f, {.may_use_fence = true}); }},
+    {"scope", [](R r, F f) { r.scope = optional_template(r, f, {.is_stored = false}); }},
+    {"forward_key", [](R r, F f) { r.forward_key = read_forward_key(f); }},
+    {"replay_to", [](R r, F f) { r.replay_to = f.word<ReplayTo>(); }},
+    {"ignore_fields", [](R r, F f) { r.ignore_fields = list_of(f, read_pointer); }},
+    {"fingerprint_headers", [](R r, F f) { r.fingerprint_headers = list_of(f, header_name); }},
+    {"not_applied_on", read_not_applied_on},
+    {"unknown_on", read_unknown_on},
+    {"on_unknown", [](R r, F f) { r.on_unknown = f.word<OnUnknown>(); }},
+    {"wait", [](R r, F f) { r.wait = f.duration(); }},
+    {"timeout", [](R r, F f) { r.timeout = positive(f); }},
+    {"linger", [](R r, F f) { r.linger = f.duration(); }},
+    {"settle", [](R r, F f) { r.settle = f.string == "never" ? forever : f.duration(); }},
+    {"keep_response", [](R r, F f) { r.keep_response = f.duration(); }},
+    {"keep_key", [](R r, F f) { r.keep_key = positive(f); }},
+    {"max_body", [](R r, F f) { r.max_body = f.size(); }},
+    {"max_recorded", read_max_recorded},
+});
+
+std::vector<std::string> read_methods(const Field& field) {
+  if (field.elements().empty()) {
+    field.fail("an empty list would match nothing; leave it out for all methods");
+  }
+  return list_of(field, [](const Field& method) {
+    if (!is_http_token(method.text()) || method.text() == "*") {
+      method.fail(fmt::format("{} is not a method", quote(method.text())));
+    }
+    return method.text();
+  });
+}
+
+Route read_route(const Field& table, Field inherited) {
+  table.allow_only(names_of(settings, {"path", "methods"}));
+  const Field& path = table.require("path");
+  Route route{.path = path.accept(PathPattern::parse(path.text()))};
+  if (const Field* const methods = table.find("methods")) {
+    route.methods = read_methods(*methods);
+  }
+  for (const Field& member : table.members()) {
+    inherited.put(member);
+  }
+  read_settings(settings, inherited, route);
+  return route;
+}
+
+}  // namespace
+
+Routes read_routes(const Field& top) {
+  Field defaults =
+      top.find("defaults") != nullptr ? *top.find("defaults") : Field{.where = top.where};
+  defaults.allow_only(names_of(settings));
+  const Field* const upstream = top.find("upstream");
+  if (upstream != nullptr) {
+    upstream->accept(parse_server_url(upstream->text()));
+  }
+  if (defaults.find("upstream") == nullptr) {
+    if (upstream == nullptr) {
+      top.fail(
+          R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table)");
+    }
+    defaults.put(*upstream);
+  }
+  Routes routes;
+  read_settings(settings, defaults, routes.defaults);
+  if (const Field* const listed = top.find("route")) {
+    routes.listed =
+        list_of(*listed, [&](const Field& table) { return read_route(table, defaults); });
+  }
+  return routes;
+}
+
+}  // namespace picket::config

@@ -1,0 +1,155 @@
+#include "proxy/config/settings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "proxy/config/route_settings.hpp"
+#include "proxy/config/toml_file.hpp"
+
+namespace picket::config {
+namespace {
+
+std::string read_ledger(const Field& field) {
+  if (field.text().find("://") != std::string::npos) {
+    field.fail("must be the path of a SQLite file");
+  }
+  return field.path();
+}
+
+std::string read_access_log(const Field& field) {
+  return field.text() == "-" || field.text() == "off" ? field.text() : field.path().string();
+}
+
+Secret read_secret(const Field& table) {
+  constexpr std::size_t shortest = 16;
+  table.allow_only({"name", "value", "role", "prefix"});
+  const Field& name = table.require("name");
+  const Field& value = table.require("value");
+  Secret secret{.caller = {.name = name.accept(FenceName::parse(name.text())).text,
+                           .role = table.require("role").word<Role>()},
+                .digest = sha256(value.text())};
+  if (value.text().size() < shortest || has_control(value.text()) ||
+      trim(value.text()) != value.text()) {
+    value.fail(
+        fmt::format("must have at least {} characters, no line break and no space at either "
+                    "end; `openssl rand -hex 24` makes one",
+                    shortest));
+  }
+  if (const Field* const prefix = table.find("prefix")) {
+    secret.caller.prefix = prefix->accept(FenceName::parse(prefix->text())).text;
+  }
+  return secret;
+}
+
+void read_secrets(Settings& settings, const Field& list) {
+  for (const Field& table : list.elements()) {
+    Secret secret = read_secret(table);
+    for (const Secret& other : settings.secrets) {
+      if (other.digest == secret.digest || other.caller.name == secret.caller.name) {
+        table.fail(
+            fmt::format("has the same name or value as the secret {}", quote(other.caller.name)));
+      }
+    }
+    settings.secrets.push_back(std::move(secret));
+  }
+}
+
+std::size_t count(const Field& field) {
+  return static_cast<std::size_t>(field.integer(1, 1'000'000));
+}
+
+using S = Settings&;
+using F = const Field&;
+
+constexpr auto top_level = std::to_array<Setting<Settings>>({
+    {"listen", [](S s, F f) { s.listen = f.accept(net::Address::parse(f.text())); }},
+    {"api_listen", [](S s, F f) { s.api_listen = f.accept(net::Address::parse(f.text())); }},
+    {"ledger", [](S s, F f) { s.ledger = read_ledger(f); }},
+    {"access_log", [](S s, F f) { s.access_log = read_access_log(f); }},
+    {"spool_dir", [](S s, F f) { s.spool_dir = f.path(); }},
+    {"max_spool", [](S s, F f) { s.max_spool = f.size(); }},
+    {"max_connections", [](S s, F f) { s.max_connections = count(f); }},
+    {"max_waiters", [](S s, F f) { s.limits.max_waiters = count(f); }},
+    {"max_events", [](S s, F f) { s.limits.max_events = f.integer(1, 10'000'000); }},
+    {"keep_finished", [](S s, F f) { s.limits.keep_finished = f.duration(); }},
+    {"secret", read_secrets},
+});
+
+/// The file with the flags laid over it.
+Field gather(const Sources& sources) {
+  Field top = sources.file ? read_toml_file(*sources.file) : Field{.where = "picket"};
+  Field defaults = top.find("defaults") != nullptr ? *top.find("defaults")
+                                                   : Field{.name = "defaults", .where = top.where};
+  for (const auto& [flag, value] : sources.flags) {
+    Field field{.kind = Field::Kind::string, .name = flag, .where = "--" + flag, .string = value};
+    std::ranges::replace(field.name, '-', '_');
+    const bool is_route_setting =
+        flag == "fence" || flag == "access" || defaults.find(field.name) != nullptr;
+    (is_route_setting ? defaults : top).put(std::move(field));
+  }
+  top.put(std::move(defaults));
+  return top;
+}
+
+/// Nothing is open to the network by accident.
+void check_exposure(const Settings& settings, const Field& top) {
+  const Field& defaults = top.require("defaults");
+  if (!settings.listen.is_loopback() && defaults.find("access") == nullptr) {
+    top.require("listen").fail(
+        R"(a listener beyond loopback must be told who may use it: give --access, or set access = "open" or "required" in [defaults])");
+  }
+  if (!settings.secrets.empty()) {
+    return;
+  }
+  if (!settings.api_listen.is_loopback()) {
+    top.require("api_listen")
+        .fail("with no [[secret]] every caller is an operator, so the API must listen on loopback");
+  }
+  std::vector<Field> tables =
+      top.find("route") != nullptr ? top.require("route").elements() : std::vector<Field>();
+  tables.push_back(defaults);
+  for (const Field& table : tables) {
+    if (const Field* const access = table.find("access");
+        access != nullptr && access->word<Access>() == Access::required) {
+      access->fail("there is no [[secret]] that a client could send");
+    }
+  }
+}
+
+/// /tmp is often in memory, which is what spooling is there to spare.
+std::filesystem::path usual_spool_dir() {
+  const char* const chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): never set
+  if (chosen != nullptr && *chosen != '\0') {
+    return chosen;
+  }
+  return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+http::Origin origin_of(const Route& route, const Field& top) {
+  if (route.upstream.is_tls) {
+    top.fail("an https upstream is not supported");
+  }
+  return {.address = {route.upstream.host, route.upstream.port}};
+}
+
+}  // namespace
+
+std::shared_ptr<const Settings> load(const Sources& sources) {
+  const Field top = gather(sources);
+  top.allow_only(names_of(top_level, {"upstream", "defaults", "route"}));
+  auto settings = std::make_shared<Settings>();
+  settings->ledger = top.folder / settings->ledger;
+  settings->spool_dir = usual_spool_dir();
+  read_settings(top_level, top, *settings);
+  settings->routes = read_routes(top);
+  check_exposure(*settings, top);
+  for (const Route& route : settings->routes.listed) {
+    settings->origins.push_back(origin_of(route, top));
+  }
+  settings->origins.push_back(origin_of(settings->routes.defaults, top));
+  return settings;
+}
+
+}  // namespace picket::config

@@ -1,0 +1,142 @@
+#include "proxy/gateway/forwarding.hpp"
+
+#include <fmt/core.h>
+
+#include "proxy/gateway/location.hpp"
+
+namespace picket::gateway {
+namespace {
+
+constexpr std::ptrdiff_t most_passes = 8;
+
+std::string_view scheme_of(http::Exchange& client) {
+  return client.channel().stream().is_tls() ? "https" : "http";
+}
+
+/// Max-Forwards binds only these two methods.
+std::optional<std::uint64_t> hops_left(const RequestHead& head) {
+  if (head.method != "OPTIONS" && head.method != "TRACE") {
+    return std::nullopt;
+  }
+  return parse_decimal(head.headers.get("Max-Forwards").value_or(""));
+}
+
+/// Joins the lines, since many servers read only one.
+void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
+  std::string list;
+  for (const std::string_view value : headers.values(name)) {
+    list.append(value).append(", ");
+  }
+  headers.set(name, list.append(element));
+}
+
+/// What a proxy in front of picket has said about the first hop is kept.
+void describe_client(Headers& headers, const RequestHead& original, http::Exchange& client) {
+  append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
+  append_to_list(headers, "X-Forwarded-For", client.peer());
+  if (!headers.has("X-Forwarded-Proto")) {
+    headers.add("X-Forwarded-Proto", scheme_of(client));
+  }
+  if (const auto host = original.headers.get("Host"); host && !headers.has("X-Forwarded-Host")) {
+    headers.add("X-Forwarded-Host", *host);
+  }
+}
+
+void place_key(Headers& headers, const Passage& passage) {
+  const Route& route = passage.route();
+  const std::optional<Key>& key = passage.intent.key;
+  if (!route.forward_key) {
+    headers.remove(key_header);
+    return;
+  }
+  if (!key) {
+    return;
+  }
+  // A key that came in a header goes on as it was spelled.
+  const auto source = route.key_from ? route.key_from->sole_header() : key_header;
+  const auto as_sent = source ? passage.request.head.headers.get(*source) : std::nullopt;
+  if (source && iequals(*source, key_header)) {
+    headers.remove(key_header);
+  }
+  headers.set(*route.forward_key, as_sent ? std::string(*as_sent) : key->header_value());
+}
+
+}  // namespace
+
+RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
+  const RequestHead& original = passage.request.head;
+  const Route& route = passage.route();
+  const std::string& target = passage.request.place.target.as_sent;
+  RequestHead head{.method = original.method,
+                   .target = target == "*" ? target : route.upstream.base_path + target};
+
+  Headers& headers = head.headers;
+  const std::string_view client_host = original.headers.get("Host").value_or("");
+  headers.reserve(original.headers.bytes() + 256);
+  headers.add("Host", route.host == HostRule::preserve && !client_host.empty()
+                          ? client_host
+                          : route.upstream.authority);
+  for (std::size_t index = 0; index < original.headers.size(); ++index) {
+    if (const auto [name, value] = original.headers[index]; !iequals(name, "Host")) {
+      headers.add(name, value);
+    }
+  }
+  remove_hop_by_hop(headers);
+  headers.remove("Content-Length");
+  headers.remove(access_header);
+  if (!client.awaits_invitation() && headers.lists("Expect", "100-continue")) {
+    headers.remove("Expect");
+  }
+  if (const auto hops = hops_left(original)) {
+    headers.set("Max-Forwards", std::to_string(*hops - 1));
+  }
+  describe_client(headers, original, client);
+  place_key(headers, passage);
+  return head;
+}
+
+http::Framing upstream_framing(const Passage& passage, http::Exchange& client) {
+  const http::Framing& received = client.body().framing();
+  // Where the length is known it is given, for the servers that cannot read chunks.
+  return passage.body_digest && received.kind == http::Framing::Kind::chunked
+             ? http::Framing::of_length(passage.body.size())
+             : received;
+}
+
+void accept_head(ResponseHead& head) {
+  remove_hop_by_hop(head.headers);
+  if (head.status >= 200 && !head.headers.has("Date")) {
+    head.headers.add("Date", http::http_date());
+  }
+}
+
+void adapt_head(ResponseHead& head, const Passage& passage, http::Exchange& client) {
+  const Headers& asked = passage.request.head.headers;
+  for (const std::string_view name : {"Location", "Content-Location"}) {
+    if (const auto location = head.headers.get(name)) {
+      const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
+      const Front front{is_behind_tls ? "https" : scheme_of(client),
+                        asked.get("Host").value_or("")};
+      if (const auto public_location = to_front(*location, passage.route(), front)) {
+        head.headers.set(name, *public_location);
+      }
+    }
+  }
+  append_to_list(head.headers, "Via", "1.1 picket");
+}
+
+std::optional<Checked<Response>> answer_as_last_hop(const RequestHead& head) {
+  if (std::ranges::count(head.headers.list("Via"), "1.1 picket") >= most_passes) {
+    return Refusal(Code::bad_request, fmt::format("the request has passed picket {} times, so an "
+                                                  "upstream must point back at picket",
+                                                  most_passes));
+  }
+  if (hops_left(head) != 0U) {
+    return std::nullopt;
+  }
+  // picket does not echo a TRACE, which could show a page the cookies that were sent for it.
+  Response response{.head = {.status = head.method == "OPTIONS" ? 200U : 501U}};
+  return response;
+}
+
+}  // namespace picket::gateway

@@ -1,0 +1,128 @@
+#include "proxy/gateway/gateway.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/problem.hpp"
+#include "policy/request/ambiguity.hpp"
+#include "proxy/gateway/attempt.hpp"
+#include "proxy/gateway/forwarding.hpp"
+#include "proxy/gateway/identify.hpp"
+#include "proxy/gateway/pass_through.hpp"
+#include "proxy/gateway/replay.hpp"
+#include "proxy/ledger/commands/attempts.hpp"
+
+namespace picket::gateway {
+namespace {
+
+std::optional<Refusal> screen(Passage& passage) {
+  const auto caller = identify_client(passage.request.head.headers, passage.route().access,
+                                      passage.settings->secrets);
+  if (!caller) {
+    return caller.error();
+  }
+  passage.caller = *caller;
+  return check_unambiguous(passage.request, passage.settings->routes);
+}
+
+Async<Checked<Admission>> admit(Passage& passage, const Applicant& applicant,
+                                http::Exchange& client) {
+  // Lingering attempts have no client, so the limit on connections does not bound them.
+  if (const std::size_t attempts = passage.services.attempts;
+      attempts >= passage.settings->max_connections) {
+    co_return Refusal(Code::overloaded, fmt::format("{} attempts are under way", attempts));
+  }
+  const ledger::Patience patience{passage.route().wait, &client.channel().stream()};
+  co_return co_await passage.services.ledger.ask(ledger::admit, applicant, patience);
+}
+
+/// The way of one request. Returns a refusal only if the client has had no answer.
+Async<std::optional<Refusal>> conduct(const std::shared_ptr<Passage>& passage,
+                                      http::Exchange& client) {
+  if (auto refusal = screen(*passage)) {
+    co_return refusal;
+  }
+  if (auto own = answer_as_last_hop(passage->request.head)) {
+    if (!*own) {
+      co_return own->error();
+    }
+    co_await client.send(std::move(**own));
+    co_return std::nullopt;
+  }
+
+  const auto applicant = co_await identify(*passage, client);
+  if (!applicant) {
+    co_return applicant.error();
+  }
+  if (!applicant->has_value()) {
+    co_return co_await pass_through(*passage, client);
+  }
+
+  auto admission = co_await admit(*passage, known(*applicant), client);
+  if (!admission) {
+    co_return admission.error();
+  }
+  if (admission->kind == Admission::Kind::replay) {
+    co_return co_await replay(*passage, std::move(*admission), client);
+  }
+  if (admission->kind == Admission::Kind::read) {
+    co_return co_await pass_through(*passage, client);
+  }
+  co_await make_attempt(passage, admission->ticket, client);
+  co_return std::nullopt;
+}
+
+void describe(Passage& passage) {
+  const Request& request = passage.request;
+  const Intent& intent = passage.intent;
+  telemetry::Visit& visit = passage.visit;
+  visit.method = request.head.method;
+  visit.path = request.place.target.raw_path();
+  visit.route = request.route().name();
+  visit.trace_id = telemetry::trace_id_of(request.head.headers.get("traceparent").value_or(""));
+  visit.token = intent.token;
+  if (passage.caller != nullptr) {
+    visit.secret = passage.caller->name;
+  }
+  if (intent.fence() != nullptr) {
+    visit.fence = intent.fence()->text;
+  }
+  if (intent.key) {
+    visit.key = intent.key->text;
+  }
+}
+
+}  // namespace
+
+Async<> Gateway::handle(http::Exchange& client) {
+  auto settings = services_.settings.get();
+  auto request = Request::locate(client.request(), settings->routes);
+  if (!request) {
+    co_await reject(client, request.error());
+    co_return;
+  }
+  const auto passage =
+      std::make_shared<Passage>(services_, pool_, std::move(settings), std::move(*request));
+  const std::optional<Refusal> refusal = co_await conduct(passage, client);
+  if (refusal) {
+    passage->visit.code = refusal->code;
+    passage->visit.operation = refusal->operation;
+    co_await client.send(passage->protocol->refusal(*refusal));
+  }
+  describe(*passage);
+  account(passage->visit, client);
+}
+
+Async<> Gateway::reject(http::Exchange& client, Refusal refusal) {
+  co_await client.send(problem_response(refusal));
+  telemetry::Visit visit{.method = client.request().method, .code = refusal.code};
+  account(visit, client);
+}
+
+void Gateway::account(telemetry::Visit& visit, const http::Exchange& client) {
+  visit.client = client.peer();
+  visit.status = client.status();
+  visit.total = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - client.began_at());
+  services_.access_log.write(visit);
+}
+
+}  // namespace picket::gateway

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "proxy/gateway/services.hpp"
+#include "proxy/http/server.hpp"
+
+namespace picket::gateway {
+
+/// The proxy listener's handler on one loop.
+class Gateway final : public http::Handler {
+ public:
+  Gateway(Services& services, http::Pool& pool) : services_(services), pool_(pool) {}
+
+  Async<> handle(http::Exchange& client) override;
+  Async<> reject(http::Exchange& client, Refusal refusal) override;
+
+ private:
+  void account(telemetry::Visit& visit, const http::Exchange& client);
+
+  Services& services_;
+  http::Pool& pool_;
+};
+
+}  // namespace picket::gateway

@@ -1,0 +1,123 @@
+#include "proxy/gateway/identify.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/request/credential.hpp"
+
+namespace picket::gateway {
+namespace {
+
+Refusal too_large(const Route& route) {
+  return {Code::body_too_large,
+          fmt::format("the body is over this path's max_body, {}", format_size(route.max_body))};
+}
+
+Async<std::optional<Refusal>> spool_body(Passage& passage, http::Exchange& client,
+                                         std::uint64_t limit) {
+  if (client.body().framing().length > limit) {
+    co_return too_large(passage.route());
+  }
+  const auto hasher = passage.protocol->make_hasher();
+  while (!client.body().is_done()) {
+    const auto piece = co_await client.read_body();
+    if (!piece) {
+      co_return piece.error();
+    }
+    if (passage.body.size() + piece->size() > limit) {
+      co_return too_large(passage.route());
+    }
+    if (const auto error = passage.body.append(*piece)) {
+      co_return Refusal(Code::overloaded, error->message);
+    }
+    hasher->append(*piece);
+  }
+  passage.body_digest = hasher->finish();
+  co_return std::nullopt;
+}
+
+/// Lets the rules look into the body, which is in memory only for as long as this lives.
+class BodyView {
+ public:
+  explicit BodyView(Passage& passage) : passage_(passage) {}
+  BodyView(const BodyView&) = delete;
+  BodyView& operator=(const BodyView&) = delete;
+  ~BodyView() { passage_.request.body = {}; }
+
+  std::optional<Refusal> open() {
+    const http::Spool& spool = passage_.body;
+    if (std::exchange(is_open_, true)) {
+      return std::nullopt;
+    }
+    const auto bytes =
+        spool.size() <= RequestBody::max_visible ? spool.view(scratch_) : std::string_view();
+    if (!bytes) {
+      return Refusal(Code::overloaded, bytes.error().message);
+    }
+    passage_.request.body = {spool.size(), *bytes};
+    return std::nullopt;
+  }
+
+ private:
+  Passage& passage_;
+  std::string scratch_;
+  bool is_open_ = false;
+};
+
+std::optional<Refusal> read_intent(Passage& passage, BodyView& view) {
+  if (auto refusal = passage.body_digest ? view.open() : std::nullopt) {
+    return refusal;
+  }
+  auto intent = passage.protocol->identify();
+  if (!intent) {
+    return intent.error();
+  }
+  passage.intent = std::move(*intent);
+  return std::nullopt;
+}
+
+Checked<std::optional<Applicant>> apply(Passage& passage, BodyView& view) {
+  const Intent& intent = passage.intent;
+  if (passage.body.size() > passage.route().max_body) {
+    return too_large(passage.route());
+  }
+  Applicant applicant{passage.route(), *passage.caller, intent, passage.request.head.method,
+                      passage.request.place.path()};
+  if (intent.key) {
+    if (auto refusal = passage.protocol->compares_by_value() ? view.open() : std::nullopt) {
+      return *refusal;
+    }
+    applicant.fingerprint = passage.protocol->fingerprint(known(passage.body_digest));
+    applicant.credential = conceal(passage.protocol->credential(), intent.key_hash);
+  }
+  return applicant;
+}
+
+}  // namespace
+
+Async<Checked<std::optional<Applicant>>> identify(Passage& passage, http::Exchange& client) {
+  const std::uint64_t max_body = passage.route().max_body;
+  if (passage.protocol->reads_body()) {
+    // It may yet turn out to be no operation, which max_body does not bind.
+    auto refusal =
+        co_await spool_body(passage, client, std::max(max_body, RequestBody::max_visible));
+    if (refusal) {
+      co_return std::move(*refusal);
+    }
+  }
+  BodyView view(passage);
+  if (auto refusal = read_intent(passage, view)) {
+    co_return std::move(*refusal);
+  }
+  if (!passage.intent.needs_ledger()) {
+    co_return std::nullopt;
+  }
+  if (!passage.body_digest) {
+    auto refusal = co_await spool_body(passage, client, max_body);
+    if (refusal) {
+      co_return std::move(*refusal);
+    }
+  }
+  co_return apply(passage, view);
+}
+
+}  // namespace picket::gateway

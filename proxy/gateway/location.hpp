@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policy/request/route.hpp"
+
+namespace picket::gateway {
+
+/// How a client has addressed picket.
+struct Front {
+  std::string_view scheme;
+  std::string_view authority;  // empty if it sent no Host
+};
+
+/// The same place through picket, if `location` is a place on the route's upstream. A client that
+/// followed it as it stands would walk around the fence.
+std::optional<std::string> to_front(std::string_view location, const Route& route,
+                                    const Front& front);
+
+}  // namespace picket::gateway

@@ -1,0 +1,103 @@
+#include "proxy/gateway/pass_through.hpp"
+
+#include "proxy/gateway/forwarding.hpp"
+#include "proxy/http/call.hpp"
+
+namespace picket::gateway {
+namespace {
+
+using namespace std::chrono_literals;
+using http::Lost;
+
+/// Many servers never say "100 Continue". After this long, picket says it for them.
+constexpr Duration longest_invitation = 250ms;
+
+/// How long a stream may run on once picket is stopping.
+constexpr Duration stream_grace = 10s;
+
+Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, http::Exchange& client,
+                                                  Duration timeout) {
+  while (true) {
+    const bool is_inviting = client.awaits_invitation();
+    auto head = co_await call.read_head(
+        {is_inviting ? std::min(longest_invitation, timeout) : timeout, timeout});
+    if (!head && is_inviting && head.error().kind == Lost::Kind::silence) {
+      co_await client.invite_body();
+      continue;
+    }
+    if (!head || head->status >= 200 || head->status == 101) {
+      co_return head;
+    }
+    accept_head(*head);
+    co_await client.send_interim(*head);
+  }
+}
+
+Refusal refusal_for(const Lost& lost, const http::Call& call) {
+  if (lost.kind == Lost::Kind::source) {
+    return http::refusal_for(call.failed_piece());
+  }
+  return {lost.kind == Lost::Kind::silence ? Code::upstream_timeout : Code::upstream_unreachable,
+          lost.cause};
+}
+
+Async<> relay_answer(http::Call& call, ResponseHead head, Passage& passage,
+                     http::Exchange& client) {
+  accept_head(head);
+  adapt_head(head, passage, client);
+  client.begin(std::move(head), call.framing().size());
+  if (!call.has_input()) {
+    co_await client.send_body({}, false);
+  }
+  for (bool is_last = false; !is_last && !client.is_broken();) {
+    const auto piece = co_await call.read_body({passage.route().timeout, stream_grace});
+    if (!piece) {
+      co_await client.send_body({}, false);
+      client.cut();
+      co_return;
+    }
+    is_last = piece->status == http::Piece::Status::last;
+    co_await client.send_body(piece->bytes, is_last);
+  }
+}
+
+}  // namespace
+
+Async<std::optional<Refusal>> pass_through(Passage& passage, http::Exchange& client) {
+  const RequestHead head = upstream_head(passage, client);
+  const http::Framing framing = upstream_framing(passage, client);
+  http::BodySource& body =
+      passage.body_digest ? static_cast<http::BodySource&>(passage.body) : client.body();
+  const Duration timeout = passage.route().timeout;
+  const net::Instant started_at = net::Clock::now();
+
+  // Only a read without a body is ever sent a second time.
+  const bool is_repeatable = !is_write(head.method) && framing.size() == 0U;
+  for (http::Reuse reuse = is_repeatable ? http::Reuse::any : http::Reuse::careful;;
+       reuse = http::Reuse::none) {
+    auto connection = co_await passage.pool.acquire(passage.origin(), reuse, {timeout, timeout});
+    if (!connection) {
+      const net::NotSent& failure = connection.error();
+      co_return Refusal(failure.timed_out ? Code::upstream_timeout : Code::upstream_unreachable,
+                        failure.cause);
+    }
+    http::Call call(passage.pool, passage.origin(), std::move(*connection), head, framing, body);
+    auto answer = co_await read_final_head(call, client, timeout);
+    if (!answer && is_repeatable && answer.error().kind == Lost::Kind::broken && call.was_stale()) {
+      continue;
+    }
+    if (!answer) {
+      co_return refusal_for(answer.error(), call);
+    }
+    if (answer->status == 101) {
+      co_return Refusal(Code::upstream_unreachable, "the upstream switched protocols unasked");
+    }
+    passage.visit.outcome = telemetry::Outcome::passed;
+    co_await relay_answer(call, std::move(*answer), passage, client);
+    passage.visit.upstream =
+        std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
+    co_return std::nullopt;
+  }
+}
+
+}  // namespace picket::gateway

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "proxy/gateway/services.hpp"
+#include "proxy/http/exchange.hpp"
+#include "proxy/protocol/protocol.hpp"
+
+namespace picket::gateway {
+
+/// One request on its way through the gateway. It is shared, since an attempt can outlive the
+/// exchange with its client.
+struct Passage {
+  Passage(Services& node, http::Pool& loop_pool, std::shared_ptr<const config::Settings> in_force,
+          Request located)
+      : services(node),
+        pool(loop_pool),
+        settings(std::move(in_force)),
+        request(std::move(located)),
+        protocol(protocol::make_protocol(request, settings->routes)),
+        body(node.spool_space) {}
+
+  const Route& route() const { return request.route(); }
+  const http::Origin& origin() const { return settings->origin(route()); }
+
+  Services& services;
+  http::Pool& pool;
+  std::shared_ptr<const config::Settings> settings;
+  Request request;
+  std::unique_ptr<protocol::Protocol> protocol;
+  const Caller* caller = nullptr;
+  Intent intent;
+
+  http::Spool body;
+  std::optional<Digest> body_digest;  // set once `body` holds all of it
+
+  telemetry::Visit visit;
+};
+
+}  // namespace picket::gateway

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "proxy/config/settings.hpp"
+#include "proxy/http/spool.hpp"
+#include "proxy/ledger/ledger.hpp"
+#include "proxy/telemetry/access_log.hpp"
+
+namespace picket::gateway {
+
+/// What all of a node's requests share. Each part is safe on any thread.
+struct Services {
+  config::LiveSettings& settings;
+  ledger::Ledger& ledger;
+  http::SpoolSpace& spool_space;
+  telemetry::AccessLog& access_log;
+  std::atomic<std::size_t> attempts = 0;  // under way, with a client or lingering
+};
+
+}  // namespace picket::gateway
