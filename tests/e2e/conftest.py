@@ -1,0 +1,58 @@
+"""Fixtures for tests of the real binary, which PICKET_BINARY names (default: build/picket)."""
+
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Node, Upstream  # noqa: E402
+
+
+@pytest.fixture
+def upstreams():
+    """Starts upstreams: `upstreams(host="::1")`, `upstreams(tls=server_context)`."""
+    started = []
+
+    def start(**options):
+        started.append(Upstream(**options))
+        return started[-1]
+
+    start.started = started
+    yield start
+    with contextlib.ExitStack() as stack:
+        for each in started:
+            stack.callback(each.close)
+
+
+@pytest.fixture
+def upstream(upstreams):
+    return upstreams()
+
+
+@pytest.fixture
+def serve(tmp_path, upstreams, upstream):
+    """Starts nodes, each in a folder of its own: `serve(toml, fence="{path}")`. See Node.
+
+    A node that crashes, exits with an error or prints a sanitizer's report fails the test.
+    """
+    nodes = []
+
+    def start(config=None, *, start=True, **options):
+        options.setdefault("upstream", upstream.url)
+        options.setdefault("folder", tmp_path / f"node{len(nodes) + 1}")
+        nodes.append(Node(config, **options))
+        return nodes[-1].start() if start else nodes[-1]
+
+    yield start
+    for each in upstreams.started:
+        each.release_all()
+    with contextlib.ExitStack() as stack:
+        for each in nodes:
+            stack.callback(each.close)
+
+
+@pytest.fixture
+def node(serve):
+    """A node with the default settings, in front of `upstream`."""
+    return serve()
