@@ -12,6 +12,7 @@
 
 from .client import Client, Endpoint
 from .node import Node
+from .paths import on_both_paths
 from .process import BINARY, ROOT, environment, run_picket
 from .upstream import Call, Upstream
 from .waiting import PATIENCE, eventually
@@ -31,6 +32,7 @@ __all__ = [
     "chunked",
     "environment",
     "eventually",
+    "on_both_paths",
     "request_bytes",
     "response_bytes",
     "run_picket",
