@@ -146,7 +146,7 @@ class Upstream:
             sock = self._tls.wrap_socket(sock, server_side=True) if self._tls else sock
             wire = Wire(sock)
             self.wires.append(wire)
-            while True:
+            while sock.fileno() != -1:  # after a cut, an unread body is no request
                 self._serve_one(wire, connection)
         except OSError:
             pass  # either side may end a connection at any time
