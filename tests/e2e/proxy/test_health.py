@@ -1,0 +1,59 @@
+"""Health checks, and a node whose ledger cannot be written."""
+
+import resource
+
+import pytest
+from harness import eventually
+
+
+def limit_file_size(node, size):
+    """Makes the node's writes fail as on a full disk."""
+    resource.prlimit(node.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz"])
+def test_health_is_pickets_own_and_not_the_upstreams(node, upstream, path):
+    assert node.get(path).json == {"n": 1}
+    upstream.refuse()
+    assert node.api.get(path).status == node.api.request("HEAD", path).status == 200
+
+
+def test_no_operation_is_forwarded_while_the_ledger_cannot_be_written(node, upstream):
+    node.post("/orders", key="before", fence="f", token=2)
+    limit_file_size(node, 0)
+    for refusal in (node.post("/orders", key="k"), node.put("/file", fence="f", token=3)):
+        assert (refusal.status, refusal.error) == (503, "ledger_unavailable")
+        assert refusal["X-Should-Retry"] == "true"
+    assert len(upstream.requests) == 1
+    assert (node.api.get("/healthz").status, node.api.get("/readyz").status) == (200, 503)
+    assert node.get("/orders").status == node.post("/orders").status == 200
+
+    limit_file_size(node, resource.RLIM_INFINITY)
+    eventually(lambda: node.api.get("/readyz").status == 200, "the ledger to be back")
+    assert node.post("/orders", key="k").json == {"n": 4}
+    assert node.post("/orders", key="before", fence="f", token=2).is_replay
+    assert node.put("/file", fence="f", token=1).error == "stale_token"
+
+
+def test_an_answer_is_held_back_until_it_can_be_recorded(node, upstream):
+    held = upstream.hold()
+    client = node.begin("POST", "/orders", key="k")
+    held.wait()
+    limit_file_size(node, 0)
+    held.release(201, "made")
+    eventually(lambda: node.api.get("/readyz").status == 503, "the ledger to fail")
+    assert client.is_silent()
+    limit_file_size(node, resource.RLIM_INFINITY)
+    assert client.response().body == b"made"
+    assert node.kill().start().post("/orders", key="k").body == b"made"
+
+
+def test_requests_that_are_no_operation_leave_the_ledger_alone(node):
+    def ledger():
+        return {file.name: file.read_bytes() for file in node.folder.glob("picket.db*")}
+
+    node.post("/orders", key="k")
+    before = ledger()
+    for method in ("GET", "POST", "PUT", "DELETE"):
+        assert node.request(method, "/orders", "x").status == 200
+    assert before and ledger() == before

@@ -1,0 +1,89 @@
+"""A graceful stop."""
+
+import signal
+
+import pytest
+from harness import eventually
+
+
+def begin_stop(node, number=signal.SIGTERM):
+    node.signal(number)
+    node.wait_for_message("stopping")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_an_attempt_under_way_is_finished_and_recorded(node, upstream, number):
+    held = upstream.hold()
+    client = node.begin("POST", "/orders", key="k")
+    held.wait()
+    begin_stop(node, number)
+    assert client.is_silent()
+    held.release(201, "made")
+    answer = client.response()
+    assert (answer.body, answer["Connection"]) == (b"made", "close")
+    client.close()
+    node.wait()
+    assert node.start().post("/orders", key="k").body == b"made"
+
+
+def test_an_attempt_whose_client_has_left_is_finished_too(node, upstream):
+    held = upstream.hold()
+    client = node.begin("POST", "/orders", key="k")
+    held.wait()
+    client.close(reset=True)
+    begin_stop(node)
+    assert held.wire.is_silent()
+    held.release(201, "made")
+    node.wait()
+    assert node.start().post("/orders", key="k").body == b"made"
+
+
+@pytest.mark.parametrize("is_lingering", [False, True])
+def test_a_silent_upstream_does_not_hold_the_stop_for_linger(serve, upstream, is_lingering):
+    node = serve('defaults = { timeout = "500ms", linger = "1h" }')
+    held = upstream.hold()
+    client = node.begin("POST", "/orders", key="k")
+    held.wait()
+    if not is_lingering:
+        begin_stop(node)
+    assert client.response().error == "outcome_unknown"
+    client.close()
+    if is_lingering:
+        begin_stop(node)
+    node.wait()
+    assert node.start().post("/orders", key="k").error == "outcome_unknown"
+
+
+def test_a_waiting_request_is_told_to_come_back(serve, upstream):
+    node = serve('defaults.wait = "1h"')
+    held = upstream.hold()
+    node.begin("PUT", "/file", fence="f", token=1)
+    held.wait()
+    waiter = node.begin("PUT", "/file", fence="f", token=2)
+    eventually(lambda: node.get("/file", fence="f", token=1).error == "stale_token")
+    begin_stop(node)
+    assert waiter.response().error == "fence_draining"
+    waiter.close()
+    held.release()
+    node.wait()
+
+
+def test_a_read_under_way_is_finished_and_idle_connections_are_closed(node, upstream):
+    idle = node.connect()
+    idle.request("GET", "/")
+    held = upstream.hold()
+    reader = node.begin("GET", "/")
+    held.wait()
+    begin_stop(node)
+    assert idle.is_closed()
+    held.release(200, "read")
+    assert reader.response().body == b"read"
+    reader.close()
+    node.wait()
+
+
+def test_the_same_ports_can_be_used_again_at_once(node):
+    client = node.connect()
+    client.request("GET", "/")
+    node.flags.update(listen=node.authority, api_listen=node.api.authority)
+    assert node.restart().get("/").status == 200
