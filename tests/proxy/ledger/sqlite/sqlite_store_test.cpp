@@ -1,0 +1,190 @@
+// What only a SQLite ledger does: its recovery, its clock, its key index and its file.
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <map>
+#include <random>
+#include <sstream>
+
+#include "proxy/ledger/sqlite/database.hpp"
+#include "tests/support/ledger_story.hpp"
+
+namespace picket::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+class SqliteLedger : public LedgerStory {
+ protected:
+  SqliteLedger() : LedgerStory(std::make_unique<SqliteSite>()) {}
+
+  std::filesystem::path path() { return static_cast<SqliteSite&>(site()).path(); }
+
+  std::string file_bytes() {
+    std::ostringstream bytes;
+    bytes << std::ifstream(path(), std::ios::binary).rdbuf();
+    return bytes.str();
+  }
+
+  void change_file(const std::string& statements) {
+    ledger::sqlite::Database database(path());
+    database.script(statements);
+    database.checkpoint_on_close();
+  }
+
+  /// Why one more store cannot open the file.
+  std::string objection() {
+    try {
+      site().open(clocks);
+    } catch (const ledger::StoreError& error) {
+      return error.what();
+    }
+    return "none";
+  }
+};
+
+TEST_F(SqliteLedger, ReopeningMakesAttemptsInFlightUnknownAndSettleStartsThen) {
+  route.settle = 10s;
+  const Client& lost = send({.key = "k", .fence = "f", .token = 33});
+  shut();
+  pass(1h);
+  restart();
+
+  EXPECT_EQ(send({.key = "k", .fence = "f", .token = 33}).heard(), "outcome_unknown");
+  ASSERT_EQ(events(EventKind::unknown).size(), 1U);
+  EXPECT_EQ(events(EventKind::unknown).front().operation, lost.operation());
+
+  const Client& successor = send({.fence = "f", .token = 34});
+  pass(10s - 1ms);
+  EXPECT_EQ(successor.heard(), "waiting");
+  pass(1ms);
+  EXPECT_EQ(successor.heard(), "attempt");
+}
+
+TEST_F(SqliteLedger, ASecondReopeningNeitherEndsNorRestartsASettle) {
+  route.settle = 10s;
+  send({.fence = "f", .token = 33});
+  restart();
+  pass(9s);
+  restart();
+
+  const Client& successor = send({.fence = "f", .token = 34});
+  EXPECT_EQ(successor.heard(), "waiting");
+  pass(1s);
+  EXPECT_EQ(successor.heard(), "attempt");
+}
+
+TEST_F(SqliteLedger, AForwardStepOfTheWallClockFreesNoKeyAndSettlesNothing) {
+  complete({.key = "k"});
+  end(send({.fence = "f", .token = 33}), State::unknown);
+
+  clocks.wall += std::chrono::days(365);
+  pass(1s);
+  EXPECT_EQ(send({.key = "k"}).heard(), "replay");
+  EXPECT_EQ(send({.fence = "f", .token = 34}).heard(), "waiting");
+}
+
+TEST_F(SqliteLedger, ReopeningUnderAClockSetBackGoesOnFromTheLastCommit) {
+  route.settle = 10s;
+  pass(1h);
+  end(send({.fence = "f", .token = 33}), State::unknown);
+  shut();
+  clocks = {.wall = start_time - 24h, .boot = 0s};
+  restart();
+
+  const Client& successor = send({.fence = "f", .token = 34});
+  pass(10s - 1ms);
+  EXPECT_EQ(successor.heard(), "waiting");
+  pass(1ms);
+  EXPECT_EQ(successor.heard(), "attempt");
+}
+
+TEST_F(SqliteLedger, FindsEachKeyAtEachStageOfAMergeWithOrWithoutAReopening) {
+  for (std::size_t count = 1; count <= 5 * SqliteSite::key_run_size; ++count) {
+    complete({.key = std::to_string(count)});
+    if (count % 5 == 0) {
+      restart();
+    }
+    for (std::size_t key = 1; key <= count; ++key) {
+      ASSERT_EQ(send({.key = std::to_string(key)}).heard(), "replay") << key << " of " << count;
+    }
+  }
+  EXPECT_GT(count_rows("key_index"), 0);
+}
+
+TEST_F(SqliteLedger, TakesExpiredKeysOutOfTheIndex) {
+  for (std::size_t key = 0; key < 3 * SqliteSite::key_run_size; ++key) {
+    complete({.key = std::to_string(key)});
+  }
+  ASSERT_GT(count_rows("key_index"), 0);
+
+  pass(route.keep_key);
+  pass(1s);
+  EXPECT_EQ(count_rows("key_index"), 0);
+  EXPECT_EQ(count_rows("key_removals"), 0);
+}
+
+TEST_F(SqliteLedger, KnowsExactlyTheKeptKeysThroughExpiryReopeningsAndLostCommits) {
+  route.keep_key = 20s;
+  std::map<std::string, Time> kept_until;
+  std::minstd_rand random(7);
+  for (int step = 0; step < 600; ++step) {
+    const Write write{.key = std::to_string(random() % 40)};
+    if (step % 37 == 36) {
+      restart();
+    } else if (step % 23 == 22) {
+      faults.next_commit = Faults::Commit::is_lost;
+      ASSERT_EQ(send(write).heard(), "ledger_unavailable");
+      pass(1s);
+    }
+    const Client& client = send(write);
+    const bool is_kept = clocks.wall < kept_until[write.key];
+    ASSERT_EQ(client.heard(), is_kept ? "replay" : "attempt") << "at step " << step;
+    if (!is_kept) {
+      end(client, State::completed);
+      kept_until[write.key] = clocks.wall + route.keep_key;
+    }
+    pass(Duration(random() % 1000));
+  }
+}
+
+TEST_F(SqliteLedger, GivesTheRoomOfExpiredResponsesBackWhileItRuns) {
+  for (int key = 0; key < 6; ++key) {
+    complete({.key = std::to_string(key)}, std::string(2 * mib, 'x'));
+  }
+  ASSERT_GT(std::filesystem::file_size(path()), 8 * mib);
+
+  pass(route.keep_response);
+  pass(1min);
+  EXPECT_LT(std::filesystem::file_size(path()), 2 * mib);
+}
+
+TEST_F(SqliteLedger, IsForOneNodeAndItsOwnerOnly) {
+  using std::filesystem::perms;
+  EXPECT_THAT(objection(), HasSubstr("another picket"));
+  EXPECT_EQ(std::filesystem::status(path()).permissions(), perms::owner_read | perms::owner_write);
+  shut();
+  EXPECT_EQ(objection(), "none");
+}
+
+TEST_F(SqliteLedger, RefusesANewerOrForeignFileAndLeavesItUntouched) {
+  const auto expect_refused = [this](const std::string& why) {
+    const std::string before = file_bytes();
+    EXPECT_THAT(objection(), HasSubstr(why));
+    EXPECT_TRUE(file_bytes() == before) << why;
+  };
+  shut();
+  change_file("PRAGMA user_version = 1000");
+  expect_refused("from a newer picket");
+
+  std::filesystem::remove(path());
+  change_file("CREATE TABLE customers (name TEXT)");
+  expect_refused("not a picket ledger");
+
+  std::ofstream(path()) << "a shopping list\n";
+  expect_refused("not a picket ledger");
+}
+
+}  // namespace
+}  // namespace picket::test
