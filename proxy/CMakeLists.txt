@@ -1,7 +1,10 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp")
 
-add_library(picket_proxy STATIC ${sources})
+include(api/embed.cmake)
+embed_assets("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/api/assets")
+
+add_library(picket_proxy STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
 target_link_libraries(picket_proxy
   PUBLIC picket_policy Threads::Threads
   PRIVATE Boost::headers Boost::url CLI11::CLI11 OpenSSL::SSL SQLite::SQLite3 tomlplusplus::tomlplusplus)

@@ -58,6 +58,22 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string join(std::span<const std::string_view> pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string_view& piece : pieces) {
+    text.append(&piece == pieces.data() ? "" : separator).append(piece);
+  }
+  return text;
+}
+
+std::string_view shorten(std::string_view text, std::size_t most_bytes) {
+  std::size_t end = std::min(text.size(), most_bytes);
+  while (end > 0 && end < text.size() && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) {
+    --end;
+  }
+  return text.substr(0, end);
+}
+
 std::optional<std::uint64_t> parse_decimal(std::string_view text) {
   std::uint64_t number = 0;
   const char* const last = text.data() + text.size();
@@ -137,6 +153,10 @@ std::string quote(std::string_view text) {
   constexpr std::size_t longest = 120;
   return fmt::format("\"{}{}\"", printable(text.substr(0, longest)),
                      text.size() > longest ? "..." : "");
+}
+
+std::string shell_quote(std::string_view text) {
+  return '\'' + join(split(printable(text), '\''), R"('\'')") + '\'';
 }
 
 }  // namespace picket

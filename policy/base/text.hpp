@@ -35,6 +35,11 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char se
 /// The pieces between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+std::string join(std::span<const std::string_view> pieces, std::string_view separator);
+
+/// At most `most_bytes` from the start, without splitting a UTF-8 character.
+std::string_view shorten(std::string_view text, std::size_t most_bytes);
+
 /// Reads nothing but decimal digits: no sign, no space, no overflow.
 std::optional<std::uint64_t> parse_decimal(std::string_view text);
 
@@ -56,5 +61,8 @@ std::string printable(std::string_view text);
 
 /// `text` for use inside a message: printable, in quotes, and shortened if it is long.
 std::string quote(std::string_view text);
+
+/// `text` as one word of a shell command that is shown to the user.
+std::string shell_quote(std::string_view text);
 
 }  // namespace picket

@@ -40,6 +40,9 @@ class Hearing {
         raise_fence(view, intent_.token, changes_);
       }
     }
+    if (auto wait = wait_for_pause(context_)) {
+      return *wait;
+    }
     if (auto answer =
             holder != nullptr ? answer_from(*holder, bad_token.has_value()) : std::nullopt) {
       return *answer;

@@ -27,6 +27,7 @@ struct Claim {
   std::string owner;
   std::string secret;  // the name of the secret under which it was made
   Duration ttl{};
+  Time granted_at;
   Time expires_at;
   Lease lease = Lease::none;
 };

@@ -78,4 +78,16 @@ std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now) {
   return wait_for_holds(view, now, [](const Hold&) { return true; });
 }
 
+std::optional<Wait> wait_for_pause(const Context& context) {
+  if (context.now >= context.paused_until) {
+    return std::nullopt;
+  }
+  return Wait{
+      .until = context.paused_until,
+      .otherwise = {Code::fence_draining,
+                    "the ledger may have lost its last commits, and writes that it does not "
+                    "know of have until " +
+                        format_time(context.paused_until) + " to settle"}};
+}
+
 }  // namespace picket

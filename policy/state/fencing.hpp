@@ -18,4 +18,7 @@ std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now)
 /// The same for attempts under any token.
 std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now);
 
+/// The wait for all fences at once, while the ledger may be missing attempts that are under way.
+std::optional<Wait> wait_for_pause(const Context& context);
+
 }  // namespace picket

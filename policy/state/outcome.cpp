@@ -7,6 +7,13 @@
 namespace picket {
 namespace {
 
+std::string describe(const Report& report) {
+  return report.cause.empty() ? fmt::format("the upstream answered {}", report.status)
+                              : report.cause;
+}
+
+}  // namespace
+
 Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
                   std::string detail) {
   return {.kind = kind,
@@ -15,13 +22,6 @@ Event event_about(EventKind kind, const Operation& operation, const Attempt& att
           .operation = operation.id,
           .detail = std::move(detail)};
 }
-
-std::string describe(const Report& report) {
-  return report.cause.empty() ? fmt::format("the upstream answered {}", report.status)
-                              : report.cause;
-}
-
-}  // namespace
 
 State classify(const Route& route, const ResponseHead& head) {
   if (head.status == 503 && head.headers.has("Retry-After")) {
@@ -41,22 +41,21 @@ ResponseHead recorded_head(ResponseHead head) {
   return head;
 }
 
-Closing close_attempt(const Operation& operation, const Report& report, Time now) {
+Changes close_attempt(const Operation& operation, const Report& report, Time now) {
   Operation closed = operation;
   const auto attempt = std::ranges::find(closed.attempts, report.ticket.attempt, &Attempt::id);
   if (attempt == closed.attempts.end() || attempt->is_reported) {
     return {};
   }
-  Closing closing;
+  Changes changes;
   // A late report comes from a node that was taken for dead. What it saw outranks what was assumed.
   if (attempt->state != State::in_flight) {
-    closing.changes.events.push_back(
+    changes.events.push_back(
         event_about(EventKind::late_answer, closed, *attempt,
                     fmt::format("{}: the attempt is {}, and was taken for {}", describe(report),
                                 spell(report.state), spell(attempt->state))));
   } else if (report.state == State::unknown) {
-    closing.changes.events.push_back(
-        event_about(EventKind::unknown, closed, *attempt, describe(report)));
+    changes.events.push_back(event_about(EventKind::unknown, closed, *attempt, describe(report)));
   }
   if (attempt->is_open() || report.state == State::completed) {
     attempt->state = report.state;
@@ -69,11 +68,14 @@ Closing close_attempt(const Operation& operation, const Report& report, Time now
     closed.status = report.status;
     if (report.state == State::completed) {
       closed.completed_at = now;
-      closed.has_response = closing.keeps_response = report.response != nullptr;
+      closed.has_response = report.response != nullptr;
+      if (closed.has_response) {
+        changes.responses.push_back({closed.id, report.response});
+      }
     }
   }
-  closing.changes.operations.push_back(std::move(closed));
-  return closing;
+  changes.operations.push_back(std::move(closed));
+  return changes;
 }
 
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,

@@ -9,6 +9,9 @@
 
 namespace picket {
 
+Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
+                  std::string detail);
+
 /// What a whole answer with this head says about the write's effect.
 State classify(const Route& route, const ResponseHead& head);
 
@@ -24,13 +27,8 @@ struct Report {
   std::shared_ptr<const Response> response;  // if it is to be kept
 };
 
-struct Closing {
-  Changes changes;
-  bool keeps_response = false;  // the report's response is now the operation's
-};
-
 /// Closes the reported attempt, and no other. Repeating a report changes nothing.
-Closing close_attempt(const Operation& operation, const Report& report, Time now);
+Changes close_attempt(const Operation& operation, const Report& report, Time now);
 
 /// Makes each attempt in flight unknown whose node has died.
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,

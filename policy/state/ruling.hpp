@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "policy/message.hpp"
 #include "policy/refusal.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/fence.hpp"
@@ -31,6 +33,7 @@ struct Context {
   NodeId node = NodeId::none;
   Counters last;
   Duration keep_finished{};  // how long a finished task keeps its payload and result
+  Time paused_until;         // after a restore, nothing new starts before this
 };
 
 /// Something that can change. It is a hash: a collision only wakes a waiter needlessly.
@@ -50,10 +53,20 @@ struct Wait {
 template <class T>
 using Decision = std::variant<T, Refusal, Wait>;
 
+/// The decision of a rule that has nothing more to say than "yes".
+struct Done {};
+
+struct KeptResponse {
+  OperationId operation;
+  std::shared_ptr<const Response> response;
+};
+
 struct Changes {
   std::vector<Fence> fences;
   std::vector<Operation> operations;
   std::vector<Event> events;
+  std::vector<KeptResponse> responses;
+  std::vector<FenceName> forgotten_fences;
 };
 
 /// A refusal or a wait can come with changes too: a higher token raises its fence at once.

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/base/units.hpp"
+
 namespace picket::cli {
 
 inline constexpr int exit_failure = 1;
@@ -19,6 +21,15 @@ class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// The value that was parsed from an option.
+template <class T>
+T accept(std::string_view option, Result<T> parsed) {
+  if (!parsed) {
+    throw UsageError(std::string(option) + ": " + parsed.error().message);
+  }
+  return std::move(*parsed);
+}
 
 struct Option {
   enum class Kind : std::uint8_t { optional, required, flag, repeated };
@@ -44,6 +55,9 @@ class Arguments {
   /// For a required option.
   const std::string& get(std::string_view name) const { return given.at(name).back(); }
 
+  Duration duration(std::string_view name, Duration otherwise) const {
+    return has(name) ? accept(name, parse_duration(get(name))) : otherwise;
+  }
   std::vector<std::string> all(std::string_view name) const {
     return has(name) ? given.at(name) : std::vector<std::string>();
   }

@@ -7,5 +7,10 @@
 namespace picket::cli {
 
 void add_serve_commands(Commands& commands);
+void add_run_command(Commands& commands);
+void add_task_commands(Commands& commands);
+void add_operation_commands(Commands& commands);
+void add_fence_commands(Commands& commands);
+void add_health_command(Commands& commands);
 
 }  // namespace picket::cli

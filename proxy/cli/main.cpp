@@ -4,5 +4,10 @@ int main(int argc, char** argv) {
   using namespace picket::cli;
   Commands commands;
   add_serve_commands(commands);
+  add_run_command(commands);
+  add_task_commands(commands);
+  add_operation_commands(commands);
+  add_fence_commands(commands);
+  add_health_command(commands);
   return run(commands, argc, argv);
 }

@@ -123,6 +123,7 @@ void Gateway::account(telemetry::Visit& visit, const http::Exchange& client) {
   visit.status = client.status();
   visit.total = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - client.began_at());
   services_.access_log.write(visit);
+  services_.metrics.count(visit);
 }
 
 }  // namespace picket::gateway

@@ -7,6 +7,7 @@
 #include "proxy/http/spool.hpp"
 #include "proxy/ledger/ledger.hpp"
 #include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/metrics.hpp"
 
 namespace picket::gateway {
 
@@ -16,6 +17,7 @@ struct Services {
   ledger::Ledger& ledger;
   http::SpoolSpace& spool_space;
   telemetry::AccessLog& access_log;
+  telemetry::Metrics& metrics;
   std::atomic<std::size_t> attempts = 0;  // under way, with a client or lingering
 };
 

@@ -5,6 +5,7 @@
 
 #include <tuple>
 
+#include "policy/state/claims.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/fence.hpp"
 #include "policy/state/operation.hpp"
@@ -47,7 +48,7 @@ struct Layout<Operation> {
 template <>
 struct Layout<Claim> {
   static auto members(auto& it) {
-    return std::tie(it.owner, it.secret, it.ttl, it.expires_at, it.lease);
+    return std::tie(it.owner, it.secret, it.ttl, it.granted_at, it.expires_at, it.lease);
   }
 };
 
@@ -62,6 +63,11 @@ struct Layout<Task> {
 template <>
 struct Layout<Fence> {
   static auto members(auto& it) { return std::tie(it.name, it.token, it.task); }
+};
+
+template <>
+struct Layout<Receipt> {
+  static auto members(auto& it) { return std::tie(it.pool, it.task, it.token); }
 };
 
 template <>
@@ -98,10 +104,12 @@ Record decode(std::string_view bytes) {
 
 template std::string encode(const Operation&);
 template std::string encode(const Fence&);
+template std::string encode(const Receipt&);
 template std::string encode(const Event&);
 template std::string encode(const ResponseHead&);
 template Operation decode(std::string_view);
 template Fence decode(std::string_view);
+template Receipt decode(std::string_view);
 template Event decode(std::string_view);
 template ResponseHead decode(std::string_view);
 

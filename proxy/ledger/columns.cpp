@@ -49,16 +49,17 @@ KeptResponse read_response(const Row& row) {
 Header read_header(const Row& row) {
   return {from_ticks(row.integer(0)),
           {Token{row.integer(1)}, OperationId{row.integer(2)}, row.integer(3), row.integer(4),
-           NodeId{row.integer(5)}}};
+           NodeId{row.integer(5)}},
+          from_ticks(row.integer(6))};
 }
 
 void write_header(Sql& sql, const Header& header) {
   const Counters& last = header.last;
   sql.execute(
       "UPDATE ledger SET clock = $1, last_token = $2, last_operation = $3, last_task = $4,"
-      " last_event = $5, last_node = $6",
+      " last_event = $5, last_node = $6, paused_until = $7",
       {ticks(header.clock), number(last.token), number(last.operation), last.task, last.event,
-       static_cast<std::int64_t>(last.node)});
+       static_cast<std::int64_t>(last.node), ticks(header.paused_until)});
 }
 
 }  // namespace picket::ledger

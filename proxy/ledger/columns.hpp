@@ -31,7 +31,7 @@ KeptResponse read_response(const Row& row);
 
 /// The one row of the table `ledger`.
 inline constexpr std::string_view header_columns =
-    "clock, last_token, last_operation, last_task, last_event, last_node";
+    "clock, last_token, last_operation, last_task, last_event, last_node, paused_until";
 Header read_header(const Row& row);
 void write_header(Sql& sql, const Header& header);
 

@@ -76,7 +76,4 @@ class Question : public Command {
   std::optional<Checked<T>> answer_;
 };
 
-/// The answer to a command that has none to give.
-struct Done {};
-
 }  // namespace picket::ledger

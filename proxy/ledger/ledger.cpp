@@ -35,6 +35,11 @@ void Ledger::stop_waiting() {
   has_news_.notify_one();
 }
 
+telemetry::Histogram Ledger::commit_times() {
+  const std::scoped_lock lock(mutex_);
+  return commit_times_;
+}
+
 void Ledger::serve() {
   const net::Instant started_at = net::Clock::now();
   net::Instant next_turn = started_at;
@@ -53,6 +58,10 @@ void Ledger::serve() {
     }
     const net::Instant now = net::Clock::now();
     const Engine::Turn turn = engine_.turn(batch, std::chrono::floor<Duration>(now - started_at));
+    if (!batch.empty()) {
+      const std::scoped_lock lock(mutex_);
+      commit_times_.add(std::chrono::ceil<std::chrono::microseconds>(net::Clock::now() - now));
+    }
     batch.clear();
     next_turn = now + turn.rest;
     is_working_ = engine_.is_working();

@@ -10,6 +10,7 @@
 #include "proxy/ledger/engine.hpp"
 #include "proxy/net/loop.hpp"
 #include "proxy/net/stream.hpp"
+#include "proxy/telemetry/histogram.hpp"
 
 namespace picket::ledger {
 
@@ -42,6 +43,7 @@ class Ledger {
 
   bool is_working() const { return is_working_; }
   std::size_t waiters() const { return waiters_; }
+  telemetry::Histogram commit_times();
 
  private:
   /// The way back to an asker.
@@ -73,6 +75,7 @@ class Ledger {
   std::mutex mutex_;
   std::condition_variable has_news_;
   std::vector<Command*> arrivals_;  // at most one for each connection and each attempt
+  telemetry::Histogram commit_times_;
   bool should_stop_waiting_ = false;
   bool should_end_ = false;
   std::thread thread_;

@@ -51,17 +51,24 @@ class Sql {
 
   virtual ~Sql() = default;
 
-  /// Without `each_row`, the statement may run, and fail, as late as the next query or the commit.
+  /// The statement may run, fail, and call `each_row` as late as the next `finish`, so that many
+  /// can share one round trip. The values are not needed after the call.
   virtual void run(std::string_view statement, std::span<const Value> values,
                    const EachRow& each_row) = 0;
+  virtual void finish() {}
 
   void execute(std::string_view statement, std::initializer_list<Value> values = {}) {
     run(statement, values, nullptr);
   }
 
+  void queue(std::string_view statement, std::initializer_list<Value> values,
+             const EachRow& each_row) {
+    run(statement, values, each_row);
+  }
   void query(std::string_view statement, std::initializer_list<Value> values,
              const EachRow& each_row) {
     run(statement, values, each_row);
+    finish();
   }
 
   /// The first column of the last row.

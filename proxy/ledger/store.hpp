@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -24,11 +25,6 @@ struct Wanted {
   bool is_empty() const {
     return fences.empty() && keys.empty() && operations.empty() && responses.empty();
   }
-};
-
-struct KeptResponse {
-  OperationId operation;
-  std::shared_ptr<const Response> response;
 };
 
 /// Those of them that exist. Of the operations with one key, the latest must be here.
@@ -57,12 +53,20 @@ struct Writes {
 struct Header {
   Time clock;  // when it was last written; from `begin`, the present
   Counters last;
+  Time paused_until;  // `never` leaves it to the next node, which knows the routes
 };
 
 /// Where a list goes on, by id.
 struct Cursor {
   std::optional<std::int64_t> after;
   bool is_newest_first = false;
+
+  std::int64_t start() const {
+    return after.value_or(is_newest_first ? std::numeric_limits<std::int64_t>::max() : 0);
+  }
+  /// For SQL: how an id compares that is yet to come, and the direction of ORDER BY.
+  std::string_view beyond() const { return is_newest_first ? "<" : ">"; }
+  std::string_view order() const { return is_newest_first ? "DESC" : "ASC"; }
 };
 
 /// Operations whose key or fence is at least `from`, and below `below`.
@@ -76,7 +80,7 @@ struct NameRange {
 
 /// A stretch of a list. With `next`, there may be more, even if this stretch is empty.
 struct IdScan {
-  std::vector<OperationId> ids;
+  std::vector<std::int64_t> ids;
   std::optional<std::int64_t> next;
 };
 

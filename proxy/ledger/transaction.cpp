@@ -118,6 +118,12 @@ void Transaction::apply(Changes changes) {
   for (Operation& operation : changes.operations) {
     put(std::move(operation));
   }
+  for (KeptResponse& kept : changes.responses) {
+    put_response(kept.operation, std::move(kept.response));
+  }
+  for (const FenceName& name : changes.forgotten_fences) {
+    erase_fence(name);
+  }
   for (Event& event : changes.events) {
     event.at = now();
     if (is_notice(event.kind)) {
@@ -280,6 +286,7 @@ void Transaction::begin() {
   const Header header = store_.begin();
   context_.now = header.clock;
   context_.last = header.last;
+  context_.paused_until = header.paused_until;
   response_bytes_ = 0;
 }
 
@@ -288,7 +295,7 @@ void Transaction::join() {
 }
 
 void Transaction::commit() {
-  store().commit({now(), context_.last});
+  store().commit({now(), context_.last, context_.paused_until});
   admitted_.clear();
   // Most operations are never asked for again once they have ended.
   for (const OperationId id : std::exchange(written_operations_, {})) {

@@ -40,9 +40,7 @@ class Transaction {
     return std::move(ruling.decision);
   }
 
-  void put_response(OperationId id, std::shared_ptr<const Response> response);
   void erase_operation(OperationId id);
-  void erase_fence(const FenceName& name);
 
   /// Makes the notices so far part of this transaction.
   void write_notices();
@@ -92,6 +90,8 @@ class Transaction {
   void put(Fence fence);
   void put(Operation operation);
   void put(Event event);
+  void put_response(OperationId id, std::shared_ptr<const Response> response);
+  void erase_fence(const FenceName& name);
   void mark_dirty(const FenceName& name, FenceEntry& entry);
   void drop_response(const Operation& operation);
   void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);

@@ -36,6 +36,18 @@ bool expire_operations(Transaction& transaction, std::size_t limit) {
   return done == limit;
 }
 
+bool expire_receipts(Transaction& transaction, std::size_t limit) {
+  Sql& sql = transaction.sql();
+  std::vector<std::string> due;
+  sql.query("SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
+            {ticks(transaction.now()), static_cast<std::int64_t>(limit)},
+            [&](const Row& row) { due.emplace_back(row.bytes(0)); });
+  for (const std::string& key : due) {
+    sql.execute("DELETE FROM claim_receipts WHERE key_hash = $1", {Blob{key}});
+  }
+  return due.size() == limit;
+}
+
 /// Each kind has its own bound, so that no flood of one kind pushes out another.
 void trim_events(Transaction& transaction, std::int64_t most) {
   for (auto& [kind, written] : transaction.event_counts()) {
@@ -55,9 +67,10 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_s
   const std::size_t limit = batch_size == 0 ? 1024 : 16 + 2 * batch_size;
   transaction.write_notices();
   trim_events(transaction, limits.max_events);
+  const bool has_more_receipts = expire_receipts(transaction, limit);
   const bool has_more_operations = expire_operations(transaction, limit);
   const bool has_more_tasks = age_tasks(transaction, limit);
-  return transaction.store().tidy() || has_more_operations || has_more_tasks;
+  return transaction.store().tidy() || has_more_operations || has_more_tasks || has_more_receipts;
 }
 
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
@@ -83,6 +96,13 @@ bool age_tasks(Transaction& transaction, std::size_t limit) {
     }
   }
   return due.size() == limit;
+}
+
+Time next_task_due(Transaction& transaction) {
+  return from_ticks(
+      transaction.sql()
+          .integer("SELECT due_at FROM fences WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1")
+          .value_or(ticks(never)));
 }
 
 }  // namespace picket::ledger

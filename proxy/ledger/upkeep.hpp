@@ -16,6 +16,8 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_s
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);
 
 /// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
-bool age_tasks(Transaction& transaction, std::size_t limit);
+bool age_tasks(Transaction& transaction, std::size_t limit = 1024);
+/// When the next task's time comes.
+Time next_task_due(Transaction& transaction);
 
 }  // namespace picket::ledger

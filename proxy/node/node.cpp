@@ -47,7 +47,7 @@ class Node {
         spool_space_{.folder = first_->spool_dir, .max_disk_bytes = first_->max_spool},
         ledger_(open_ledger(*first_)),
         access_log_(first_->access_log),
-        services_{settings_, *ledger_, spool_space_, access_log_} {
+        services_{settings_, *ledger_, spool_space_, access_log_, metrics_} {
     if (const auto file = spool_space_.create_file(); !file) {
       throw std::runtime_error(fmt::format("spool_dir {}: {}", quote(spool_space_.folder.string()),
                                            file.error().message));
@@ -82,11 +82,12 @@ class Node {
   http::SpoolSpace spool_space_;
   std::unique_ptr<ledger::Ledger> ledger_;
   telemetry::AccessLog access_log_;
+  telemetry::Metrics metrics_;
   gateway::Services services_;
 
   http::Pool pool_;
   gateway::Gateway gateway_{services_, pool_};
-  api::Api api_{services_};
+  api::Api api_{services_, pool_};
   Door proxy_door_{settings_, gateway_};
   Door api_door_{settings_, api_};
   std::shared_ptr<void> signals_;

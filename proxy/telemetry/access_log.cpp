@@ -42,6 +42,7 @@ std::string line_for(const Visit& visit) {
   json.member("status", visit.status).member("outcome", spell(visit.outcome));
   if_any("state", visit.state ? spell(*visit.state) : "");
   if_any("code", visit.code ? info(*visit.code).name : "");
+  if_any("would", visit.would);
   if_any("fence", visit.fence);
   if (visit.token != Token::none) {
     json.member("token", number(visit.token));

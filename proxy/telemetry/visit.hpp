@@ -40,6 +40,7 @@ struct Visit {
   Outcome outcome = Outcome::refused;
   std::optional<State> state;  // of the attempt
   std::optional<Code> code;
+  std::string_view would;  // on an observed route: "forward", "replay", "wait" or a refusal's code
   unsigned status = 0;
   Microseconds total{};
   Microseconds upstream{};

@@ -35,11 +35,7 @@ void want_rows(Wanted& wanted, const Report& report) {
 
 Decision<Done> report(Transaction& transaction, const Report& report) {
   if (const Operation* const operation = transaction.operation(report.ticket.operation)) {
-    Closing closing = close_attempt(*operation, report, transaction.now());
-    transaction.apply(std::move(closing.changes));
-    if (closing.keeps_response) {
-      transaction.put_response(report.ticket.operation, report.response);
-    }
+    transaction.apply(close_attempt(*operation, report, transaction.now()));
   }
   return Done{};
 }

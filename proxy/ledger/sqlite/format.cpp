@@ -8,8 +8,7 @@
 //
 //   - Rows are in the order of their ids, and due_at rises with time.
 //   - The indexes by key and by fence, which serve lists, start with the id's bucket. A search
-//   looks
-//     into each bucket of 512 operations once.
+//     looks into each bucket of 512 operations once.
 //   - key_index, which admission uses, is written later and in sorted runs. See key_index.hpp.
 //
 // One connection does all reading, writing and checkpointing, and locks the file for itself: SQLite
@@ -33,8 +32,8 @@ constexpr std::string_view tables = R"sql(
 CREATE TABLE ledger (
   clock INTEGER NOT NULL, last_token INTEGER NOT NULL, last_operation INTEGER NOT NULL,
   last_task INTEGER NOT NULL, last_event INTEGER NOT NULL, last_node INTEGER NOT NULL,
-  indexed_through INTEGER NOT NULL);
-INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0);
+  paused_until INTEGER NOT NULL, indexed_through INTEGER NOT NULL);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0);
 
 CREATE TABLE operations (
   id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_at INTEGER,

@@ -46,7 +46,7 @@ class SqliteStore final : public Store {
 
   Header begin() override {
     database_->execute("BEGIN");
-    return {boot_time_ + options_.boot_clock(), header_.last};
+    return {boot_time_ + options_.boot_clock(), header_.last, header_.paused_until};
   }
 
   Loaded load(const Wanted& wanted, Time now) override {
@@ -97,8 +97,8 @@ class SqliteStore final : public Store {
     const std::string source = fmt::format(
         "FROM operations INDEXED BY operations_by_{0} WHERE {0} IS NOT NULL AND id >> {1}", column,
         bucket_bits);
-    const std::string_view beyond = cursor.is_newest_first ? "<" : ">";
-    const std::string_view order = cursor.is_newest_first ? "DESC" : "";
+    const std::string_view beyond = cursor.beyond();
+    const std::string_view order = cursor.order();
     const std::string next_bucket =
         fmt::format("SELECT id >> {0} {1} {2}= $1 ORDER BY id >> {0} {3} LIMIT 1", bucket_bits,
                     source, beyond, order);
@@ -106,14 +106,13 @@ class SqliteStore final : public Store {
         fmt::format("SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {2} $4 ORDER BY +id {3}",
                     source, column, beyond, order);
 
-    const std::int64_t after = cursor.after.value_or(
-        cursor.is_newest_first ? std::numeric_limits<std::int64_t>::max() : 0);
+    const std::int64_t after = cursor.start();
     const std::int64_t step = cursor.is_newest_first ? -1 : 1;
     IdScan scan;
     auto bucket = database_->integer(next_bucket, {after >> bucket_bits});
     for (int seen = 0; bucket && seen < most_buckets && scan.ids.size() < limit; ++seen) {
       database_->query(in_bucket, {*bucket, range.from, range.below, after},
-                       [&](const Row& row) { scan.ids.push_back(OperationId{row.integer(0)}); });
+                       [&](const Row& row) { scan.ids.push_back(row.integer(0)); });
       scan.next =
           cursor.is_newest_first ? *bucket << bucket_bits : ((*bucket + 1) << bucket_bits) - 1;
       bucket = database_->integer(next_bucket, {*bucket + step});

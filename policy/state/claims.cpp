@@ -1,0 +1,200 @@
+#include "policy/state/claims.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/spelling.hpp"
+#include "policy/base/text.hpp"
+#include "policy/state/fencing.hpp"
+#include "policy/state/leases.hpp"
+
+namespace picket {
+namespace {
+
+std::optional<Refusal> check_may_be_task(const Caller& caller, const FenceView& view) {
+  if (auto refusal = caller.check(view.name)) {
+    return refusal;
+  }
+  if (view.fence != nullptr && view.task() == nullptr) {
+    return Refusal(Code::conflict, fmt::format("{} is a fence whose tokens come from elsewhere",
+                                               quote(view.name.text)));
+  }
+  return std::nullopt;
+}
+
+Fence new_task(const FenceName& name, const Context& context) {
+  return {.name = name, .task = Task{.sequence = context.last.task + 1, .created_at = context.now}};
+}
+
+Wait wait_for_lease(const Fence& fence, Time now) {
+  const Claim& claim = fence.as_task().claim;
+  return {
+      .topics = {topic_of(fence.name)},
+      .until = claim.expires_at,
+      .otherwise = Refusal(Code::task_held, fmt::format("{} is claimed by {}",
+                                                        quote(fence.name.text), quote(claim.owner)))
+                       .with("owner", claim.owner)
+                       .with("expires_in_ms", (claim.expires_at - now).count())};
+}
+
+Changes grant(Fence fence, const Claimant& claimant, const Context& context) {
+  Task& task = fence.as_task();
+  const bool is_takeover = task.claim.lease == Lease::expired;
+  fence.token = Token{number(context.last.token) + 1};
+  Event event{.kind = is_takeover ? EventKind::takeover : EventKind::claim,
+              .fence = fence.name.text,
+              .token = fence.token,
+              .actor = claimant.owner,
+              .detail = is_takeover ? "from " + task.claim.owner : ""};
+  task.state = TaskState::claimed;
+  ++task.claim_count;
+  task.claim = {.owner = claimant.owner,
+                .secret = claimant.caller.name,
+                .ttl = claimant.ttl,
+                .granted_at = context.now,
+                .expires_at = after(context.now, claimant.ttl),
+                .lease = Lease::live};
+  return {.fences = {std::move(fence)}, .events = {std::move(event)}};
+}
+
+/// `repeats` is the way in which the claim may have ended already.
+std::optional<Refusal> check_holder(const Holder& holder, const FenceView& view, Time now,
+                                    std::optional<Lease> repeats = std::nullopt) {
+  if (auto refusal = holder.caller.check(view.name)) {
+    return refusal;
+  }
+  auto refusal = check_token(view, holder.token, true, now);
+  if (refusal && (refusal->code != Code::lease_ended || view.task()->claim.lease != repeats)) {
+    return refusal;
+  }
+  if (!holder.caller.is_operator() && view.task()->claim.secret != holder.caller.name) {
+    return Refusal(Code::forbidden, "this claim was made under another secret");
+  }
+  return std::nullopt;
+}
+
+Changes note_refusal(const Holder& holder, const Refusal& refusal, std::string_view call) {
+  return {.events = {{.kind = EventKind::refusal,
+                      .fence = holder.task.text,
+                      .token = holder.token,
+                      .actor = holder.caller.name,
+                      .detail = fmt::format("{}: {}", info(refusal.code).name, call)}}};
+}
+
+}  // namespace
+
+Ruling<bool> add_task(const NewTask& request, const FenceView& view, const Context& context) {
+  if (auto refusal = check_may_be_task(request.caller, view)) {
+    return {*refusal};
+  }
+  if (view.fence != nullptr) {
+    return {false};
+  }
+  Fence fence = new_task(view.name, context);
+  fence.as_task().pool = request.pool;
+  fence.as_task().max_claims = request.max_claims;
+  return {true, {.fences = {std::move(fence)}}};
+}
+
+Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const Context& context) {
+  if (auto refusal = check_may_be_task(claimant.caller, view)) {
+    return {*refusal};
+  }
+  if (auto wait = wait_for_pause(context)) {
+    return {*wait};
+  }
+  Fence fence = view.fence != nullptr ? *view.fence : new_task(view.name, context);
+  const Task& task = fence.as_task();
+  if (task.is_finished()) {
+    return {Refusal(Code::task_finished,
+                    fmt::format("the task {} has {}", quote(view.name.text), spell(task.state)))
+                .with("state", spell(task.state))};
+  }
+  if (task.is_leased(context.now)) {
+    return {wait_for_lease(fence, context.now)};
+  }
+  if (auto wait = wait_for_full_drain(view, context.now)) {
+    // A new task is made at once, so that writes without a token cannot keep it draining.
+    return {*wait, view.fence == nullptr ? Changes{.fences = {std::move(fence)}} : Changes{}};
+  }
+  if (context.last.token >= max_issued_token) {
+    return {Refusal(Code::conflict, "the ledger has issued its last token")};
+  }
+  return {Done{}, grant(std::move(fence), claimant, context)};
+}
+
+Digest receipt_key(const Claimant& claimant) {
+  return Hasher()
+      .field(claimant.caller.name)
+      .field(claimant.owner)
+      .field(known(claimant.key).text)
+      .finish();
+}
+
+Time receipt_expires_at(const Fence& task, const Context& context) {
+  return after(task.as_task().claim.expires_at,
+               std::max<Duration>(context.keep_finished, std::chrono::hours(24)));
+}
+
+std::optional<Refusal> check_receipt(const Claimant& claimant, const Receipt& receipt,
+                                     const FenceView& view, Time now) {
+  if (claimant.pool != receipt.pool || claimant.task.value_or(receipt.task) != receipt.task) {
+    return Refusal(Code::key_reused, "this key belongs to a claim on another task or pool");
+  }
+  if (auto refusal = claimant.caller.check(view.name)) {
+    return refusal;
+  }
+  if (check_token(view, receipt.token, true, now)) {
+    return Refusal(Code::lease_ended, "the claim that this key got has ended");
+  }
+  return std::nullopt;
+}
+
+Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context) {
+  if (auto refusal = check_holder(renewal.holder, view, context.now)) {
+    return {*refusal, note_refusal(renewal.holder, *refusal, "renew")};
+  }
+  Fence fence = *view.fence;
+  Claim& claim = fence.as_task().claim;
+  claim.ttl = renewal.ttl.value_or(claim.ttl);
+  claim.expires_at = after(context.now, claim.ttl);
+  return {Done{}, {.fences = {std::move(fence)}}};
+}
+
+Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context) {
+  if (auto refusal = check_holder(ending.holder, view, context.now, ending.how)) {
+    return {*refusal, note_refusal(ending.holder, *refusal,
+                                   ending.how == Lease::completed ? "complete" : "release")};
+  }
+  if (view.task()->claim.lease == ending.how) {
+    return {false};
+  }
+  Fence fence = *view.fence;
+  fence.as_task().error = ending.error;
+  return {true, end_lease(std::move(fence), ending.how, ending.error, context)};
+}
+
+Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view) {
+  if (auto refusal = check_may_be_task(reopening.caller, view)) {
+    return {*refusal};
+  }
+  if (view.fence == nullptr) {
+    return {Refusal(Code::not_found, fmt::format("there is no task {}", quote(view.name.text)))};
+  }
+  Fence fence = *view.fence;
+  Task& task = fence.as_task();
+  // Also one that has ended: a late repeat of its `complete` must not be told that it stands.
+  if (task.claim.lease != Lease::none) {
+    task.claim.lease = Lease::revoked;
+  }
+  task.state = TaskState::open;
+  task.claims_forgiven = task.claim_count;
+  task.texts_until = never;
+  Event event{.kind = EventKind::reopen,
+              .fence = fence.name.text,
+              .token = fence.token,
+              .actor = reopening.caller.name,
+              .detail = reopening.note};
+  return {Done{}, {.fences = {std::move(fence)}, .events = {std::move(event)}}};
+}
+
+}  // namespace picket

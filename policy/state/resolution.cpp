@@ -1,0 +1,107 @@
+#include "policy/state/resolution.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "policy/state/outcome.hpp"
+#include "policy/state/retention.hpp"
+
+namespace picket {
+namespace {
+
+Response plain_response(OperationId id) {
+  JsonWriter json;
+  json.begin_object().member("operation", to_string(id)).member("state", "completed").end_object();
+  return make_response(200, "application/json", json.take() + '\n');
+}
+
+void complete(Operation& operation, Response response, Time now, Changes& changes) {
+  response.head = recorded_head(std::move(response.head));
+  response.head.headers.set("Picket-Reconciled", "true");
+  operation.completed_at = now;
+  operation.status = response.head.status;
+  operation.has_response = operation.key.has_value();
+  if (operation.has_response) {
+    changes.responses.push_back(
+        {operation.id, std::make_shared<const Response>(std::move(response))});
+  }
+}
+
+}  // namespace
+
+bool may_see(const Caller& caller, const Operation& operation) {
+  const auto is_within = [&](const FenceName& fence) { return caller.may_see(fence.text); };
+  return caller.prefix.empty() ||
+         std::ranges::all_of(operation.attempts, [&](const Attempt& attempt) {
+           return !attempt.fences.empty() && std::ranges::all_of(attempt.fences, is_within);
+         });
+}
+
+std::optional<Refusal> check_visible(const Caller& caller, OperationId id,
+                                     const Operation* operation) {
+  if (operation == nullptr) {
+    return Refusal(Code::not_found,
+                   fmt::format("there is no operation {}, or it has expired", to_string(id)));
+  }
+  if (!may_see(caller, *operation)) {
+    return Refusal(Code::forbidden, "the operation is not behind one of this secret's fences");
+  }
+  return std::nullopt;
+}
+
+Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operation,
+                               const Operation* latest, Time now) {
+  if (operation.state() == State::in_flight) {
+    return {Refusal(Code::conflict, "the operation is in flight").about(operation.id)};
+  }
+  if (verdict.is_applied && latest != nullptr && latest->id != operation.id) {
+    return {Refusal(Code::conflict,
+                    fmt::format("its key has since been used by {}", to_string(latest->id)))
+                .about(operation.id)};
+  }
+  Operation closed = operation;
+  for (Attempt& attempt : closed.attempts) {
+    if (attempt.is_open() || !verdict.is_applied) {
+      attempt.state = verdict.is_applied ? State::completed : State::not_applied;
+      attempt.ended_at = now;
+    }
+  }
+  return {Done{}, conclude(std::move(closed),
+                           {.is_applied = verdict.is_applied,
+                            .at = now,
+                            .by = verdict.caller.name,
+                            .note = verdict.note},
+                           verdict.response)};
+}
+
+Changes conclude(Operation operation, Resolution resolution,
+                 std::shared_ptr<const Response> response) {
+  Changes changes;
+  if (!resolution.is_applied) {
+    operation.completed_at.reset();
+    operation.has_response = false;
+  } else if (response) {
+    complete(operation, *response, resolution.at, changes);
+  } else if (!operation.completed_at) {
+    complete(operation, plain_response(operation.id), resolution.at, changes);
+  }
+  Event event = event_about(
+      EventKind::resolution, operation, operation.attempts.back(),
+      fmt::format("{}: {}", resolution.is_applied ? "applied" : "not_applied", resolution.note));
+  event.actor = resolution.by;
+  changes.events.push_back(std::move(event));
+  operation.resolution = std::move(resolution);
+  changes.operations.push_back(std::move(operation));
+  return changes;
+}
+
+bool is_unresolved(const Operation& operation, Time now) {
+  // A probe that finds the write leaves its attempts open, so as not to shorten a drain.
+  const bool was_found = operation.resolution && operation.resolution->is_applied;
+  return std::ranges::any_of(operation.attempts, [&](const Attempt& attempt) {
+    return attempt.is_open() && (!was_found || now < attempt.holds_until());
+  });
+}
+
+}  // namespace picket

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "policy/access.hpp"
+#include "policy/message.hpp"
+#include "policy/state/ruling.hpp"
+
+namespace picket {
+
+/// An operator's word on what an operation did.
+struct Verdict {
+  const Caller& caller;
+  OperationId operation = OperationId::none;
+  bool is_applied = false;
+  std::string note;
+  std::shared_ptr<const Response> response;  // for retries; may be null
+};
+
+/// Whether all the operation's fences are within the caller's prefix. One with no fence is not.
+bool may_see(const Caller& caller, const Operation& operation);
+/// Why the caller cannot be shown the operation, which is null if there is none.
+std::optional<Refusal> check_visible(const Caller& caller, OperationId id,
+                                     const Operation* operation);
+
+/// Closes all the operation's attempts. `latest` is the latest operation with its key.
+Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operation,
+                               const Operation* latest, Time now);
+
+/// Records a resolution, whoever made it, and leaves the attempts as they are. If it is "applied",
+/// retries get `response`; without one, the response that is kept, or else a plain 200.
+Changes conclude(Operation operation, Resolution resolution,
+                 std::shared_ptr<const Response> response);
+
+/// Whether a task's next holder must be told of the operation.
+bool is_unresolved(const Operation& operation, Time now);
+
+}  // namespace picket

@@ -1,0 +1,42 @@
+#include "proxy/api/call.hpp"
+
+#include <limits>
+
+namespace picket::api {
+namespace {
+
+enum class Order : std::uint8_t { oldest, newest };
+
+constexpr auto spellings(Order /*tag*/) {
+  return std::to_array<std::string_view>({"oldest", "newest"});
+}
+
+}  // namespace
+
+ledger::Patience Call::patience() {
+  return {input.milliseconds("wait_ms", {}, std::chrono::hours(24)).value_or(Duration{}),
+          &client.channel().stream()};
+}
+
+std::size_t Call::limit() {
+  return static_cast<std::size_t>(input.integer("limit", 1, 1000).value_or(100));
+}
+
+ledger::Cursor Call::cursor() {
+  return {.after = input.integer("after", 0, std::numeric_limits<std::int64_t>::max()),
+          .is_newest_first = input.word<Order>("order") == Order::newest};
+}
+
+ledger::NameFilter Call::names(std::string_view field) {
+  return {.caller = caller,
+          .name = input.fence(field),
+          .prefix = input.text("prefix", FenceName::max_bytes).value_or(""),
+          .after = input.text("after", FenceName::max_bytes).value_or(""),
+          .limit = limit()};
+}
+
+Response json_response(unsigned status, JsonWriter& json) {
+  return make_response(status, "application/json", json.take() + '\n');
+}
+
+}  // namespace picket::api

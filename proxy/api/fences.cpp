@@ -1,0 +1,77 @@
+// The calls on fences, and the audit trail.
+
+#include "proxy/api/call.hpp"
+#include "proxy/api/views.hpp"
+#include "proxy/ledger/commands/claims.hpp"
+
+namespace picket::api {
+namespace {
+
+FenceMove read_move(Call& call, Token least) {
+  call.input.require({"fence", "token"});
+  return {call.caller, call.input.fence("fence").value_or(FenceName{}),
+          call.input.token("token", least).value_or(Token::none)};
+}
+
+Checked<Response> answer_move(const Checked<Done>& done, const FenceMove& move) {
+  return answer_with(done, [&](JsonWriter& json, Done /*nothing*/) {
+    json.begin_object()
+        .member("fence", move.fence.text)
+        .member("kind", "outside")
+        .member("token", number(move.token))
+        .end_object();
+  });
+}
+
+Answer raise(Call& call) {
+  const FenceMove move = read_move(call, Token{1});
+  const ledger::Patience patience = call.patience();
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto done = co_await call.ledger().ask(ledger::raise_fence, move, patience);
+  co_return answer_move(done, move);
+}
+
+Answer reset(Call& call) {
+  FenceMove move = read_move(call, Token::none);
+  call.input.require({"note"});
+  move.note = call.input.text("note", max_note_bytes).value_or("");
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto done = co_await call.ledger().ask(ledger::reset_fence, move);
+  co_return answer_move(done, move);
+}
+
+Answer list(Call& call) {
+  const ledger::NameFilter filter = call.names("fence");
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto page = co_await call.ledger().ask(ledger::list_fences, filter);
+  co_return answer_with_page(page, View{call.caller});
+}
+
+Answer events(Call& call) {
+  const ledger::EventFilter filter{call.caller, call.input.fence("fence"),
+                                   call.input.word<EventKind>("kind"), call.cursor(), call.limit()};
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto page = co_await call.ledger().ask(ledger::list_events, filter);
+  co_return answer_with_page(page, View{call.caller});
+}
+
+constexpr auto table = std::to_array<Endpoint>({
+    {"GET", "/v1/fences", Audience::workers, list},
+    {"POST", "/v1/fences/raise", Audience::workers, raise},
+    {"POST", "/v1/fences/reset", Audience::operators, reset},
+    {"GET", "/v1/events", Audience::operators, events},
+});
+
+}  // namespace
+
+std::span<const Endpoint> fence_endpoints() { return table; }
+
+}  // namespace picket::api

@@ -1,0 +1,71 @@
+// The calls on the node itself: health, metrics, its description and its dashboard.
+
+#include "proxy/api/assets.hpp"
+#include "proxy/api/call.hpp"
+#include "proxy/ledger/commands/operations.hpp"
+#include "proxy/telemetry/metrics.hpp"
+
+namespace picket::api {
+namespace {
+
+Answer health(Call& /*call*/) {
+  co_return make_response(200, "application/json", "{\"status\":\"ok\"}\n");
+}
+
+Answer readiness(Call& call) {
+  if (!call.ledger().is_working()) {
+    co_return Refusal(Code::ledger_unavailable, "the ledger cannot be written");
+  }
+  co_return co_await health(call);
+}
+
+Answer metrics(Call& call) {
+  const gateway::Services& services = call.services;
+  telemetry::Gauges gauges{.waiters = call.ledger().waiters(),
+                           .attempts = services.attempts,
+                           .spool_bytes = services.spool_space.disk_bytes,
+                           .dropped_log_lines = services.access_log.dropped_lines(),
+                           .is_ledger_up = call.ledger().is_working(),
+                           .commit_times = call.ledger().commit_times()};
+  if (gauges.is_ledger_up) {
+    const Done nothing;
+    const auto unknown = co_await call.ledger().ask(ledger::count_unknown, nothing);
+    gauges.unknown_operations = unknown ? std::optional(*unknown) : std::nullopt;
+  }
+  co_return make_response(200, "text/plain; version=0.0.4; charset=utf-8",
+                          services.metrics.expose(gauges));
+}
+
+Answer description(Call& /*call*/) {
+  co_return make_response(200, "application/json", std::string(asset("openapi.json")));
+}
+
+Answer page(std::string_view name, std::string_view media_type) {
+  Response response = make_response(200, media_type, std::string(asset(name)));
+  response.head.headers.add(
+      "Content-Security-Policy",
+      "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+      "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'");
+  response.head.headers.add("Referrer-Policy", "no-referrer");
+  co_return response;
+}
+
+Answer dashboard(Call& /*call*/) { return page("index.html", "text/html; charset=utf-8"); }
+Answer style(Call& /*call*/) { return page("dashboard.css", "text/css; charset=utf-8"); }
+Answer script(Call& /*call*/) { return page("dashboard.js", "text/javascript; charset=utf-8"); }
+
+constexpr auto table = std::to_array<Endpoint>({
+    {"GET", "/healthz", Audience::anyone, health},
+    {"GET", "/readyz", Audience::anyone, readiness},
+    {"GET", "/metrics", Audience::workers, metrics},
+    {"GET", "/v1/openapi.json", Audience::workers, description},
+    {"GET", "/", Audience::visitors, dashboard},
+    {"GET", "/dashboard.css", Audience::visitors, style},
+    {"GET", "/dashboard.js", Audience::visitors, script},
+});
+
+}  // namespace
+
+std::span<const Endpoint> node_endpoints() { return table; }
+
+}  // namespace picket::api

@@ -1,0 +1,107 @@
+// The calls on operations.
+
+#include "proxy/api/call.hpp"
+#include "proxy/api/views.hpp"
+#include "proxy/http/framing.hpp"
+
+namespace picket::api {
+namespace {
+
+enum class Outcome : std::uint8_t { applied, not_applied };
+
+constexpr auto spellings(Outcome /*tag*/) {
+  return std::to_array<std::string_view>({"applied", "not_applied"});
+}
+
+Headers read_headers(Input& fields) {
+  Headers headers;
+  for (const std::string& name : fields.fields()) {
+    const std::string value = fields.text(name, 8 * kib).value_or("");
+    if (!is_http_token(name) || !is_header_value(value)) {
+      fields.fail(name, "is not a well-formed header");
+    } else if (headers.bytes() + name.size() + value.size() > http::max_request_head) {
+      fields.fail(name, "takes the headers over " + format_size(http::max_request_head));
+    } else {
+      headers.add(name, trim(value));
+    }
+  }
+  remove_hop_by_hop(headers);
+  headers.remove("Content-Length");
+  return headers;
+}
+
+std::shared_ptr<const Response> read_response(Input& input) {
+  auto fields = input.object("response");
+  if (!fields) {
+    return nullptr;
+  }
+  fields->require({"status"});
+  Response response{
+      .head = {.status = static_cast<unsigned>(fields->integer("status", 200, 599).value_or(200))},
+      .body = fields->text("body", 1 * mib).value_or("")};
+  if (http::is_bodiless(response.head.status) && !response.body.empty()) {
+    fields->fail("body", "cannot go with this status");
+  }
+  if (auto headers = fields->object("headers")) {
+    response.head.headers = read_headers(*headers);
+    fields->absorb(*headers);
+  }
+  input.absorb(*fields);
+  return std::make_shared<const Response>(std::move(response));
+}
+
+Answer list(Call& call) {
+  Input& input = call.input;
+  const ledger::OperationFilter filter{
+      .caller = call.caller,
+      .key = input.text("key", Key::max_built_bytes),
+      .key_prefix = input.text("prefix", Key::max_built_bytes).value_or(""),
+      .fence = input.fence("fence"),
+      .state = input.word<State>("state"),
+      .cursor = call.cursor(),
+      .limit = call.limit()};
+  if (auto refusal = input.problem()) {
+    co_return *refusal;
+  }
+  const auto page = co_await call.ledger().ask(ledger::list_operations, filter);
+  co_return answer_with_page(page, View{call.caller});
+}
+
+Answer show(Call& call) {
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const ledger::OperationName name{call.caller, call.operation};
+  const auto card = co_await call.ledger().ask(ledger::show_operation, name);
+  co_return answer_with(card, View{call.caller});
+}
+
+Answer resolve(Call& call) {
+  Input& input = call.input;
+  input.require({"outcome", "note"});
+  const Verdict verdict{.caller = call.caller,
+                        .operation = call.operation,
+                        .is_applied = input.word<Outcome>("outcome") == Outcome::applied,
+                        .note = input.text("note", max_note_bytes).value_or(""),
+                        .response = read_response(input)};
+  if (verdict.response && !verdict.is_applied) {
+    input.fail("response", R"(goes only with the outcome "applied")");
+  }
+  if (auto refusal = input.problem()) {
+    co_return *refusal;
+  }
+  const auto card = co_await call.ledger().ask(ledger::resolve, verdict);
+  co_return answer_with(card, View{call.caller});
+}
+
+constexpr auto table = std::to_array<Endpoint>({
+    {"GET", "/v1/operations", Audience::workers, list},
+    {"GET", "/v1/operations/{id}", Audience::workers, show},
+    {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve},
+});
+
+}  // namespace
+
+std::span<const Endpoint> operation_endpoints() { return table; }
+
+}  // namespace picket::api

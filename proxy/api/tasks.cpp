@@ -1,0 +1,128 @@
+// The calls on tasks and claims.
+
+#include "policy/request/intent.hpp"
+#include "proxy/api/call.hpp"
+#include "proxy/api/views.hpp"
+#include "proxy/ledger/commands/claims.hpp"
+
+namespace picket::api {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<Duration> read_ttl(Input& input) {
+  return input.milliseconds("ttl_ms", 1ms, std::chrono::days(30));
+}
+
+Holder read_holder(Call& call) {
+  call.input.require({"task", "token"});
+  return {call.caller, call.input.fence("task").value_or(FenceName{}),
+          call.input.token("token").value_or(Token::none)};
+}
+
+Answer add(Call& call) {
+  Input& input = call.input;
+  input.require({"task"});
+  const NewTask request{.caller = call.caller,
+                        .name = input.fence("task").value_or(FenceName{}),
+                        .pool = input.name("pool", max_label_bytes).value_or("default"),
+                        .max_claims = input.integer("max_claims", 1, 1'000'000'000),
+                        .payload = input.json("payload")};
+  if (auto refusal = input.problem()) {
+    co_return *refusal;
+  }
+  const auto added = co_await call.ledger().ask(ledger::add_task, request);
+  const auto write = [&](JsonWriter& json, const ledger::AddedTask& task) {
+    View{call.caller}(json, task.card);
+  };
+  co_return answer_with(added, write, added && added->is_new ? 201 : 200);
+}
+
+Answer claim(Call& call) {
+  Input& input = call.input;
+  const auto key = read_key_header(call.client.request().headers, key_header);
+  if (!key) {
+    co_return key.error();
+  }
+  const Claimant claimant{.caller = call.caller,
+                          .task = input.fence("task"),
+                          .pool = input.name("pool", max_label_bytes).value_or(""),
+                          .owner = input.name("owner", max_label_bytes).value_or(""),
+                          .ttl = read_ttl(input).value_or(30s),
+                          .key = *key};
+  const ledger::Patience patience = call.patience();
+  if (claimant.task.has_value() == !claimant.pool.empty()) {
+    input.fail("task", R"(or the field "pool" must be given, and not both)");
+  }
+  input.require({"owner"});
+  if (auto refusal = input.problem()) {
+    co_return *refusal;
+  }
+  const auto card = co_await call.ledger().ask(ledger::claim, claimant, patience);
+  if (!card && card.error().code == Code::not_found) {
+    co_return Response{.head = {.status = 204}};
+  }
+  co_return answer_with(card, write_claim, 201);
+}
+
+Answer renew(Call& call) {
+  const Renewal renewal{read_holder(call), read_ttl(call.input)};
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto card = co_await call.ledger().ask(ledger::renew, renewal);
+  co_return answer_with(card, write_claim);
+}
+
+template <Lease How>
+Answer end(Call& call) {
+  Ending ending{.holder = read_holder(call), .how = How};
+  if constexpr (How == Lease::completed) {
+    ending.result = call.input.json("result");
+  } else {
+    // A long stack trace must not keep a worker from releasing its task.
+    ending.error = shorten(call.input.text("error", 1 * mib).value_or(""), max_note_bytes);
+  }
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto card = co_await call.ledger().ask(ledger::end_claim, ending);
+  co_return answer_with(card, View{call.caller});
+}
+
+Answer reopen(Call& call) {
+  call.input.require({"task", "note"});
+  const Reopening reopening{call.caller, call.input.fence("task").value_or(FenceName{}),
+                            call.input.text("note", max_note_bytes).value_or("")};
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto card = co_await call.ledger().ask(ledger::reopen, reopening);
+  co_return answer_with(card, View{call.caller});
+}
+
+Answer list(Call& call) {
+  const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
+                                  call.input.word<TaskState>("state")};
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto page = co_await call.ledger().ask(ledger::list_tasks, filter);
+  co_return answer_with_page(page, View{call.caller});
+}
+
+constexpr auto table = std::to_array<Endpoint>({
+    {"POST", "/v1/claims", Audience::workers, claim},
+    {"POST", "/v1/claims/renew", Audience::workers, renew},
+    {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>},
+    {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>},
+    {"POST", "/v1/tasks", Audience::workers, add},
+    {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
+    {"GET", "/v1/tasks", Audience::workers, list},
+});
+
+}  // namespace
+
+std::span<const Endpoint> task_endpoints() { return table; }
+
+}  // namespace picket::api

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "proxy/cli/client.hpp"
+
+// Most commands are one call of the API, and are described as data.
+namespace picket::cli {
+
+/// An option, and the field of the call that it fills.
+struct Field {
+  enum class Type : std::uint8_t { text, json, duration };
+
+  Option option;
+  std::string_view name;
+  Type type = Type::text;
+};
+
+struct Help {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;
+};
+
+/// POSTs the fields, and prints the answer.
+Command post_command(Help help, std::string_view path, const std::vector<Field>& fields);
+
+/// Prints a list, with `columns` as its table. `filters` go into the query.
+Command list_command(Help help, std::string_view path, const std::vector<Field>& filters,
+                     const std::vector<std::string_view>& columns);
+
+/// Begins a JSON object with the fields that were given. Throws UsageError.
+JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments);
+std::vector<Option> options_of(const std::vector<Field>& fields);
+
+struct Listing {
+  std::vector<Json> items;
+  std::string next;  // empty at the end
+};
+
+/// Follows `next` until there are `limit` items. `target` ends in ? or &.
+Listing read_list(const Client& client, const std::string& target, std::size_t limit,
+                  std::string after = {});
+
+/// This host's name and the process's id.
+std::string usual_owner();
+
+}  // namespace picket::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/json/json.hpp"
+#include "policy/json/writer.hpp"
+#include "policy/request/route.hpp"
+#include "proxy/cli/command.hpp"
+#include "proxy/http/fetch.hpp"
+
+namespace picket::cli {
+
+/// What a node has answered, or why it has not.
+struct Reply {
+  unsigned status = 0;  // 0 without an answer
+  std::string code;     // of a refusal
+  std::string problem;  // for the user; empty on success
+  std::optional<Json> json;
+  bool should_retry = false;
+
+  bool is_ok() const { return problem.empty(); }
+  const Json& body() const {
+    if (!json) {
+      throw std::runtime_error("the answer is not from picket's API");
+    }
+    return *json;
+  }
+};
+
+/// `options`, and those that each client of the API has.
+std::vector<Option> with_client_options(std::vector<Option> options, bool has_json = true);
+
+/// The command line's way to a node's API.
+class Client {
+ public:
+  /// Throws UsageError.
+  explicit Client(const Arguments& arguments);
+
+  http::Fetch get(std::string_view target) const;
+  /// Ends the object in `fields`, and sends it. `wait` is how long the node may take on purpose.
+  http::Fetch post(std::string_view path, JsonWriter& fields, Duration wait = {}) const;
+
+  /// For a command that runs a loop of its own.
+  static Async<Reply> send(http::Fetch request);
+  /// Blocks. Throws unless the call succeeds.
+  Reply call(const http::Fetch& request) const;
+
+ private:
+  Upstream api_;
+  http::Origin origin_;
+  std::optional<std::string> secret_;
+  bool prints_json_;
+};
+
+/// Runs a loop until the coroutine that `start` makes has ended.
+void block_on(const std::function<Async<>()>& start);
+
+}  // namespace picket::cli

@@ -1,0 +1,42 @@
+// The commands on fences, and the audit trail.
+
+#include "proxy/cli/api_command.hpp"
+#include "proxy/cli/commands.hpp"
+
+namespace picket::cli {
+
+void add_fence_commands(Commands& commands) {
+  constexpr auto required = Option::Kind::required;
+  const Field fence{{"FENCE", "", "The fence's name", required}, "fence"};
+  const Field only_fence{{"--fence", "NAME", "Only this fence"}, "fence"};
+
+  commands.push_back(list_command(
+      {"fences list", "Show each fence's highest token", "picket fences list --prefix order/"},
+      "/v1/fences", {only_fence, {{"--prefix", "TEXT", "Only names that start so"}, "prefix"}},
+      {"fence", "kind", "token"}));
+  commands.push_back(post_command(
+      {"fences raise", "Shut lower tokens out of an outside fence, and wait for the drain",
+       "picket fences raise order/7 34 --wait 30s"},
+      "/v1/fences/raise",
+      {fence,
+       {{"TOKEN", "", "The new token", required}, "token"},
+       {{"--wait", "DURATION", "How long to wait for the drain [0s]"},
+        "wait_ms",
+        Field::Type::duration}}));
+  commands.push_back(
+      post_command({"fences reset", "Lower an outside fence's mistaken token",
+                    "picket fences reset order/7 34 --note 'a timestamp was sent as the token'"},
+                   "/v1/fences/reset",
+                   {fence,
+                    {{"TOKEN", "", "The right token, or 0 to forget the fence", required}, "token"},
+                    {{"--note", "TEXT", "Why, for the audit trail", required}, "note"}}));
+  commands.push_back(list_command(
+      {"events", "Show the audit trail", "picket events --fence order/7 --order newest"},
+      "/v1/events",
+      {only_fence,
+       {{"--kind", "KIND", "Only this kind, such as claim, takeover, refusal or unknown"}, "kind"},
+       {{"--order", "oldest|newest", "Which come first [oldest]"}, "order"}},
+      {"at", "kind", "fence", "token", "operation", "actor", "detail"}));
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,57 @@
+#include "proxy/cli/lease.hpp"
+
+#include "proxy/cli/output.hpp"
+
+namespace picket::cli {
+
+using namespace std::chrono_literals;
+
+HeldLease::HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at)
+    : client_(client),
+      task_(text_of(claim, "task")),
+      token_(text_of(claim, "token")),
+      ttl_(ttl),
+      ends_at_(asked_at + ttl) {}
+
+JsonWriter HeldLease::fields() const {
+  JsonWriter json;
+  json.begin_object().member("task", task_).member("token", token_);
+  return json;
+}
+
+Async<Reply> HeldLease::renew(Duration patience) {
+  JsonWriter body = fields();
+  http::Fetch request = client_.post("/v1/claims/renew", body);
+  request.timeout = {.span = patience, .grace = 0s};
+  const net::Instant asked_at = net::Clock::now();
+  Reply reply = co_await Client::send(request);
+  if (reply.is_ok()) {
+    ends_at_ = asked_at + ttl_;
+  }
+  co_return reply;
+}
+
+Async<Reply> HeldLease::end(bool completes, std::string error) {
+  JsonWriter body = fields();
+  if (!completes && !error.empty()) {
+    body.member("error", error);
+  }
+  http::Fetch request =
+      client_.post(completes ? "/v1/claims/complete" : "/v1/claims/release", body);
+  request.timeout.span = 5s;
+  // An unreleased task only waits for its lease to end, but an uncompleted one is done again.
+  const net::Instant soon = net::Clock::now() + (completes ? 10min : 2s);
+  co_return co_await send_until(request, std::min(ends_at_, soon));
+}
+
+Async<Reply> send_until(http::Fetch request, net::Instant until) {
+  while (true) {
+    Reply reply = co_await Client::send(request);
+    if (!reply.should_retry || reply.code == "fence_draining" || net::Clock::now() >= until) {
+      co_return reply;
+    }
+    co_await net::sleep({.span = 200ms});
+  }
+}
+
+}  // namespace picket::cli

@@ -1,0 +1,130 @@
+// The commands on operations.
+
+#include <fmt/core.h>
+
+#include "policy/names.hpp"
+#include "proxy/cli/api_command.hpp"
+#include "proxy/cli/commands.hpp"
+#include "proxy/cli/output.hpp"
+
+namespace picket::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string path_of(const Arguments& arguments) {
+  const auto id = parse_operation_id(arguments.get("ID"));
+  if (!id) {
+    throw UsageError(quote(arguments.get("ID")) + " is not an operation's id, like op_42");
+  }
+  return "/v1/operations/" + to_string(*id);
+}
+
+std::string_view did_it_land(const std::string& state) {
+  if (state == "completed" || state == "not_applied") {
+    return state == "completed" ? "it landed" : "it had no effect";
+  }
+  return state == "unknown" ? "it may have landed" : "the upstream has not answered yet";
+}
+
+/// A row for each member that has a value.
+void add_rows(Rows& rows, const Json& object, std::initializer_list<std::string_view> members) {
+  for (const std::string_view member : members) {
+    if (std::string text = text_of(object, member); !text.empty()) {
+      rows.push_back({"  " + std::string(member), std::string(shorten(text, 400))});
+    }
+  }
+}
+
+void print_part(const Json& operation, std::string_view part,
+                std::initializer_list<std::string_view> members) {
+  Rows rows;
+  if (const auto object = operation.member(part)) {
+    add_rows(rows, *object, members);
+  }
+  if (!rows.empty()) {
+    fmt::print("\n{}\n", part);
+    print_rows(rows);
+  }
+}
+
+void print_operation(const Json& operation, const Arguments& arguments) {
+  const std::string id = printable(text_of(operation, "id"));
+  const std::string state = printable(text_of(operation, "state"));
+  fmt::print("{} is {}: {}.\n\nrequest\n", id, state, did_it_land(state));
+  Rows rows;
+  add_rows(rows, operation,
+           {"method", "path", "route", "key", "fence", "created_at", "completed_at"});
+  print_rows(rows);
+  fmt::print("\n");
+  print_table(items_of(operation, "attempts"),
+              std::to_array<std::string_view>({"number", "state", "token", "started_at", "ended_at",
+                                               "settles_at", "status", "cause"}));
+  print_part(
+      operation, "probe",
+      {"get", "applied_if", "count", "last_at", "finding", "reason", "status", "body", "next_at"});
+  print_part(operation, "resolution", {"outcome", "at", "by", "note"});
+  print_part(operation, "response", {"status", "body_bytes", "body"});
+  if (state == "unknown") {
+    const auto api = arguments.find("--api");
+    fmt::print(
+        "\nLook in the upstream, and then run one of:\n"
+        "  picket operations resolve {0} applied{1} --note 'what you saw'\n"
+        "  picket operations resolve {0} not_applied{1} --note 'what you saw'\n",
+        id, api ? " --api " + shell_quote(*api) : "");
+  }
+}
+
+int print(const Reply& reply, const Arguments& arguments) {
+  if (arguments.has("--json")) {
+    print_json(reply.body());
+  } else {
+    print_operation(reply.body(), arguments);
+  }
+  return 0;
+}
+
+int show(const Arguments& arguments) {
+  const Client client(arguments);
+  return print(client.call(client.get(path_of(arguments))), arguments);
+}
+
+std::vector<Field> verdict_fields() {
+  constexpr auto required = Option::Kind::required;
+  return {
+      {{"OUTCOME", "", "applied, or not_applied, which frees the key", required}, "outcome"},
+      {{"--note", "TEXT", "What you saw, for the audit trail", required}, "note"},
+      {{"--response", "JSON", R"(What retries get: {"status": 201, "headers": {}, "body": ""})"},
+       "response",
+       Field::Type::json}};
+}
+
+int resolve(const Arguments& arguments) {
+  const Client client(arguments);
+  JsonWriter body = body_of(verdict_fields(), arguments);
+  return print(client.call(client.post(path_of(arguments) + "/resolve", body)), arguments);
+}
+
+}  // namespace
+
+void add_operation_commands(Commands& commands) {
+  const Option id{"ID", "", "The operation, like op_42", Option::Kind::required};
+  commands.push_back(list_command(
+      {"operations list", "Show recorded writes", "picket operations list --prefix goal-7/"},
+      "/v1/operations",
+      {{{"--key", "KEY", "Only this key"}, "key"},
+       {{"--prefix", "TEXT", "Only keys that start so"}, "prefix"},
+       {{"--fence", "NAME", "Only behind this fence"}, "fence"},
+       {{"--state", "STATE", "in_flight, completed, not_applied or unknown"}, "state"},
+       {{"--order", "oldest|newest", "Which come first [oldest]"}, "order"}},
+      {"id", "state", "status", "key", "fence", "token", "method", "path", "created_at"}));
+  commands.push_back({"operations show", "Did it land? One operation, its attempts and evidence",
+                      "picket operations show op_42", with_client_options({id}), show});
+  std::vector<Option> options = options_of(verdict_fields());
+  options.insert(options.begin(), id);
+  commands.push_back({"operations resolve", "Say what an operation did",
+                      "picket operations resolve op_42 applied --note 'on the bank statement'",
+                      with_client_options(options), resolve});
+}
+
+}  // namespace picket::cli

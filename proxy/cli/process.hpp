@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proxy/net/file.hpp"
+
+namespace picket::cli {
+
+struct Launch {
+  std::vector<std::string> command;
+  std::map<std::string, std::string> variables;  // set on top of picket's own
+  int output = -1;                               // a descriptor in place of standard output
+  /// A process group of its own, which gets the terminal if picket has it.
+  bool is_own_group = false;
+};
+
+/// A child process. It is killed if picket dies.
+class Process {
+ public:
+  /// If the command cannot be started, the child says why and exits with 126 or 127, as in a shell.
+  explicit Process(const Launch& launch);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  /// Its exit status, or 128 plus the signal that ended it, if it has ended. If it has been stopped
+  /// from the terminal, picket stops too; `was_suspended` is then true until `resume`.
+  std::optional<int> poll();
+  int wait();
+  bool was_suspended() const { return was_suspended_; }
+  void resume();
+
+  void signal_group(int signal) const;
+  bool is_group_alive() const;
+
+ private:
+  std::optional<int> reap(int flags);
+  void give_terminal_to(pid_t group) const;
+
+  net::File terminal_;  // open if picket was in its foreground
+  pid_t id_;
+  std::optional<int> status_;
+  bool was_suspended_ = false;
+};
+
+}  // namespace picket::cli

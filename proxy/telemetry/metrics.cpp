@@ -1,0 +1,151 @@
+#include "proxy/telemetry/metrics.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/text.hpp"
+
+namespace picket::telemetry {
+namespace {
+
+/// Writes one family of series after another.
+class Exposition {
+ public:
+  Exposition& family(std::string_view name, std::string_view type, std::string_view help) {
+    name_ = name;
+    text_ += fmt::format("# HELP picket_{0} {1}\n# TYPE picket_{0} {2}\n", name, help, type);
+    return *this;
+  }
+
+  void sample(const std::string& labels, auto value, std::string_view suffix = {}) {
+    text_ += fmt::format("picket_{}{}{} {}\n", name_, suffix,
+                         labels.empty() ? "" : '{' + labels + '}', value);
+  }
+
+  void histogram(const std::string& labels, const Histogram& times) {
+    std::uint64_t total = 0;
+    for (std::size_t index = 0; index < times.counts.size(); ++index) {
+      total += times.counts[index];
+      const std::string bound = index < Histogram::bounds_us.size()
+                                    ? fmt::format("{}", seconds(Histogram::bounds_us[index]))
+                                    : "+Inf";
+      sample(fmt::format("{}{}le=\"{}\"", labels, labels.empty() ? "" : ",", bound), total,
+             "_bucket");
+    }
+    sample(labels, seconds(times.sum_us), "_sum");
+    sample(labels, total, "_count");
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  static double seconds(std::int64_t microseconds) {
+    return static_cast<double>(microseconds) / 1e6;
+  }
+
+  std::string_view name_;
+  std::string text_;
+};
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = fmt::format("{}=\"", name);
+  for (const char c : printable(value)) {
+    text.append(c == '"' || c == '\\' ? 1 : 0, '\\').append(1, c);
+  }
+  return text + '"';
+}
+
+void expose_gauges(Exposition& out, const Gauges& gauges) {
+  out.family("commit_seconds", "histogram", "Time for one batch of the ledger, sync included.")
+      .histogram("", gauges.commit_times);
+  out.family("unknown_operations", "gauge", "Operations in the ledger whose outcome is unknown.");
+  if (gauges.unknown_operations) {
+    out.sample("", *gauges.unknown_operations);
+  }
+  out.family("waiters", "gauge", "Requests waiting for a twin, a drain or a task.")
+      .sample("", gauges.waiters);
+  out.family("attempts_in_flight", "gauge", "Attempts that this node has under way.")
+      .sample("", gauges.attempts);
+  out.family("spool_bytes", "gauge", "Disk space that bodies under way take up.")
+      .sample("", gauges.spool_bytes);
+  out.family("ledger_up", "gauge", "1 if the ledger can be written.")
+      .sample("", gauges.is_ledger_up ? 1 : 0);
+  out.family("access_log_dropped_lines_total", "counter", "Lines that could not be written.")
+      .sample("", gauges.dropped_log_lines);
+}
+
+}  // namespace
+
+Metrics::RouteCounts& Metrics::counts_of(std::string_view route) {
+  const auto found = routes_.find(route);
+  return found != routes_.end() ? found->second : routes_[std::string(route)];
+}
+
+void Metrics::declare(std::string_view route) {
+  const std::scoped_lock lock(mutex_);
+  counts_of(route);
+}
+
+void Metrics::count(const Visit& visit) {
+  const std::scoped_lock lock(mutex_);
+  RouteCounts& counts = counts_of(visit.route.empty() ? "none" : visit.route);
+  ++counts.outcomes[static_cast<std::size_t>(visit.outcome)];
+  if (visit.state) {
+    ++counts.attempts[static_cast<std::size_t>(*visit.state)];
+  }
+  if (visit.code) {
+    ++counts.errors[info(*visit.code).name];
+  }
+  if (!visit.would.empty()) {
+    ++counts.observed[visit.would];
+  }
+  counts.added.add(visit.total - visit.upstream);
+  if (visit.upstream != Microseconds{}) {
+    counts.upstream.add(visit.upstream);
+  }
+}
+
+std::string Metrics::expose(const Gauges& gauges) const {
+  std::unique_lock lock(mutex_);
+  const auto routes = routes_;
+  lock.unlock();
+
+  Exposition out;
+  const auto by_word = [&](std::string_view name, const auto& words, auto member) {
+    for (const auto& [route, counts] : routes) {
+      for (std::size_t index = 0; index < words.size(); ++index) {
+        out.sample(label("route", route) + ',' + label(name, words[index]),
+                   (counts.*member)[index]);
+      }
+    }
+  };
+  const auto by_key = [&](std::string_view name, Counts RouteCounts::* member) {
+    for (const auto& [route, counts] : routes) {
+      for (const auto& [word, count] : counts.*member) {
+        out.sample(label("route", route) + ',' + label(name, word), count);
+      }
+    }
+  };
+  const auto times = [&](Histogram RouteCounts::* member) {
+    for (const auto& [route, counts] : routes) {
+      out.histogram(label("route", route), counts.*member);
+    }
+  };
+
+  out.family("requests_total", "counter", "Requests to the proxy.");
+  by_word("outcome", spellings(Outcome{}), &RouteCounts::outcomes);
+  out.family("attempts_total", "counter", "Attempts, by their state when the client was answered.");
+  by_word("state", spellings(State{}), &RouteCounts::attempts);
+  out.family("errors_total", "counter", "Answers of picket's own.");
+  by_key("code", &RouteCounts::errors);
+  out.family("observed_total", "counter", "What enforcing would have done on observed routes.");
+  by_key("would", &RouteCounts::observed);
+  out.family("added_latency_seconds", "histogram", "A request's time, less the upstream's.");
+  times(&RouteCounts::added);
+  out.family("upstream_seconds", "histogram",
+             "From connecting to the end of the upstream's answer.");
+  times(&RouteCounts::upstream);
+  expose_gauges(out, gauges);
+  return out.take();
+}
+
+}  // namespace picket::telemetry
