@@ -8,9 +8,9 @@ namespace {
 
 using Look = std::function<void(ledger::Transaction&)>;
 
-Decision<ledger::Done> take_look(ledger::Transaction& transaction, const Look& look) {
+Decision<Done> take_look(ledger::Transaction& transaction, const Look& look) {
   look(transaction);
-  return ledger::Done{};
+  return Done{};
 }
 
 }  // namespace

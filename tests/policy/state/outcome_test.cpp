@@ -27,14 +27,18 @@ auto states_on(const Route& route, std::string_view headers = "") {
   };
 }
 
-/// Reports the end of one of the operation's attempts, `later`.
-Closing report_on(const Operation& operation, std::size_t attempt, State state) {
+Changes changes_for(const Operation& operation, const Report& report) {
+  return close_attempt(operation, report, later);
+}
+
+/// Reports the end of one of the operation's attempts.
+Changes report_on(const Operation& operation, std::size_t attempt, State state) {
   Report report{.ticket = {operation.id, operation.attempts.at(attempt).id}, .state = state};
   if (state == completed) {
     report.status = 200;
     report.response = std::make_shared<const Response>();
   }
-  return close_attempt(operation, report, later);
+  return changes_for(operation, report);
 }
 
 Changes after_death_of(NodeId node, const Operation& operation) {
@@ -104,7 +108,7 @@ TEST(Answers, AreRecordedWithoutCookies) {
 
 TEST(Reports, FreeTheFenceUnlessTheOutcomeIsUnknown) {
   const auto ending = [](State state) {
-    return words_for(report_on(operation_of(keyed(), {in_flight}), 0, state).changes);
+    return words_for(report_on(operation_of(keyed(), {in_flight}), 0, state));
   };
   expect_rows<State>(ending, {
                                  {completed, "completed"},
@@ -115,7 +119,7 @@ TEST(Reports, FreeTheFenceUnlessTheOutcomeIsUnknown) {
 
 TEST(Reports, OnAResendLeaveTheEarlierAttemptUnknown) {
   const auto ending = [](State state) {
-    return words_for(report_on(operation_of(keyed(), {unknown, in_flight}), 1, state).changes);
+    return words_for(report_on(operation_of(keyed(), {unknown, in_flight}), 1, state));
   };
   expect_rows<State>(ending, {
                                  {completed, "completed holds=2m"},
@@ -125,38 +129,37 @@ TEST(Reports, OnAResendLeaveTheEarlierAttemptUnknown) {
 }
 
 TEST(Reports, ThatCompleteAnOperationGiveItTheirAnswer) {
-  const Closing closing = report_on(operation_of(keyed(), {in_flight}), 0, completed);
-  const Operation& operation = closing.changes.operations.at(0);
-  EXPECT_TRUE(closing.keeps_response);
+  const Changes changes = report_on(operation_of(keyed(), {in_flight}), 0, completed);
+  const Operation& operation = changes.operations.at(0);
+  EXPECT_EQ(changes.responses.size(), 1U);
   EXPECT_TRUE(operation.has_response);
   EXPECT_EQ(operation.status, 200U);
   EXPECT_EQ(operation.completed_at, later);
 }
 
 TEST(Reports, ChangeNothingIfRepeatedOrForAnotherNodesAttempt) {
-  EXPECT_EQ(words_for(report_on(operation_of(keyed(), {unknown}), 0, completed).changes), "");
+  EXPECT_EQ(words_for(report_on(operation_of(keyed(), {unknown}), 0, completed)), "");
 
   const Operation operation = operation_of(keyed(), {in_flight});
   Report stray{.ticket = {operation.id, operation.attempts.at(0).id}, .state = not_applied};
   stray.ticket.attempt.node = NodeId{2};
-  EXPECT_EQ(words_for(close_attempt(operation, stray, later).changes), "");
+  EXPECT_EQ(words_for(changes_for(operation, stray)), "");
 }
 
 TEST(Reports, FromANodeTakenForDeadAreRecordedAndRaiseAnEvent) {
   const Operation abandoned =
       after_death_of(this_node, operation_of(keyed(), {in_flight})).operations.at(0);
-  EXPECT_EQ(words_for(report_on(abandoned, 0, completed).changes), "completed event=late_answer");
-  EXPECT_EQ(words_for(report_on(abandoned, 0, not_applied).changes),
-            "not_applied event=late_answer");
+  EXPECT_EQ(words_for(report_on(abandoned, 0, completed)), "completed event=late_answer");
+  EXPECT_EQ(words_for(report_on(abandoned, 0, not_applied)), "not_applied event=late_answer");
 }
 
 TEST(Reports, ThatComeLateNeverReplaceTheAnswerThatWasGiven) {
   Operation operation = operation_of(keyed(), {unknown, completed});
   operation.attempts.at(0).is_reported = false;
-  const Closing closing = report_on(operation, 0, completed);
-  EXPECT_FALSE(closing.keeps_response);
-  EXPECT_EQ(closing.changes.operations.at(0).status, 201U);
-  EXPECT_EQ(closing.changes.operations.at(0).completed_at, start_time);
+  const Changes changes = report_on(operation, 0, completed);
+  EXPECT_TRUE(changes.responses.empty());
+  EXPECT_EQ(changes.operations.at(0).status, 201U);
+  EXPECT_EQ(changes.operations.at(0).completed_at, start_time);
 }
 
 TEST(DeadNodes, LeaveOnlyTheirOwnAttemptsInFlightUnknown) {

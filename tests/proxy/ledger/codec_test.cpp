@@ -58,6 +58,7 @@ TEST(Codec, KeepsEachMemberOfATask) {
   task.claims_forgiven = 4;
   task.claim.secret = "crawler";
   task.claim.ttl = 5s;
+  task.claim.granted_at = start_time;
   task.error = "failed";
   task.created_at = start_time;
   task.texts_until = start_time + 6s;
@@ -66,8 +67,8 @@ TEST(Codec, KeepsEachMemberOfATask) {
     const Task& it = fence.as_task();
     return std::tie(fence.name, fence.token, it.pool, it.sequence, it.state, it.max_claims,
                     it.claim_count, it.claims_forgiven, it.claim.owner, it.claim.secret,
-                    it.claim.ttl, it.claim.expires_at, it.claim.lease, it.error, it.created_at,
-                    it.texts_until);
+                    it.claim.ttl, it.claim.granted_at, it.claim.expires_at, it.claim.lease,
+                    it.error, it.created_at, it.texts_until);
   };
   EXPECT_TRUE(members(decode<Fence>(encode(written))) == members(written));
 }
