@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what picket needs, and does nothing if it is all there.
 #
-#   deploy/install-deps.sh [build] [test] [lint]      (default: build)
+#   deploy/install-deps.sh [build] [test] [full] [lint]      (default: build)
 #
 # Where there is apt it installs the packages, with sudo unless it runs as root.
 # Elsewhere it names what is missing.
@@ -20,6 +20,12 @@ curl program curl
 python3 program python3
 BOOST header boost/beast/version.hpp
 BOOST_URL header boost/url/parse.hpp
+pkg-config program pkg-config
+libbrotli-dev header brotli/decode.h
+libzstd-dev header zstd.h
+zlib1g-dev header zlib.h
+libpq-dev program pg_config
+libpugixml-dev header pugixml.hpp
 libcli11-dev header CLI/CLI.hpp
 libfmt-dev header fmt/core.h
 nlohmann-json3-dev header nlohmann/json.hpp
@@ -36,6 +42,15 @@ openssl program openssl
 python3-pytest module pytest
 python3-pytest-xdist module xdist
 python3-h11 module h11
+python3-jsonschema module jsonschema
+END
+      ;;
+    full)
+      cat <<'END'
+chromium program chromium
+chromium-driver program chromedriver
+python3-selenium module selenium
+prometheus program promtool
 END
       ;;
     lint)
@@ -50,7 +65,7 @@ mypy module mypy
 END
       ;;
     *)
-      echo "usage: $0 [build] [test] [lint]" >&2
+      echo "usage: $0 [build] [test] [full] [lint]" >&2
       exit 2
       ;;
   esac
