@@ -50,14 +50,22 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
           fmt::format("the Connection header names {}, which picket acts on", quote(name)));
     }
   }
-  if (request.place.target.escapes_root && !request.route().upstream.base_path.empty()) {
+  const auto needs_secret = [](const Route& route) { return route.access == Access::required; };
+  if (auto refusal = check_unambiguous(request.place);
+      refusal &&
+      (needs_secret(routes.defaults) || std::ranges::any_of(routes.listed, needs_secret))) {
+    return refusal;
+  }
+  const bool escapes_root = request.place.target.escapes_root ||
+                            (request.destination && request.destination->escapes_root);
+  if (escapes_root && !request.route().upstream.base_path.empty()) {
     return Refusal(Code::bad_request, "the path climbs out of the upstream's base path");
   }
   return check_overrides(request, routes);
 }
 
 std::optional<Refusal> check_unambiguous(const Place& place) {
-  if (place.target.is_ambiguous) {
+  if (place.target.is_ambiguous && !place.is_verbatim) {
     return Refusal(Code::bad_request,
                    "the path has \"..\" after a repeated or encoded slash, which servers resolve "
                    "in different ways");

@@ -51,8 +51,14 @@ std::optional<Gap> check_readable(const Request& request) {
 
 Text from_json(const Request& request, const JsonPointer& pointer) {
   // `curl -d` and others send JSON under any media type, so each body is tried.
-  const bool claims_json =
-      is_json_type(request.head.headers.media_type()) && request.body.size() > 0;
+  const std::string media_type = request.head.headers.media_type();
+  const std::string_view bytes = request.body.bytes();
+  const bool may_be_json =
+      request.body.is_visible()
+          ? bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()))
+                .starts_with('{')
+          : media_type.empty() || media_type == form_type || media_type == "text/plain";
+  const bool claims_json = may_be_json || (is_json_type(media_type) && request.body.size() > 0);
   const Result<Json>& json = request.body.json();
   if (!json && claims_json) {
     return check_readable(request).value_or(
@@ -68,6 +74,9 @@ Text from_json(const Request& request, const JsonPointer& pointer) {
 }
 
 Text from_form(const Request& request, std::string_view name) {
+  if (request.head.headers.media_type() == "multipart/form-data") {
+    return Gap{Gap::Kind::doubtful, "picket reads URL-encoded forms only, not multipart ones"};
+  }
   const bool is_form = request.head.headers.media_type() == form_type;
   if (auto gap = is_form ? check_readable(request) : std::nullopt) {
     return *gap;

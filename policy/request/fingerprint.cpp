@@ -26,13 +26,13 @@ void add_header(Hasher& hasher, const Headers& headers, std::string_view name) {
   }
 }
 
-void add_body(Hasher& hasher, const Request& request, const Digest& body_digest) {
+void add_body(Hasher& hasher, const Request& request, const Digest& body_digest, bool is_opaque) {
   const RequestBody& body = request.body;
   const std::string media_type = request.head.headers.media_type();
   hasher.field(media_type);
-  if (is_json_type(media_type) && body.json()) {
+  if (!is_opaque && is_json_type(media_type) && body.json()) {
     hasher.field("json").append(body.json()->canonical(request.route().ignore_fields));
-  } else if (media_type == form_type && body.is_visible() &&
+  } else if (!is_opaque && media_type == form_type && body.is_visible() &&
              std::ranges::count(body.bytes(), '&') < most_form_fields) {
     add_fields(hasher.field("form"), body.bytes());
   } else {
@@ -58,12 +58,17 @@ Digest fingerprint(const Request& request, const Digest& body_digest,
   }
   hasher.field(request.place.target.decoded);
   add_fields(hasher, request.place.target.query(), rules.ignored_parameters);
-  add_header(hasher, request.head.headers, "Destination");
+  if (request.destination) {
+    // By its path, since a retry may come through another node, or with another token in it.
+    hasher.field("destination").field(percent_decode(request.destination->as_sent));
+  } else {
+    add_header(hasher, request.head.headers, "Destination");
+  }
   for (const std::string_view name : rules.added_headers) {
     add_header(hasher, request.head.headers, name);
   }
   add_chosen_headers(hasher, request);
-  add_body(hasher, request, body_digest);
+  add_body(hasher, request, body_digest, rules.is_body_opaque);
   return hasher.finish();
 }
 

@@ -15,6 +15,7 @@ namespace picket {
 struct FingerprintRules {
   std::span<const std::string_view> added_headers;
   std::span<const std::string_view> ignored_parameters;
+  bool is_body_opaque = false;  // whatever its media type
 };
 
 /// Equal for two requests exactly if they are the same request. `body_digest` is from a BodyHasher,

@@ -8,19 +8,24 @@
 namespace picket {
 namespace {
 
-Checked<Token> read_token(const Headers& headers) {
-  const auto text = headers.get(token_header);
-  if (!text) {
-    return Token::none;
-  }
-  if (headers.count(token_header) > 1) {
+Checked<Token> read_token(const Request& request) {
+  std::vector<std::string_view> texts = request.head.headers.values(token_header);
+  if (texts.size() > 1) {
     return Refusal(Code::bad_token, "the Fencing-Token header is repeated");
   }
-  const auto token = parse_token(*text);
-  if (!token) {
-    return Refusal(Code::bad_token, token.error().message);
+  if (request.carried) {
+    texts.push_back(request.carried->token);
   }
-  return *token;
+  Token found = Token::none;
+  for (const std::string_view text : texts) {
+    const auto token = parse_token(text);
+    if (!token || (found != Token::none && found != *token)) {
+      return Refusal(Code::bad_token,
+                     token ? "the request has two different tokens" : token.error().message);
+    }
+    found = *token;
+  }
+  return found;
 }
 
 Checked<std::optional<FenceName>> to_fence(std::string_view text) {
@@ -31,12 +36,19 @@ Checked<std::optional<FenceName>> to_fence(std::string_view text) {
   return std::move(*name);
 }
 
-Checked<std::optional<FenceName>> read_fence_header(const Headers& headers) {
+Checked<std::optional<FenceName>> read_fence_name(const Request& request) {
+  const Headers& headers = request.head.headers;
   if (headers.count(fence_header) > 1) {
     return Refusal(Code::bad_request, "the Fencing-Name header is repeated");
   }
   const auto text = headers.get(fence_header);
-  return text ? to_fence(*text) : std::nullopt;
+  if (!request.carried || request.carried->name.empty()) {
+    return text ? to_fence(*text) : std::nullopt;
+  }
+  if (text && text != request.carried->name) {
+    return Refusal(Code::fence_mismatch, "the request names two different fences");
+  }
+  return to_fence(request.carried->name);
 }
 
 Checked<std::optional<FenceName>> fence_of(const Request& request, const Place& place,
@@ -64,25 +76,24 @@ void merge_repeats(std::vector<Guard>& guards) {
   guards.erase(repeats.begin(), repeats.end());
 }
 
-Checked<std::vector<Guard>> read_guards(const Request& request,
-                                        std::span<const Place* const> places) {
-  const auto named = read_fence_header(request.head.headers);
+Checked<std::vector<Guard>> read_guards(const Request& request, std::span<const Place> places) {
+  const auto named = read_fence_name(request);
   if (!named) {
     return named.error();
   }
   std::vector<Guard> guards;
   bool has_named = false;
-  for (const Place* place : places) {
-    if (place->route->token == TokenRule::off) {
+  for (const Place& place : places) {
+    if (place.route->token == TokenRule::off) {
       continue;
     }
-    auto fence = fence_of(request, *place, *named);
+    auto fence = fence_of(request, place, *named);
     if (!fence) {
       return fence.error();
     }
     if (std::optional<FenceName>& name = *fence) {
       has_named = has_named || name == *named;
-      guards.push_back({std::move(*name), place->route->token == TokenRule::claim});
+      guards.push_back({std::move(*name), place.route->token == TokenRule::claim});
     }
   }
   if (const std::optional<FenceName>& name = *named; name && !has_named) {
@@ -94,10 +105,22 @@ Checked<std::vector<Guard>> read_guards(const Request& request,
   return guards;
 }
 
-bool any_has(std::span<const Place* const> places, std::initializer_list<TokenRule> rules) {
-  return std::ranges::any_of(places, [&](const Place* place) {
-    return std::ranges::count(rules, place->route->token) > 0;
+bool any_has(std::span<const Place> places, std::initializer_list<TokenRule> rules) {
+  return std::ranges::any_of(places, [&](const Place& place) {
+    return std::ranges::count(rules, place.route->token) > 0;
   });
+}
+
+std::optional<Refusal> check_tunnel(const Request& request) {
+  const Route& route = request.route();
+  if (request.asks_for_websocket() && route.token != TokenRule::off &&
+      (route.fence || route.token != TokenRule::optional || request.has_token() ||
+       request.head.headers.has(fence_header))) {
+    return Refusal(
+        Code::bad_request,
+        "a WebSocket cannot stand behind a fence, as the writes inside it could not be checked");
+  }
+  return std::nullopt;
 }
 
 Checked<std::optional<Key>> checked(Result<Key> key) {
@@ -113,21 +136,24 @@ bool templates_use_body(const Route& route) {
   return std::ranges::any_of(route.templates(), &Template::uses_body);
 }
 
-Checked<Intent> read_fencing(const Request& request, std::span<const Place* const> places,
-                             bool is_write) {
-  Intent intent{.is_write = is_write};
-  if (!is_write && !request.head.headers.has(token_header)) {
+Checked<Intent> read_fencing(const Request& request, std::span<const Place> places) {
+  Intent intent{.is_write = is_write(request.head.method)};
+  if (auto refusal = check_tunnel(request)) {
+    return *refusal;
+  }
+  if (!intent.is_write && !request.has_token()) {
     return intent;
   }
-  for (const Place* place : places) {
-    if (auto refusal = check_unambiguous(*place)) {
+  for (const Place& place : places) {
+    if (auto refusal = check_unambiguous(place)) {
       return *refusal;
     }
+    intent.access = std::max(intent.access, place.route->access);
   }
   if (!any_has(places, {TokenRule::optional, TokenRule::required, TokenRule::claim})) {
     return intent;
   }
-  const auto token = read_token(request.head.headers);
+  const auto token = read_token(request);
   if (!token) {
     return token.error();
   }

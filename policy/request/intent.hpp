@@ -22,7 +22,9 @@ struct Intent {
   Token token = Token::none;
   std::vector<Guard> guards;
   std::optional<Key> key;
-  Digest key_hash;  // of the scope and the key
+  Digest key_hash;                // of the scope and the key
+  bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
+  Access access = Access::open;   // the strictest, of all the paths that it acts on
 
   bool is_operation() const { return is_write && (key || !guards.empty()); }
   bool needs_ledger() const { return is_operation() || token != Token::none; }
@@ -34,8 +36,7 @@ bool templates_use_body(const Route& route);
 
 /// Reads the token, and names the fences of `places`, which are the paths that the request acts
 /// on. Enforces the routes' `token` settings.
-Checked<Intent> read_fencing(const Request& request, std::span<const Place* const> places,
-                             bool is_write);
+Checked<Intent> read_fencing(const Request& request, std::span<const Place> places);
 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);

@@ -8,6 +8,7 @@
 #include "policy/json/json.hpp"
 #include "policy/message.hpp"
 #include "policy/refusal.hpp"
+#include "policy/request/carrier.hpp"
 #include "policy/request/route.hpp"
 
 namespace picket {
@@ -50,8 +51,12 @@ struct Request {
   RequestHead head;
   Place place;
   RequestBody body;
+  std::optional<Carried> carried;
+  std::optional<Target> destination;  // of a MOVE or a COPY
 
   const Route& route() const { return *place.route; }
+  bool has_token() const { return carried || head.headers.has(token_header); }
+  bool asks_for_websocket() const;
 
   /// Finds the route. `routes` must outlive the request.
   static Checked<Request> locate(RequestHead& head, const Routes& routes);

@@ -28,19 +28,22 @@ std::vector<const Template*> Route::templates() const {
   return all;
 }
 
-std::string_view Place::path() const { return target.canonical; }
+std::string_view Place::path() const { return is_verbatim ? target.decoded : target.canonical; }
 
 Place Routes::locate(std::string_view method, Target target) const {
-  Place place{.target = std::move(target)};
   for (const Route& route : listed) {
-    place.route = &route;
-    if (auto captures = serves(route, method) ? route.path.match(place.path()) : std::nullopt) {
-      place.captures = std::move(*captures);
-      return place;
+    if (!serves(route, method)) {
+      continue;
+    }
+    // An S3 route takes the canonical path as well, or //bucket/object would slip past it.
+    auto captures =
+        route.protocol == ProtocolName::s3 ? route.path.match(target.decoded) : std::nullopt;
+    const bool is_verbatim = captures.has_value();
+    if (is_verbatim || (captures = route.path.match(target.canonical))) {
+      return {std::move(target), &route, std::move(*captures), is_verbatim};
     }
   }
-  place.route = &defaults;
-  return place;
+  return {std::move(target), &defaults, {}, defaults.protocol == ProtocolName::s3};
 }
 
 }  // namespace picket

@@ -17,6 +17,7 @@
 
 namespace picket {
 
+enum class ProtocolName : std::uint8_t { http, s3, mcp };
 enum class TokenRule : std::uint8_t { optional, required, claim, off };
 enum class KeyRule : std::uint8_t { optional, required, off };
 enum class ReplayTo : std::uint8_t { same_credential, anyone };
@@ -24,6 +25,9 @@ enum class HostRule : std::uint8_t { upstream, preserve };
 enum class OnUnknown : std::uint8_t { hold, resend };
 enum class Access : std::uint8_t { open, required };
 
+constexpr auto spellings(ProtocolName /*tag*/) {
+  return std::to_array<std::string_view>({"http", "s3", "mcp"});
+}
 constexpr auto spellings(TokenRule /*tag*/) {
   return std::to_array<std::string_view>({"optional", "required", "claim", "off"});
 }
@@ -58,7 +62,9 @@ struct Route {
   PathPattern path;
   std::vector<std::string> methods;  // empty for all
 
+  ProtocolName protocol = ProtocolName::http;
   Upstream upstream;
+  std::string ca_file;
   HostRule host = HostRule::upstream;
   Access access = Access::open;
 
@@ -98,6 +104,7 @@ struct Place {
   Target target;
   const Route* route = nullptr;
   Captures captures;
+  bool is_verbatim = false;  // slashes and dots are part of a name, as in S3
 
   /// The path as this route's pattern and templates see it.
   std::string_view path() const;
@@ -106,6 +113,7 @@ struct Place {
 struct Routes {
   std::vector<Route> listed;
   Route defaults;
+  bool token_in_path = false;
 
   /// The first listed route that matches, else the defaults.
   Place locate(std::string_view method, Target target) const;

@@ -133,6 +133,9 @@ class Hearing {
   }
 
   std::optional<Refusal> check_room() const {
+    if (!applicant_.overload.empty()) {
+      return Refusal(Code::overloaded, std::string(applicant_.overload));
+    }
     const auto is_unsettled = [&](const Hold& hold) { return hold.until > context_.now; };
     for (const FenceView& view : fences_) {
       if (view.holds.size() >= max_holds &&
@@ -184,7 +187,8 @@ class Hearing {
     }
     operation.status = 0;
     operation.keep_response = applicant_.route.keep_response;
-    operation.keep_key = applicant_.route.keep_key;
+    operation.keep_key =
+        intent_.is_key_transient ? operation.keep_response : applicant_.route.keep_key;
     const Ticket ticket{operation.id, id};
     changes_.operations.push_back(std::move(operation));
     return {.kind = Admission::Kind::attempt, .ticket = ticket};

@@ -27,6 +27,7 @@ struct Applicant {
   std::string_view path;
   Digest fingerprint;  // these two matter only with a key
   Digest credential;
+  std::string_view overload;  // why the node can make no attempt now, if it cannot
 };
 
 struct Admission {

@@ -98,6 +98,9 @@ struct Hold {
   OperationId operation = OperationId::none;
   Token token = Token::none;
 
+  /// Whether it holds back all that `other` does, on the same fence.
+  bool covers(const Hold& other) const { return token <= other.token && until >= other.until; }
+
   auto operator<=>(const Hold&) const = default;
 };
 

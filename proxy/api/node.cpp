@@ -52,7 +52,11 @@ Answer page(std::string_view name, std::string_view media_type) {
 
 Answer dashboard(Call& /*call*/) { return page("index.html", "text/html; charset=utf-8"); }
 Answer style(Call& /*call*/) { return page("dashboard.css", "text/css; charset=utf-8"); }
-Answer script(Call& /*call*/) { return page("dashboard.js", "text/javascript; charset=utf-8"); }
+
+Answer script(Call& call) {
+  const std::string name = Target::parse(call.client.request().target)->canonical.substr(1);
+  co_return co_await page(name, "text/javascript; charset=utf-8");
+}
 
 constexpr auto table = std::to_array<Endpoint>({
     {"GET", "/healthz", Audience::anyone, health},
@@ -62,6 +66,12 @@ constexpr auto table = std::to_array<Endpoint>({
     {"GET", "/", Audience::visitors, dashboard},
     {"GET", "/dashboard.css", Audience::visitors, style},
     {"GET", "/dashboard.js", Audience::visitors, script},
+    {"GET", "/client.js", Audience::visitors, script},
+    {"GET", "/dom.js", Audience::visitors, script},
+    {"GET", "/evidence.js", Audience::visitors, script},
+    {"GET", "/lists.js", Audience::visitors, script},
+    {"GET", "/parts.js", Audience::visitors, script},
+    {"GET", "/traffic.js", Audience::visitors, script},
 });
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 
 void declare(CLI::App& app, const Option& option) {
   const std::string name(option.name);
-  std::string help(option.help);
+  const std::string help(option.help);  // the library would write a flag's value into any other
   if (option.kind == Option::Kind::flag) {
     app.add_flag(name, help)->disable_flag_override();
     return;

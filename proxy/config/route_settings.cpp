@@ -8,6 +8,7 @@
 #include "policy/request/credential.hpp"
 #include "policy/request/request.hpp"
 #include "proxy/config/url.hpp"
+#include "proxy/net/tls.hpp"
 
 namespace picket::config {
 namespace {
@@ -116,10 +117,29 @@ void read_max_recorded(Route& route, const Field& field) {
   }
 }
 
+/// It comes first, so that what the user has set overrides the protocol's defaults.
+void read_protocol(Route& route, const Field& field) {
+  route.protocol = field.word<ProtocolName>();
+  if (route.protocol == ProtocolName::s3) {
+    route.host = HostRule::preserve;
+    route.on_unknown = OnUnknown::resend;
+    route.max_body = 5 * gib;
+  }
+}
+
+void read_ca_file(Route& route, const Field& field) {
+  route.ca_file = field.path();
+  if (const auto error = net::TlsContext::check_ca_file(route.ca_file)) {
+    field.fail(error->message);
+  }
+}
+
 using R = Route&;
 using F = const Field&;
 
 constexpr auto settings = std::to_array<Setting<Route>>({
+    {"protocol", read_protocol},
+    {"ca_file", read_ca_file},
     {"upstream", [](R r, F f) { r.upstream = f.accept(parse_server_url(f.text())); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
     {"access", [](R r, F f) { r.access = f.word<Access>(); }},
@@ -189,6 +209,9 @@ Routes read_routes(const Field& top) {
     defaults.put(*upstream);
   }
   Routes routes;
+  if (const Field* const token_in_path = top.find("token_in_path")) {
+    routes.token_in_path = token_in_path->boolean();
+  }
   read_settings(settings, defaults, routes.defaults);
   if (const Field* const listed = top.find("route")) {
     routes.listed =

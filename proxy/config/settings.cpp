@@ -56,6 +56,12 @@ void read_secrets(Settings& settings, const Field& list) {
   }
 }
 
+void read_tls(Settings& settings, const Field& table) {
+  table.allow_only({"cert", "key"});
+  settings.tls = table.accept(
+      net::TlsContext::for_server(table.require("cert").path(), table.require("key").path()));
+}
+
 std::size_t count(const Field& field) {
   return static_cast<std::size_t>(field.integer(1, 1'000'000));
 }
@@ -74,6 +80,7 @@ constexpr auto top_level = std::to_array<Setting<Settings>>({
     {"max_waiters", [](S s, F f) { s.limits.max_waiters = count(f); }},
     {"max_events", [](S s, F f) { s.limits.max_events = f.integer(1, 10'000'000); }},
     {"keep_finished", [](S s, F f) { s.limits.keep_finished = f.duration(); }},
+    {"tls", read_tls},
     {"secret", read_secrets},
 });
 
@@ -127,28 +134,36 @@ std::filesystem::path usual_spool_dir() {
   return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-http::Origin origin_of(const Route& route, const Field& top) {
-  if (route.upstream.is_tls) {
-    top.fail("an https upstream is not supported");
-  }
-  return {.address = {route.upstream.host, route.upstream.port}};
+/// Routes that trust the same CAs share a context, and so their connections.
+std::vector<http::Origin> origins_of(const Routes& routes, const Field& top) {
+  std::vector<http::Origin> origins;
+  std::map<std::string, net::TlsContext> contexts;
+  const auto add = [&](const Route& route) {
+    origins.push_back({.address = {route.upstream.host, route.upstream.port}});
+    if (route.upstream.is_tls) {
+      if (!contexts.contains(route.ca_file)) {
+        contexts.emplace(route.ca_file, top.accept(net::TlsContext::for_client(route.ca_file)));
+      }
+      origins.back().tls = contexts.at(route.ca_file);
+    }
+  };
+  std::ranges::for_each(routes.listed, add);
+  add(routes.defaults);
+  return origins;
 }
 
 }  // namespace
 
 std::shared_ptr<const Settings> load(const Sources& sources) {
   const Field top = gather(sources);
-  top.allow_only(names_of(top_level, {"upstream", "defaults", "route"}));
+  top.allow_only(names_of(top_level, {"upstream", "token_in_path", "defaults", "route"}));
   auto settings = std::make_shared<Settings>();
   settings->ledger = top.folder / settings->ledger;
   settings->spool_dir = usual_spool_dir();
   read_settings(top_level, top, *settings);
   settings->routes = read_routes(top);
   check_exposure(*settings, top);
-  for (const Route& route : settings->routes.listed) {
-    settings->origins.push_back(origin_of(route, top));
-  }
-  settings->origins.push_back(origin_of(settings->routes.defaults, top));
+  settings->origins = origins_of(settings->routes, top);
   return settings;
 }
 

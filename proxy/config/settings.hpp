@@ -22,6 +22,7 @@ namespace picket::config {
 struct Settings {
   net::Address listen{"127.0.0.1", 8080};
   net::Address api_listen{"127.0.0.1", 8081};
+  std::optional<net::TlsContext> tls;  // for both listeners
   std::string ledger = "picket.db";
   std::string access_log = "-";
   std::filesystem::path spool_dir;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/request/destination.hpp"
 #include "proxy/gateway/location.hpp"
 
 namespace picket::gateway {
@@ -49,7 +50,7 @@ void place_key(Headers& headers, const Passage& passage) {
     headers.remove(key_header);
     return;
   }
-  if (!key) {
+  if (!key || passage.intent.is_key_transient) {
     return;
   }
   // A key that came in a header goes on as it was spelled.
@@ -92,13 +93,18 @@ RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
   }
   describe_client(headers, original, client);
   place_key(headers, passage);
+  if (const auto destination = upstream_destination(passage.request)) {
+    headers.set("Destination", *destination);
+  }
+  passage.protocol->adjust(headers);
   return head;
 }
 
 http::Framing upstream_framing(const Passage& passage, http::Exchange& client) {
   const http::Framing& received = client.body().framing();
   // Where the length is known it is given, for the servers that cannot read chunks.
-  return passage.body_digest && received.kind == http::Framing::Kind::chunked
+  return passage.body_digest && received.kind == http::Framing::Kind::chunked &&
+                 !passage.protocol->keeps_framing()
              ? http::Framing::of_length(passage.body.size())
              : received;
 }
@@ -112,11 +118,12 @@ void accept_head(ResponseHead& head) {
 
 void adapt_head(ResponseHead& head, const Passage& passage, http::Exchange& client) {
   const Headers& asked = passage.request.head.headers;
+  const std::optional<Carried>& carried = passage.request.carried;
   for (const std::string_view name : {"Location", "Content-Location"}) {
     if (const auto location = head.headers.get(name)) {
       const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
-      const Front front{is_behind_tls ? "https" : scheme_of(client),
-                        asked.get("Host").value_or("")};
+      const Front front{is_behind_tls ? "https" : scheme_of(client), asked.get("Host").value_or(""),
+                        carried ? std::string_view(carried->prefix) : ""};
       if (const auto public_location = to_front(*location, passage.route(), front)) {
         head.headers.set(name, *public_location);
       }

@@ -24,13 +24,17 @@ std::optional<Refusal> screen(Passage& passage) {
   return check_unambiguous(passage.request, passage.settings->routes);
 }
 
-Async<Checked<Admission>> admit(Passage& passage, const Applicant& applicant,
-                                http::Exchange& client) {
-  // Lingering attempts have no client, so the limit on connections does not bound them.
-  if (const std::size_t attempts = passage.services.attempts;
-      attempts >= passage.settings->max_connections) {
-    co_return Refusal(Code::overloaded, fmt::format("{} attempts are under way", attempts));
+std::string_view overload_of(const Passage& passage) {
+  if (net::Loop::current().is_stopping()) {
+    return "picket is stopping";
   }
+  // Lingering attempts have no client, so the limit on connections does not bound them.
+  const bool is_full = passage.services.attempts >= passage.settings->max_connections;
+  return is_full ? "as many attempts are under way as max_connections allows" : "";
+}
+
+Async<Checked<Admission>> admit(Passage& passage, Applicant applicant, http::Exchange& client) {
+  applicant.overload = overload_of(passage);
   const ledger::Patience patience{passage.route().wait, &client.channel().stream()};
   co_return co_await passage.services.ledger.ask(ledger::admit, applicant, patience);
 }

@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include "policy/request/credential.hpp"
+#include "proxy/net/aside.hpp"
 
 namespace picket::gateway {
 namespace {
+
+using Application = Checked<std::optional<Applicant>>;
 
 Refusal too_large(const Route& route) {
   return {Code::body_too_large,
@@ -72,11 +75,19 @@ std::optional<Refusal> read_intent(Passage& passage, BodyView& view) {
     return intent.error();
   }
   passage.intent = std::move(*intent);
-  return std::nullopt;
+  if (passage.intent.access == Access::open) {
+    return std::nullopt;
+  }
+  const auto caller =
+      identify_client(passage.request.head.headers, Access::required, passage.settings->secrets);
+  return caller ? std::nullopt : std::optional(caller.error());
 }
 
-Checked<std::optional<Applicant>> apply(Passage& passage, BodyView& view) {
+Application apply(Passage& passage, BodyView& view) {
   const Intent& intent = passage.intent;
+  if (!intent.needs_ledger()) {
+    return std::nullopt;
+  }
   if (passage.body.size() > passage.route().max_body) {
     return too_large(passage.route());
   }
@@ -92,32 +103,43 @@ Checked<std::optional<Applicant>> apply(Passage& passage, BodyView& view) {
   return applicant;
 }
 
+/// For a request whose body is in the spool.
+Application examine(Passage& passage, bool has_intent) {
+  BodyView view(passage);
+  if (auto refusal = has_intent ? std::nullopt : read_intent(passage, view)) {
+    return *refusal;
+  }
+  return apply(passage, view);
+}
+
 }  // namespace
 
-Async<Checked<std::optional<Applicant>>> identify(Passage& passage, http::Exchange& client) {
-  const std::uint64_t max_body = passage.route().max_body;
-  if (passage.protocol->reads_body()) {
-    // It may yet turn out to be no operation, which max_body does not bind.
-    auto refusal =
-        co_await spool_body(passage, client, std::max(max_body, RequestBody::max_visible));
-    if (refusal) {
+Async<Application> identify(Passage& passage, http::Exchange& client) {
+  std::uint64_t limit = passage.route().max_body;
+  const bool is_head_enough = !passage.protocol->reads_body();
+  if (is_head_enough) {
+    BodyView none(passage);
+    if (auto refusal = read_intent(passage, none)) {
       co_return std::move(*refusal);
     }
+    if (!passage.intent.needs_ledger()) {
+      co_return std::nullopt;
+    }
+  } else {
+    // It may yet turn out to be no operation, which max_body does not bind.
+    limit = std::max(limit, RequestBody::max_visible);
   }
-  BodyView view(passage);
-  if (auto refusal = read_intent(passage, view)) {
+  auto refusal = co_await spool_body(passage, client, limit);
+  if (refusal) {
     co_return std::move(*refusal);
   }
-  if (!passage.intent.needs_ledger()) {
-    co_return std::nullopt;
+  if (passage.body.size() < net::least_aside_bytes) {
+    co_return examine(passage, is_head_enough);
   }
-  if (!passage.body_digest) {
-    auto refusal = co_await spool_body(passage, client, max_body);
-    if (refusal) {
-      co_return std::move(*refusal);
-    }
-  }
-  co_return apply(passage, view);
+  std::optional<Application> application;
+  const std::function<void()> work = [&] { application.emplace(examine(passage, is_head_enough)); };
+  co_await net::run_aside(work);
+  co_return std::move(known(application));
 }
 
 }  // namespace picket::gateway

@@ -51,7 +51,10 @@ std::optional<std::string> without_base(std::string_view path, std::string_view 
 }
 
 /// Without an authority before it, //a would be read as a host.
-std::string as_reference(std::string path) { return path.starts_with("//") ? "/." + path : path; }
+std::string as_reference(const Front& front, const std::string& path) {
+  return fmt::format("{}{}", front.prefix.empty() && path.starts_with("//") ? "/." : front.prefix,
+                     path);
+}
 
 }  // namespace
 
@@ -60,7 +63,7 @@ std::optional<std::string> to_front(std::string_view location, const Route& rout
   const std::string_view base = route.upstream.base_path;
   if (location.starts_with('/') && !location.starts_with("//")) {
     const auto path = without_base(location, base);
-    return path ? std::optional(as_reference(*path)) : std::nullopt;
+    return path ? std::optional(as_reference(front, *path)) : std::nullopt;
   }
   const std::size_t slashes = location.find("//");
   if (slashes == std::string_view::npos) {
@@ -74,11 +77,12 @@ std::optional<std::string> to_front(std::string_view location, const Route& rout
     return std::nullopt;
   }
   if (front.authority.empty()) {
-    return as_reference(*path);
+    return as_reference(front, *path);
   }
   // A redirect from picket's own name to its https form must stay one.
   const bool keeps_tls = iequals(scheme, "https:") && iequals(authority, front.authority);
-  return fmt::format("{}://{}{}", keeps_tls ? "https" : front.scheme, front.authority, *path);
+  return fmt::format("{}://{}{}{}", keeps_tls ? "https" : front.scheme, front.authority,
+                     front.prefix, *path);
 }
 
 }  // namespace picket::gateway

@@ -12,6 +12,7 @@ namespace picket::gateway {
 struct Front {
   std::string_view scheme;
   std::string_view authority;  // empty if it sent no Host
+  std::string_view prefix;     // with its token, if it sent that in the path
 };
 
 /// The same place through picket, if `location` is a place on the route's upstream. A client that

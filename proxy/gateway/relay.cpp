@@ -5,75 +5,153 @@
 namespace picket::gateway {
 namespace {
 
+using namespace std::chrono_literals;
+
 /// An answer of known length up to this is held back whole. If it is cut short, the client can then
 /// still be told why.
 constexpr std::uint64_t largest_held_whole = 64 * kib;
-
-bool is_held_whole(std::optional<std::uint64_t> length) {
-  return length && *length <= largest_held_whole;
-}
+constexpr std::size_t piece_bytes = 64 * kib;
+constexpr std::size_t most_interims = 8;
+/// For how long in all a client may slow its attempt down. One that keeps up never costs any disk.
+constexpr Duration patience_with_client = 1s;
 
 }  // namespace
 
-Async<> Relay::interim(const ResponseHead& head) {
-  if (client_ != nullptr) {
-    co_await client_->send_interim(head);
+void Relay::interim(ResponseHead head) {
+  if (!is_ended_ && interims_.size() < most_interims) {
+    interims_.push_back(std::move(head));
+    has_news_.open();
   }
 }
 
-Async<> Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
-                     bool is_body_at_hand) {
-  if (client_ == nullptr) {
-    co_return;
+bool Relay::is_held_whole() const { return length_ && *length_ <= largest_held_whole; }
+
+void Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
+                  bool is_body_at_hand) {
+  if (is_ended_) {
+    return;
   }
-  ResponseHead& adapted = unsent_head_.emplace(head);
-  adapt_head(adapted, passage_, *client_);
-  adapted.headers.set("Picket-Operation", to_string(passage_.visit.operation));
+  head_ = head;
   length_ = length;
-  if (!is_body_at_hand && !is_held_whole(length_)) {
-    co_await send({}, false);
+  if (!is_body_at_hand && !is_held_whole()) {
+    is_streaming_ = true;
+    has_news_.open();
   }
+}
+
+bool Relay::has_room() const {
+  return is_ended_ || (next_.size() < piece_bytes && backlog_.size() == 0);
+}
+
+Async<> Relay::await_room(Duration patience) {
+  const net::Instant start = net::Clock::now();
+  const net::Deadline deadline({patience});
+  for (bool is_woken = true; is_woken && !has_room();) {
+    is_woken = co_await (room_ ? *room_ : room_.emplace()).wait(deadline);
+  }
+  waited_ += net::Clock::now() - start;
 }
 
 Async<> Relay::pass(std::string_view bytes, bool is_last) {
-  if (is_last || is_held_whole(length_)) {
-    held_ += client_ != nullptr ? bytes : "";
-  } else if (client_ != nullptr) {
-    co_await send(bytes, false);
-  }
-}
-
-Async<> Relay::finish() {
-  if (client_ != nullptr) {
-    co_await send(held_, true);
-    let_go();
-  }
-}
-
-Async<> Relay::refuse(Refusal refusal) {
-  if (client_ == nullptr) {
+  if (is_last || is_held_whole()) {
+    held_ += is_ended_ ? "" : bytes;
     co_return;
   }
-  passage_.visit.code = refusal.code;
-  if (client_->status() == 0) {
-    co_await client_->send(passage_.protocol->refusal(refusal));
+  if (!has_room() && waited_ < patience_with_client) {
+    co_await await_room(patience_with_client - std::chrono::floor<Duration>(waited_));
+  }
+  // With no spool space left, only the client's own timeout ends the wait.
+  while (!has_room()) {
+    if (backlog_.size() < passage_.route().max_body && !backlog_.append(bytes)) {
+      co_return;
+    }
+    co_await await_room(1s);
+  }
+  if (!is_ended_) {
+    next_ += bytes;
+    is_streaming_ = true;
+    has_news_.open();
+  }
+}
+
+void Relay::finish() {
+  is_ended_ = true;
+  has_news_.open();
+}
+
+void Relay::refuse(Refusal refusal) {
+  if (!is_ended_) {
+    passage_.visit.code = refusal.code;
+    refusal_ = std::move(refusal);
+    finish();
+  }
+}
+
+bool Relay::take_next(std::string& piece) {
+  piece.clear();
+  if (!next_.empty()) {
+    piece.swap(next_);
+  } else if (backlog_.size() > 0) {
+    piece.resize(std::min<std::uint64_t>(piece_bytes, backlog_.size() - backlog_sent_));
+    if (!backlog_.read(backlog_sent_, piece)) {
+      refusal_.emplace(Code::overloaded, "cannot read a spool file");
+      is_ended_ = true;
+      return false;
+    }
+    if ((backlog_sent_ += piece.size()) == backlog_.size()) {
+      backlog_.clear();
+      backlog_sent_ = 0;
+    }
+  }
+  return !piece.empty();
+}
+
+void Relay::send_head(http::Exchange& client) {
+  if (head_) {
+    adapt_head(*head_, passage_, client);
+    head_->headers.set("Picket-Operation", to_string(passage_.visit.operation));
+    client.begin(std::move(*head_), length_);
+    head_.reset();
+  }
+}
+
+Async<> Relay::serve(http::Exchange& client) {
+  std::string piece;
+  while (!client.is_broken()) {
+    has_news_.close();
+    if (!interims_.empty()) {
+      const ResponseHead head = std::move(interims_.front());
+      interims_.erase(interims_.begin());
+      co_await client.send_interim(head);
+    } else if (take_next(piece) || (is_streaming_ && head_)) {
+      send_head(client);
+      co_await client.send_body(piece, false);
+      if (room_) {
+        room_->wake();
+      }
+    } else if (is_ended_) {
+      co_await send_end(client);
+      break;
+    } else {
+      co_await has_news_.wait();
+    }
+  }
+  is_ended_ = true;
+  backlog_.clear();
+  if (room_) {
+    room_->wake();
+  }
+}
+
+Async<> Relay::send_end(http::Exchange& client) {
+  if (!refusal_) {
+    send_head(client);
+    co_await client.send_body(held_, true);
+  } else if (client.status() == 0) {
+    co_await client.send(passage_.protocol->refusal(*refusal_));
   } else {
-    client_->cut();
+    client.cut();
   }
-  let_go();
-}
-
-Async<> Relay::send(std::string_view bytes, bool is_last) {
-  if (unsent_head_) {
-    client_->begin(std::move(*unsent_head_), length_);
-    unsent_head_.reset();
-  }
-  return client_->send_body(bytes, is_last);
-}
-
-void Relay::let_go() {
-  client_ = nullptr;
-  client_is_done_.open();
 }
 
 }  // namespace picket::gateway

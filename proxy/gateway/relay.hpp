@@ -1,41 +1,58 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "proxy/gateway/passage.hpp"
 
 namespace picket::gateway {
 
-/// The client's side of an attempt. It passes a streamed answer on as it arrives, but holds back
-/// the end of any answer until `finish`, so the client never has all of a result that is not
-/// durable. After `finish` or `refuse` the client is let go, and each call does nothing.
+/// Carries an attempt's answer to its client. Each of the two has a coroutine of its own, and what
+/// a slow client has not taken waits in a spool, so that a paused worker holds no key and no fence.
+///
+/// The end of an answer is held back until `finish`: the client never has all of a result that is
+/// not durable. After `finish` or `refuse`, further calls from the attempt do nothing.
 class Relay {
  public:
-  Relay(Passage& passage, http::Exchange& client, Latch& client_is_done)
-      : passage_(passage), client_(&client), client_is_done_(client_is_done) {}
+  explicit Relay(Passage& passage) : passage_(passage), backlog_(passage.services.spool_space) {}
 
-  Async<> interim(const ResponseHead& head);
-  Async<> begin(const ResponseHead& head, std::optional<std::uint64_t> length,
-                bool is_body_at_hand);
+  /// The client's side. Returns when it has had its answer, or has gone.
+  Async<> serve(http::Exchange& client);
+
+  // The attempt's side.
+  void interim(ResponseHead head);
+  void begin(const ResponseHead& head, std::optional<std::uint64_t> length, bool is_body_at_hand);
   Async<> pass(std::string_view bytes, bool is_last);
-  Async<> finish();
-
-  /// Sends the refusal, or cuts the answer if that has begun.
-  Async<> refuse(Refusal refusal);
+  void finish();
+  /// The client gets the refusal, or a cut answer if that has begun.
+  void refuse(Refusal refusal);
 
  private:
-  Async<> send(std::string_view bytes, bool is_last);
-  void let_go();
+  bool is_held_whole() const;
+  bool has_room() const;
+  Async<> await_room(Duration patience);
+  bool take_next(std::string& piece);
+  void send_head(http::Exchange& client);
+  Async<> send_end(http::Exchange& client);
 
   Passage& passage_;
-  http::Exchange* client_;
-  Latch& client_is_done_;
-  std::optional<ResponseHead> unsent_head_;
+  Latch has_news_;
+  std::optional<net::Waker> room_;
+  net::Clock::duration waited_{};  // by the attempt, for the client
+
+  std::vector<ResponseHead> interims_;
+  std::optional<ResponseHead> head_;  // until it is sent
   std::optional<std::uint64_t> length_;
+  bool is_streaming_ = false;
+  // The body's parts, in their order.
+  std::string next_;
+  http::Spool backlog_;
+  std::uint64_t backlog_sent_ = 0;
   std::string held_;
+
+  bool is_ended_ = false;
+  std::optional<Refusal> refusal_;
 };
 
 }  // namespace picket::gateway

@@ -1,29 +1,64 @@
 #include "proxy/gateway/replay.hpp"
 
 #include "proxy/gateway/forwarding.hpp"
+#include "proxy/http/coding.hpp"
+#include "proxy/net/aside.hpp"
 
 namespace picket::gateway {
+namespace {
+
+/// Gives the head for this client, and puts the body into a spool, so that a slow client does not
+/// keep a large one in memory.
+Result<ResponseHead> prepare(const Passage& passage, const Response& recorded, http::Spool& body) {
+  const std::optional<Response> recast = passage.protocol->recast(recorded);
+  const Response& response = recast ? *recast : recorded;
+  ResponseHead head = response.head;
+  if (!http::accepts_codings(passage.request.head.headers, head.headers)) {
+    std::optional<Error> no_room;
+    const auto keep = [&](std::string_view piece) { return no_room = body.append(piece); };
+    if (!http::decode_body(head.headers, response.body, keep)) {
+      http::forget_codings(head.headers);
+      return head;
+    }
+    if (no_room) {
+      return *no_room;
+    }
+    body.clear();  // what cannot be decoded goes as it came
+  }
+  if (auto error = body.append(response.body)) {
+    return *error;
+  }
+  return head;
+}
+
+}  // namespace
 
 Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
                                      http::Exchange& client) {
   passage.body.clear();
-  ResponseHead head = admission.response->head;
-  // From a spool, so that a slow client does not keep a large body in memory.
   http::Spool body(passage.services.spool_space);
-  if (const auto error = body.append(admission.response->body)) {
-    co_return Refusal(Code::overloaded, error->message).about(admission.ticket.operation);
+  Result<ResponseHead> head = Error{};
+  const std::function<void()> work = [&] { head = prepare(passage, *admission.response, body); };
+  // Even a short body can decode to a very long one.
+  if (http::accepts_codings(passage.request.head.headers, admission.response->head.headers)) {
+    work();
+  } else {
+    co_await net::run_aside(work);
   }
   admission.response.reset();
+  if (!head) {
+    co_return Refusal(Code::overloaded, head.error().message).about(admission.ticket.operation);
+  }
 
-  adapt_head(head, passage, client);
-  head.headers.set("Idempotent-Replayed", "true");
-  head.headers.set("Picket-Operation", to_string(admission.ticket.operation));
+  adapt_head(*head, passage, client);
+  head->headers.set("Idempotent-Replayed", "true");
+  head->headers.set("Picket-Operation", to_string(admission.ticket.operation));
   if (admission.is_stale) {
-    head.headers.set("Picket-Stale-Token", "true");
+    head->headers.set("Picket-Stale-Token", "true");
   }
   passage.visit.outcome = telemetry::Outcome::replayed;
   passage.visit.operation = admission.ticket.operation;
-  co_await client.send(std::move(head), body, body.size());
+  co_await client.send(std::move(*head), body, body.size());
   co_return std::nullopt;
 }
 

@@ -18,7 +18,8 @@ struct Services {
   http::SpoolSpace& spool_space;
   telemetry::AccessLog& access_log;
   telemetry::Metrics& metrics;
-  std::atomic<std::size_t> attempts = 0;  // under way, with a client or lingering
+  std::atomic<std::size_t> attempts = 0;               // under way, with a client or lingering
+  std::atomic<std::uint64_t> loaded_answer_bytes = 0;  // on their way into the ledger
 };
 
 }  // namespace picket::gateway

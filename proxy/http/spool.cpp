@@ -42,29 +42,33 @@ std::optional<Error> Spool::append(std::string_view bytes) {
   }
   if (!file_) {
     auto file = space_.create_file();
-    if (!file) {
-      return file.error();
+    if (auto error = file ? write_to_file(*file, memory_) : file.error()) {
+      return error;
     }
     file_ = std::move(*file);
     space_.memory_bytes -= std::exchange(memory_charge_, 0);
-    if (auto error = write_to_file(std::exchange(memory_, {}))) {
-      return error;
-    }
+    std::string().swap(memory_);
   }
-  size_ += bytes.size();
-  return write_to_file(bytes);
+  auto error = write_to_file(file_, bytes);
+  size_ += error ? 0 : bytes.size();
+  return error;
 }
 
-std::optional<Error> Spool::write_to_file(std::string_view bytes) {
-  disk_charge_ += bytes.size();
-  if ((space_.disk_bytes += bytes.size()) > space_.max_disk_bytes) {
-    return Error{
+std::optional<Error> Spool::write_to_file(const net::File& file, std::string_view bytes) {
+  std::optional<Error> error;
+  if ((space_.disk_bytes += bytes.size()) > space_.max_disk_bytes && limit_ == Limit::max_spool) {
+    error = {
         fmt::format("the bodies under way fill max_spool, {}", format_size(space_.max_disk_bytes))};
+  } else if (!file.write_all(bytes)) {
+    error = {"cannot write to a spool file: " + net::last_error()};
+    ::lseek(file.get(), static_cast<off_t>(disk_charge_), SEEK_SET);
   }
-  if (!file_.write_all(bytes)) {
-    return Error{"cannot write to a spool file: " + net::last_error()};
+  if (error) {
+    space_.disk_bytes -= bytes.size();
+  } else {
+    disk_charge_ += bytes.size();
   }
-  return std::nullopt;
+  return error;
 }
 
 void Spool::clear() {
@@ -75,7 +79,10 @@ void Spool::clear() {
   size_ = polled_ = 0;
 }
 
-bool Spool::read_from_file(std::uint64_t offset, std::string& into) const {
+bool Spool::read(std::uint64_t offset, std::string& into) const {
+  if (!file_) {
+    return memory_.copy(into.data(), into.size(), offset) == into.size();
+  }
   for (std::size_t done = 0; done < into.size();) {
     const ssize_t got =
         ::pread(file_.get(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
@@ -92,7 +99,7 @@ Result<std::string_view> Spool::view(std::string& scratch) const {
     return memory_;
   }
   scratch.resize(size_);
-  if (!read_from_file(0, scratch)) {
+  if (!read(0, scratch)) {
     return Error{"cannot read a spool file: " + net::last_error()};
   }
   return scratch;
@@ -103,7 +110,7 @@ Piece Spool::poll() {
     return {Piece::Status::last, memory_};
   }
   memory_.resize(std::min(piece_bytes, size_ - polled_));
-  if (!read_from_file(polled_, memory_)) {
+  if (!read(polled_, memory_)) {
     return {Piece::Status::cut};
   }
   polled_ += memory_.size();

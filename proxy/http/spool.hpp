@@ -28,12 +28,15 @@ struct SpoolSpace {
 /// As a BodySource it gives its bytes once, from the start.
 class Spool final : public BodySource {
  public:
-  explicit Spool(SpoolSpace& space) : space_(space) {}
+  enum class Limit : std::uint8_t { max_spool, none };
+
+  explicit Spool(SpoolSpace& space, Limit limit = Limit::max_spool)
+      : space_(space), limit_(limit) {}
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
   ~Spool() override { clear(); }
 
-  /// Fails when the space or the disk is full.
+  /// Fails, and adds nothing, when the space or the disk is full.
   std::optional<Error> append(std::string_view bytes);
   void clear();
 
@@ -42,14 +45,16 @@ class Spool final : public BodySource {
   /// All the bytes. If they are in a file, they are read into `scratch`.
   Result<std::string_view> view(std::string& scratch) const;
 
+  /// Fills `into` with the bytes from `offset` on.
+  bool read(std::uint64_t offset, std::string& into) const;
+
   Piece poll() override;
-  void rewind() { polled_ = 0; }
 
  private:
-  std::optional<Error> write_to_file(std::string_view bytes);
-  bool read_from_file(std::uint64_t offset, std::string& into) const;
+  std::optional<Error> write_to_file(const net::File& file, std::string_view bytes);
 
   SpoolSpace& space_;
+  Limit limit_;
   std::string memory_;  // the body; or, once there is a file, the piece last polled
   net::File file_;
   std::uint64_t size_ = 0;

@@ -217,15 +217,23 @@ void Transaction::drop_response(const Operation& operation) {
   }
 }
 
+bool Transaction::remove_hold(const Hold& hold) {
+  const auto entry = fences_.find(hold.fence);
+  if (entry == fences_.end()) {
+    return true;
+  }
+  std::vector<Hold>& holds = entry->second.holds;
+  std::erase_if(holds,
+                [&](const Hold& held) { return held.operation == hold.operation && held == hold; });
+  return std::ranges::none_of(holds, [&](const Hold& held) { return held.covers(hold); });
+}
+
 void Transaction::move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after) {
   for (const Hold& hold : before) {
     if (!std::ranges::binary_search(after, hold)) {
       --hold_changes_[hold];
-      changed_.push_back(topic_of(hold.fence));
-      if (const auto entry = fences_.find(hold.fence); entry != fences_.end()) {
-        std::erase_if(entry->second.holds, [&](const Hold& held) {
-          return held.operation == hold.operation && held == hold;
-        });
+      if (remove_hold(hold)) {
+        changed_.push_back(topic_of(hold.fence));
       }
     }
   }

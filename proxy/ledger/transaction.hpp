@@ -94,6 +94,8 @@ class Transaction {
   void erase_fence(const FenceName& name);
   void mark_dirty(const FenceName& name, FenceEntry& entry);
   void drop_response(const Operation& operation);
+  /// Whether that can end anyone's wait.
+  bool remove_hold(const Hold& hold);
   void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);
   void flush();
   void forget_rows();

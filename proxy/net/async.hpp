@@ -82,6 +82,8 @@ class Latch {
     std::exchange(waiter_, std::noop_coroutine()).resume();
   }
 
+  void close() { is_open_ = false; }
+
   struct Awaiter {
     Latch& latch;
 

@@ -25,6 +25,13 @@ Error cannot_use(std::string_view what, const std::string& file) {
   return {fmt::format("cannot use {} as {}: {}", quote(file), what, take_openssl_error())};
 }
 
+std::optional<Error> trust(SSL_CTX* context, const std::string& ca_file) {
+  if (SSL_CTX_load_verify_file(context, ca_file.c_str()) != 1) {
+    return cannot_use("PEM certificates of CAs", ca_file);
+  }
+  return std::nullopt;
+}
+
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) { return -1; }
 
 }  // namespace
@@ -56,10 +63,14 @@ Result<TlsContext> TlsContext::for_client(const std::string& ca_file) {
   TlsContext context(SSL_CTX_new(TLS_client_method()));
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_default_verify_paths(context.get());
-  if (!ca_file.empty() && SSL_CTX_load_verify_file(context.get(), ca_file.c_str()) != 1) {
-    return cannot_use("PEM certificates of CAs", ca_file);
+  if (auto error = ca_file.empty() ? std::nullopt : trust(context.get(), ca_file)) {
+    return *error;
   }
   return context;
+}
+
+std::optional<Error> TlsContext::check_ca_file(const std::string& ca_file) {
+  return trust(TlsContext(SSL_CTX_new(TLS_client_method())).get(), ca_file);
 }
 
 TlsSession::TlsSession(const TlsContext& context, int socket, const Address* server)

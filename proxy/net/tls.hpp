@@ -23,6 +23,8 @@ class TlsContext {
   /// Trusts the system's CAs, and those in `ca_file` unless that is empty.
   static Result<TlsContext> for_client(const std::string& ca_file);
 
+  static std::optional<Error> check_ca_file(const std::string& ca_file);
+
   ssl_ctx_st* get() const { return context_.get(); }
   bool operator==(const TlsContext&) const = default;
 

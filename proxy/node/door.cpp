@@ -29,7 +29,8 @@ Async<> Door::admit_from(net::Listener listener) {
 
 Async<> Door::serve(net::Accepted accepted, std::optional<Refusal> turn_away) {
   ++open_;
-  co_await http::serve(std::move(accepted), std::nullopt, handler_, std::move(turn_away));
+  const std::optional<net::TlsContext> tls = settings_.get()->tls;
+  co_await http::serve(std::move(accepted), tls, handler_, std::move(turn_away));
   --open_;
 }
 

@@ -59,8 +59,9 @@ class Node {
       net::Listener proxy = or_throw(net::Listener::open(first_->listen));
       net::Listener api = or_throw(net::Listener::open(first_->api_listen));
       signals_ = net::handle_signals({SIGTERM, SIGINT}, [this](int) { stop(); });
-      log_message(fmt::format("proxy listening on http://{}", proxy.address().text()));
-      log_message(fmt::format("API listening on http://{}", api.address().text()));
+      const std::string_view scheme = first_->tls ? "https" : "http";
+      log_message(fmt::format("proxy listening on {}://{}", scheme, proxy.address().text()));
+      log_message(fmt::format("API listening on {}://{}", scheme, api.address().text()));
       loop_.spawn(pool_.tend());
       loop_.spawn(proxy_door_.admit_from(std::move(proxy)));
       loop_.spawn(api_door_.admit_from(std::move(api)));

@@ -2,6 +2,7 @@
 
 #include "policy/problem.hpp"
 #include "policy/request/credential.hpp"
+#include "policy/request/destination.hpp"
 #include "policy/request/fingerprint.hpp"
 #include "policy/state/outcome.hpp"
 
@@ -9,32 +10,35 @@ namespace picket::protocol {
 
 bool Protocol::reads_body() const {
   return templates_use_body(request_.route()) &&
-         (picket::is_write(request_.head.method) || request_.head.headers.has(token_header));
+         (is_write(request_.head.method) || request_.has_token());
 }
 
 Checked<Intent> Protocol::identify() {
-  const bool writes = is_write();
-  const auto acted_on = places();
-  if (!acted_on) {
-    return acted_on.error();
+  const auto others = other_places();
+  if (!others) {
+    return others.error();
   }
-  auto intent = read_fencing(request_, *acted_on, writes);
+  auto intent = read_fencing(request_, others->empty() ? std::span(&request_.place, 1) : *others);
   const Route& route = request_.route();
-  if (!intent || !writes || route.key == KeyRule::off) {
+  if (!intent || !intent->is_write || route.key == KeyRule::off) {
     return intent;
   }
   auto key = route.key_from ? build_key(*route.key_from, request_, intent->fence()) : usual_key();
+  if (key && !key->has_value()) {
+    key = transient_key();
+    intent->is_key_transient = key && key->has_value();
+  }
   if (!key) {
     return key.error();
   }
   return with_key(std::move(*intent), std::move(*key), request_);
 }
 
-bool Protocol::is_write() { return picket::is_write(request_.head.method); }
+Checked<std::vector<Place>> Protocol::other_places() const {
+  return request_.destination ? places_of_transfer(request_, routes_) : std::vector<Place>();
+}
 
-Checked<std::vector<const Place*>> Protocol::places() { return std::vector{&request_.place}; }
-
-Checked<std::optional<Key>> Protocol::usual_key() {
+Checked<std::optional<Key>> Protocol::usual_key() const {
   return read_key_header(request_.head.headers, key_header);
 }
 
@@ -60,6 +64,14 @@ State Protocol::classify(const ResponseHead& head) const {
 Response Protocol::refusal(const Refusal& refusal) const { return problem_response(refusal); }
 
 std::unique_ptr<Protocol> make_protocol(const Request& request, const Routes& routes) {
+  switch (request.route().protocol) {
+    case ProtocolName::s3:
+      return make_s3(request, routes);
+    case ProtocolName::mcp:
+      return make_mcp(request, routes);
+    case ProtocolName::http:
+      break;
+  }
   return std::make_unique<Protocol>(request, routes);
 }
 

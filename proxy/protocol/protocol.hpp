@@ -3,7 +3,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "policy/request/body_hasher.hpp"
@@ -20,31 +19,38 @@ class Protocol {
   Protocol(const Request& request, const Routes& routes) : request_(request), routes_(routes) {}
   virtual ~Protocol() = default;
 
+  // What the request is.
   /// Whether `identify` needs the body.
   virtual bool reads_body() const;
-
-  Checked<Intent> identify();
-
+  virtual Checked<Intent> identify();
   virtual std::unique_ptr<BodyHasher> make_hasher() const;
-
   /// Whether `fingerprint` looks into the body, and not only at its digest.
   virtual bool compares_by_value() const;
   virtual Digest fingerprint(const Digest& body_digest) const;
   virtual std::string credential() const;
 
+  // How it is sent.
+  /// Has the last word on the headers that the upstream gets.
+  virtual void adjust(Headers& /*forwarded*/) const {}
+  /// Whether a chunked body must stay chunked, though its length is known by now.
+  virtual bool keeps_framing() const { return false; }
+
+  // What came of it.
+  /// Sees each piece of an attempt's answer. True once the answer is whole, whatever may follow.
+  virtual bool watch(const ResponseHead& /*head*/, std::string_view /*piece*/) { return false; }
   /// What the upstream's whole answer says about the effect.
   virtual State classify(const ResponseHead& head) const;
-
+  /// The recorded answer as this retry needs it, if that differs.
+  virtual std::optional<Response> recast(const Response& /*recorded*/) const { return {}; }
   virtual Response refusal(const Refusal& refusal) const;
 
  protected:
-  virtual bool is_write();
-
-  /// The paths that the request acts on.
-  virtual Checked<std::vector<const Place*>> places();
-
+  /// The paths that the request acts on, if they are not just its own.
+  virtual Checked<std::vector<Place>> other_places() const;
   /// The key on a route that has no `key_from`.
-  virtual Checked<std::optional<Key>> usual_key();
+  virtual Checked<std::optional<Key>> usual_key() const;
+  /// A key that covers only the client's own retries, for a write that has no other.
+  virtual Checked<std::optional<Key>> transient_key() const { return std::nullopt; }
 
   const Request& request() const { return request_; }
   const Routes& routes() const { return routes_; }
@@ -56,5 +62,8 @@ class Protocol {
 
 /// The protocol of the request's route.
 std::unique_ptr<Protocol> make_protocol(const Request& request, const Routes& routes);
+
+std::unique_ptr<Protocol> make_s3(const Request& request, const Routes& routes);
+std::unique_ptr<Protocol> make_mcp(const Request& request, const Routes& routes);
 
 }  // namespace picket::protocol

@@ -12,10 +12,10 @@
 namespace picket::telemetry {
 
 enum class Outcome : std::uint8_t {
-  passed,     // no operation; the upstream answered
+  passed,     // sent on, but not as an operation
   forwarded,  // an attempt was made
   replayed,
-  refused,  // picket answered, and made no attempt
+  refused,  // picket answered, and sent nothing
 };
 
 constexpr auto spellings(Outcome /*tag*/) {

@@ -130,9 +130,9 @@ void prepare_ledger(Database& database) {
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
   if (database.integer("PRAGMA page_count") == 0) {
     // Before there is a log, so that the file itself says from the start what it is.
-    database.script("PRAGMA auto_vacuum = INCREMENTAL");
     database.script(
-        fmt::format("BEGIN; PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
+        fmt::format("BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
+                    " PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
                     application_id, format_version, fmt::format(tables, bucket_bits)));
   }
   check_identity(database.integer("PRAGMA application_id").value_or(0),

@@ -132,6 +132,10 @@ class SqliteStore final : public Store {
     }
     database_->execute("COMMIT");
     header_ = header;
+    // The file shrinks only at a checkpoint, which an idle ledger would never reach.
+    if (std::exchange(has_vacuumed_, false)) {
+      database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
   }
 
   void reopen() override {
@@ -149,6 +153,7 @@ class SqliteStore final : public Store {
     if (has_waste) {
       database_->execute("PRAGMA incremental_vacuum(128)");
     }
+    has_vacuumed_ = std::exchange(is_vacuuming_, has_waste) && !has_waste;
     return has_waste;
   }
 
@@ -221,6 +226,8 @@ class SqliteStore final : public Store {
   std::unique_ptr<KeyIndex> keys_;
   Header header_;
   Time boot_time_;
+  bool is_vacuuming_ = false;
+  bool has_vacuumed_ = false;
 };
 
 }  // namespace

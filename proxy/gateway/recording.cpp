@@ -1,0 +1,57 @@
+#include "proxy/gateway/recording.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/state/outcome.hpp"
+
+namespace picket::gateway {
+namespace {
+
+constexpr std::uint64_t least_charged = 64 * kib;
+constexpr std::uint64_t most_loaded = 32 * mib;
+
+}  // namespace
+
+void Recording::append(std::string_view bytes) {
+  if (is_wanted_ && body_.size() + bytes.size() > passage_.route().max_recorded) {
+    is_wanted_ = false;
+    body_.clear();
+  }
+  if (const auto error = is_wanted_ ? body_.append(bytes) : std::nullopt) {
+    give_up(*error);
+  }
+}
+
+void Recording::give_up(const Error& error) {
+  telemetry::log_message(fmt::format("the answer to {} cannot be kept for replays: {}",
+                                     to_string(passage_.visit.operation), error.message));
+  is_wanted_ = false;
+  body_.clear();
+}
+
+Async<std::shared_ptr<const Response>> Recording::load(ResponseHead head) {
+  if (!is_wanted_) {
+    co_return nullptr;
+  }
+  if (body_.size() > least_charged) {
+    std::atomic<std::uint64_t>& loaded = passage_.services.loaded_answer_bytes;
+    while (loaded >= most_loaded) {
+      co_await net::sleep({.span = std::chrono::milliseconds(5)});
+    }
+    loaded += charge_ = body_.size();
+  }
+  Response response{recorded_head(std::move(head)), std::string(body_.size(), '\0')};
+  if (!body_.read(0, response.body)) {
+    give_up({"cannot read a spool file: " + net::last_error()});
+    co_return nullptr;
+  }
+  body_.clear();
+  co_return std::make_shared<const Response>(std::move(response));
+}
+
+void Recording::clear() {
+  body_.clear();
+  passage_.services.loaded_answer_bytes -= std::exchange(charge_, 0);
+}
+
+}  // namespace picket::gateway

@@ -1,0 +1,20 @@
+#include "proxy/net/aside.hpp"
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include "proxy/net/loop.hpp"
+
+namespace picket::net {
+
+Async<> run_aside(const std::function<void()>& work) {
+  static boost::asio::thread_pool thread(1);  // its queue has at most one job for each connection
+  Latch is_done;
+  boost::asio::post(thread, [&work, &is_done, &loop = Loop::current()] {
+    work();
+    loop.post([&is_done] { is_done.open(); });
+  });
+  co_await is_done.wait();
+}
+
+}  // namespace picket::net

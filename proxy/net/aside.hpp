@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "proxy/net/async.hpp"
+
+namespace picket::net {
+
+/// Work on fewer bytes than this is quick enough for the loop's own thread.
+inline constexpr std::uint64_t least_aside_bytes = std::uint64_t{256} * 1024;
+
+/// Runs `work` on a thread that is no loop's, so that a large body holds no other request up.
+/// There is one such thread, which also bounds the memory that such work takes.
+Async<> run_aside(const std::function<void()>& work);
+
+}  // namespace picket::net
