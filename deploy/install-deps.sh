@@ -108,6 +108,10 @@ if command -v apt-get >/dev/null; then
   if ((${#missing[@]})); then
     echo "Installing ${missing[*]}"
     as_root apt-get update -qq
+    if [[ " ${missing[*]} " == *" prometheus "* ]] && command -v systemctl >/dev/null; then
+      echo "Masking prometheus.service: only the package's promtool is needed"
+      as_root systemctl mask prometheus.service
+    fi
     as_root env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
   fi
