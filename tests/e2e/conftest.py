@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Node, Upstream  # noqa: E402
+from harness.board import Board  # noqa: E402
 
 
 @pytest.fixture
@@ -56,3 +57,9 @@ def serve(tmp_path, upstreams, upstream):
 def node(serve):
     """A node with the default settings, in front of `upstream`."""
     return serve()
+
+
+@pytest.fixture
+def board(node):
+    """The API of `node`."""
+    return Board(node)
