@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what picket needs, and does nothing if it is all there.
 #
-#   deploy/install-deps.sh [build] [test] [full] [lint]      (default: build)
+#   deploy/install-deps.sh [build] [test] [full] [examples] [lint]      (default: build)
 #
 # Where there is apt it installs the packages, with sudo unless it runs as root.
 # Elsewhere it names what is missing.
@@ -42,10 +42,23 @@ openssl program openssl
 python3-pytest module pytest
 python3-pytest-xdist module xdist
 python3-h11 module h11
+python3-brotli module brotli
+python3-zstandard module zstandard
 python3-jsonschema module jsonschema
 END
       ;;
+    examples)
+      cat <<'END'
+awscli program aws
+curl program curl
+etcd-client program etcdctl
+libxml2-utils program xmllint
+python3-boto3 module boto3
+rclone program rclone
+END
+      ;;
     full)
+      needs examples
       cat <<'END'
 chromium program chromium
 chromium-driver program chromedriver
@@ -65,7 +78,7 @@ mypy module mypy
 END
       ;;
     *)
-      echo "usage: $0 [build] [test] [full] [lint]" >&2
+      echo "usage: $0 [build] [test] [full] [examples] [lint]" >&2
       exit 2
       ;;
   esac
