@@ -85,3 +85,15 @@ def test_a_log_that_cannot_be_opened_stops_the_start(serve):
 def test_a_log_that_cannot_be_written_does_not_stop_requests(serve):
     node = serve(access_log="/dev/full")
     assert [node.post("/", key=key).status for key in range(3)] == [200] * 3
+
+
+def test_a_request_that_was_sent_and_lost_is_not_logged_as_refused(node, upstream):
+    upstream.then(lambda call: call.cut())
+    node.post("/sent")
+    upstream.refuse()
+    node.post("/unsent")
+    lines = node.stop().access_log()
+    assert [(line["outcome"], line["code"]) for line in lines] == [
+        ("passed", "upstream_unreachable"),
+        ("refused", "upstream_unreachable"),
+    ]

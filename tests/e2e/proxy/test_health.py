@@ -1,9 +1,10 @@
 """Health checks, and a node whose ledger cannot be written."""
 
+import os
 import resource
 
 import pytest
-from harness import eventually
+from harness import Cut, eventually
 
 
 def limit_file_size(node, size):
@@ -57,3 +58,14 @@ def test_requests_that_are_no_operation_leave_the_ledger_alone(node):
     for method in ("GET", "POST", "PUT", "DELETE"):
         assert node.request(method, "/orders", "x").status == 200
     assert before and ledger() == before
+
+
+def test_an_answer_that_does_not_fit_in_the_ledger_is_given_up_but_its_key_is_not(node, upstream):
+    answer = os.urandom(2 << 20)
+    limit_file_size(node, len(answer))  # enough for its spool file, and too little for the ledger
+    upstream.answer(201, answer)
+    with pytest.raises(Cut):
+        node.post("/orders", key="k")
+    eventually(lambda: node.post("/orders", key="k").error == "response_gone", "the key's record")
+    assert node.post("/orders", key="other").json == {"n": 2}
+    assert node.api.get("/readyz").status == 200

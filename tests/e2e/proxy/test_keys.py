@@ -121,3 +121,19 @@ def test_a_refusal_is_not_recorded_as_the_result_of_a_key(node):
     node.put("/file", fence="f", token=2)
     assert node.post("/orders", key="k", fence="f", token=1).error == "stale_token"
     assert node.post("/orders", key="k", fence="f", token=2).json == {"n": 2}
+
+
+@pytest.mark.parametrize("media_type", [None, "text/plain", "application/x-www-form-urlencoded"])
+def test_a_key_in_json_that_cannot_be_read_does_not_pass_for_none(serve, upstream, media_type):
+    node, headers = serve('defaults.key_from = "{json:/id}"'), {"Content-Type": media_type}
+    assert node.post("/", '{"id": "a", "x": 1, "x": 2}', headers).error == "bad_key"
+    assert node.post("/", '{"id": "a"}' + " " * (8 << 20), headers).error == "body_too_large"
+    assert not upstream.requests
+    assert [node.post("/", '{"id": "a"}', headers).is_replay for _ in range(2)] == [False, True]
+
+
+def test_a_key_in_a_multipart_form_does_not_pass_for_none(serve, upstream):
+    node = serve('defaults.key_from = "{form:id}"')
+    body = '--b\r\nContent-Disposition: form-data; name="id"\r\n\r\na\r\n--b--\r\n'
+    refusal = node.post("/", body, {"Content-Type": "multipart/form-data; boundary=b"})
+    assert refusal.error == "bad_key" and not upstream.requests

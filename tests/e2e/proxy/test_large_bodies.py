@@ -1,20 +1,21 @@
 """Bodies that do not fit in memory, and the limits on them."""
 
+import contextlib
 import os
 import pathlib
 import re
 import zlib
 
 import pytest
-from harness import chunked, eventually, on_both_paths
+from harness import PATIENCE, chunked, eventually, on_both_paths
 
 MIB = 1 << 20
 BLOCK, BLOCKS = os.urandom(MIB), 96
 CHUNKED = {"Transfer-Encoding": "chunked"}
 
 
-def blocks():
-    return (number.to_bytes(4, "big") + BLOCK[4:] for number in range(BLOCKS))
+def blocks(count=BLOCKS):
+    return (number.to_bytes(4, "big") + BLOCK[4:] for number in range(count))
 
 
 def checksum(pieces):
@@ -27,6 +28,14 @@ def checksum(pieces):
 def peak_memory(node):
     status = pathlib.Path(f"/proc/{node.process.pid}/status").read_text()
     return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+
+
+def has_file_in(node, folder):
+    for descriptor in pathlib.Path(f"/proc/{node.process.pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # closed since it was listed
+            if descriptor.readlink().parent == folder.resolve():
+                return True
+    return False
 
 
 @pytest.fixture
@@ -106,7 +115,59 @@ def test_a_crash_leaves_no_spool_file(serve, upstream, tmp_path):
     held = upstream.hold()
     node.begin("PUT", "/", BLOCK, key="k")
     held.wait()
-    descriptors = pathlib.Path(f"/proc/{node.process.pid}/fd").iterdir()
-    assert any(os.path.realpath(each).startswith(str(spool)) for each in descriptors)
+    assert has_file_in(node, spool)
     node.kill()
     assert not list(spool.iterdir())
+
+
+def test_a_crash_during_an_upload_leaves_neither_a_file_nor_a_used_key(serve, upstream, tmp_path):
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    node = serve(f'spool_dir = "{spool}"')
+    client = node.begin("PUT", "/", BLOCK, {"Content-Length": 2 * MIB}, key="k")
+    eventually(lambda: has_file_in(node, spool), "the upload to reach the disk")
+    node.kill()
+    client.close()
+    assert not list(spool.iterdir())
+    assert node.start().put("/", BLOCK * 2, key="k").json == {"n": 1}
+
+
+def test_an_abandoned_upload_gives_its_spool_space_back(serve, tmp_path):
+    spool = tmp_path / "spool"
+    spool.mkdir()
+    node = serve(f'spool_dir = "{spool}"\nmax_spool = "1MiB"')
+    client = node.begin("PUT", "/", BLOCK, {"Content-Length": 2 * MIB}, key="k")
+    eventually(lambda: has_file_in(node, spool), "the upload to reach the disk")
+    client.close(reset=True)
+    eventually(lambda: not has_file_in(node, spool), "the spool file to be closed")
+    assert node.put("/", BLOCK, key="k").json == {"n": 1}
+
+
+def test_an_answer_is_kept_though_uploads_fill_the_spool(serve, upstream):
+    node = serve('max_spool = "1MiB"')
+    held = upstream.hold()
+    upload = node.begin("PUT", "/", BLOCK, key="upload")
+    held.wait()
+    upstream.answer(201, BLOCK)
+    assert node.post("/", key="k").body == BLOCK
+    held.release()
+    upload.response()
+    assert node.post("/", key="k").body == BLOCK
+
+
+@pytest.mark.full
+def test_an_upload_beyond_4_gib_is_sent_once_in_constant_memory(measured, upstream):
+    def upload():
+        client = measured.begin("PUT", "/", None, {"Content-Length": count * MIB}, key="k")
+        client.socket.settimeout(20 * PATIENCE)
+        for block in blocks(count):
+            client.send(block)
+        return client.response()
+
+    count = 4 * 1024 + 1
+    measured.configure('defaults = { max_body = "5GiB", timeout = "10m" }')
+    before = peak_memory(measured.restart())
+    upstream.then(lambda call: call.release(200, [checksum(call.wire.pieces())]), reads_body=False)
+    first, retry = upload(), upload()
+    assert first.json == retry.json == [checksum(blocks(count))]
+    assert retry.is_replay and peak_memory(measured) - before < 24 * MIB

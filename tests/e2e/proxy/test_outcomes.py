@@ -199,3 +199,20 @@ def test_lingering_attempts_are_bounded(serve, upstream):
     assert errors == ["outcome_unknown", "outcome_unknown", "overloaded"]
     calls[0].release()
     eventually(lambda: client.request("POST", "/", key="c").status == 200)
+
+
+def test_the_bound_on_attempts_spares_replays_and_reads(serve, upstream):
+    node = serve('max_connections = 1\nroute = [{ path = "/slow", timeout = "1s" }]')
+    client = node.connect()
+    client.request("POST", "/", key="done")
+    upstream.hold()
+    assert client.request("POST", "/slow", key="slow").error == "outcome_unknown"
+    assert client.request("POST", "/", key="new").error == "overloaded"
+    assert client.request("POST", "/", key="done").is_replay
+    assert client.request("GET", "/", fence="f", token=1).status == 200
+
+
+def test_a_client_that_stalls_its_own_upload_is_not_told_that_the_upstream_did(serve, upstream):
+    node = serve('defaults.timeout = "500ms"')
+    answer = node.put("/file", "half", {"Content-Length": 8})
+    assert answer.error == "bad_request" and "slowly" in answer.json["detail"]

@@ -106,3 +106,16 @@ def test_a_path_cannot_climb_out_of_the_base_path(serve, upstream):
     for target in ["/../admin", "/a/%2e%2e/%2e%2e/admin"]:
         assert node.get(target).error == "bad_request", target
     assert not upstream.requests
+
+
+def test_a_read_cannot_reach_a_guarded_route_by_a_path_with_two_readings(serve, upstream):
+    node = serve(
+        """
+        secret = [{ name = "w", value = "0123456789abcdef", role = "worker" }]
+        route = [{ path = "/private/{rest...}", access = "required" }]
+        """
+    )
+    assert node.get("/private/x").error == "unauthorized"
+    for path in ("/private//../x", "/private/%2F/../x"):
+        assert node.get(path).error == "bad_request"
+    assert not upstream.requests and node.get("/private/../x").status == 200

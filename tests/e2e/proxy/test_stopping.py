@@ -87,3 +87,16 @@ def test_the_same_ports_can_be_used_again_at_once(node):
     client.request("GET", "/")
     node.flags.update(listen=node.authority, api_listen=node.api.authority)
     assert node.restart().get("/").status == 200
+
+
+def test_an_upload_that_ends_during_the_stop_is_not_sent(node, upstream):
+    client = node.begin(
+        "POST", "/orders", None, {"Content-Length": 1, "Expect": "100-continue"}, key="k"
+    )
+    assert client.head().status == 100
+    begin_stop(node)
+    client.send("x")
+    assert client.response().error == "overloaded"
+    client.close()
+    node.wait()
+    assert node.start().post("/orders", "x", key="k").json == {"n": 1}
