@@ -1,18 +1,21 @@
 #!/usr/bin/env node
 // rclone publishes a site to nginx's WebDAV, and gets its token from RCLONE_HEADER.
 
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import { file, freeAddress, needPrograms, serve, servePicket } from "../support/stage.mjs";
+import { file, freeAddress, missing, needPrograms, serve, servePicket } from "../support/stage.mjs";
 import { check, finish, run, runRefused, step } from "../support/story.mjs";
 
 needPrograms("curl", "nginx", "rclone");
 const address = await freeAddress();
-// PROPFIND comes from a module, which an nginx of your own must have built in.
-const module = file(".tools/debian/usr/lib/nginx/modules/ngx_http_dav_ext_module.so");
+// PROPFIND comes from a module, which Debian ships apart and other systems build in.
+const library = "/usr/lib/nginx/modules/ngx_http_dav_ext_module.so";
+const module = [file(`.tools/debian${library}`), library].find((each) => fs.existsSync(each));
+if (!module && !/dav.ext/.test(spawnSync("nginx", ["-V"]).stderr)) missing("nginx's dav-ext");
 const temporary = ["client_body", "fastcgi", "proxy", "scgi", "uwsgi"];
 fs.writeFileSync(
   "nginx.conf",
-  `${fs.existsSync(module) ? `load_module "${module}";` : ""}
+  `${module ? `load_module "${module}";` : ""}
   daemon off;
   master_process off;
   pid nginx.pid;
