@@ -32,6 +32,12 @@ function attemptFact(attempt) {
     holdsFence && note("Holds back higher tokens until ", settles, "."));
 }
 
+/** What a probe was answered. A worker gets its status without its body. */
+function sighting(label, { status, body }) {
+  if (!status) return null;
+  return body ? folded(`${label}: ${status}`, body) : note(`${label}: ${status}`);
+}
+
 function probeFact(probe) {
   const times = probe.count === 1 ? "once, at " : `${probe.count} times, last at `;
   return fact("Probe",
@@ -39,7 +45,8 @@ function probeFact(probe) {
     note(code("GET ", probe.get), ", applied if ", code(probe.applied_if)),
     note(probe.last_at && ["Ran ", times, time(probe.last_at), ". "],
       probe.next_at && ["Next at ", time(probe.next_at), "."]),
-    probe.status ? folded(`Its answer: ${probe.status}`, probe.body || "(no body)") : null);
+    sighting("Its answer", probe),
+    probe.before && sighting("Before the write", probe.before));
 }
 
 function resolutionFact({ outcome, by, at, note: reason }) {

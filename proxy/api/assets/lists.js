@@ -70,7 +70,7 @@ function entry(event, namesFence) {
       time(event.at)),
     html("p", {}, facts),
     event.detail ? html("p", { class: "quiet" }, event.detail) : null,
-    event.omitted > 0 && aside(`${event.omitted} refusals or raises before it were not recorded`));
+    event.omitted > 0 && aside(`${event.omitted} frequent events before it were not recorded`));
 }
 
 export async function timeline(view) {

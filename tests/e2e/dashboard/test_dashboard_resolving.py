@@ -98,3 +98,20 @@ def test_many_unknown_outcomes_are_shown_oldest_first(page, node, lose):
     page.open(node).wait_for("#unknown", "The oldest 5 of 7.")
     page.find("#unknown .more").click()
     page.wait_for_all("#unknown [data-key=Key] dd", keys)
+
+
+def test_a_probes_finding_and_answer_are_shown_as_evidence(page, serve, upstream, lose):
+    node = serve(
+        """
+        [[route]]
+        path = "/charges/{id}"
+        probe = { get = "/books/{id}", applied_if = "exists" }
+        """
+    )
+    upstream.handler = lambda call: call.release(404, "<b>no such charge")
+    lose(node, "k", "/charges/7")
+    node.api.post("/v1/reconcile")
+    page.open(node).wait_for("#unknown [data-key=Probe]", "Found nothing.")
+    assert "GET /books/7, applied if exists Ran " in page.text("#unknown [data-key=Probe]")
+    page.find("#unknown [data-key=Probe] summary").click()
+    page.wait_for("#unknown [data-key=Probe]", "Its answer: 404 <b>no such charge")
