@@ -6,6 +6,7 @@
 
 #include "policy/base/percent.hpp"
 #include "policy/request/credential.hpp"
+#include "policy/request/destination.hpp"
 
 namespace picket {
 namespace {
@@ -31,11 +32,26 @@ std::optional<Refusal> check_overrides(const Request& request, const Routes& rou
     if (!is_write(request.head.method)) {
       return Refusal(Code::bad_request, "a read overrides its method; send the real method");
     }
+    if (iequals(method, "MOVE") || iequals(method, "COPY")) {
+      return Refusal(Code::bad_request,
+                     "a MOVE or a COPY must be sent as such, not as an override");
+    }
     if (routes.locate(method, request.place.target).route != request.place.route) {
       return Refusal(Code::bad_request, fmt::format("the method override {} belongs to another "
                                                     "route; send the real method",
                                                     quote(method)));
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> check_tunnel(const Request& request) {
+  const Route& route = request.route();
+  if (request.asks_for_websocket() && route.token != TokenRule::off &&
+      (route.is_fenced() || request.has_token() || request.head.headers.has(fence_header))) {
+    return Refusal(
+        Code::bad_request,
+        "a WebSocket cannot stand behind a fence, as the writes inside it could not be checked");
   }
   return std::nullopt;
 }
@@ -50,6 +66,13 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
           fmt::format("the Connection header names {}, which picket acts on", quote(name)));
     }
   }
+  if (auto refusal = check_tunnel(request)) {
+    return refusal;
+  }
+  return check_overrides(request, routes);
+}
+
+std::optional<Refusal> check_confined(const Request& request, const Routes& routes) {
   const auto needs_secret = [](const Route& route) { return route.access == Access::required; };
   if (auto refusal = check_unambiguous(request.place);
       refusal &&
@@ -61,7 +84,11 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
   if (escapes_root && !request.route().upstream.base_path.empty()) {
     return Refusal(Code::bad_request, "the path climbs out of the upstream's base path");
   }
-  return check_overrides(request, routes);
+  if (request.destination && places_of_transfer(request, routes).back().route->upstream.url() !=
+                                 request.route().upstream.url()) {
+    return Refusal(Code::bad_request, "the Destination is on another upstream");
+  }
+  return std::nullopt;
 }
 
 std::optional<Refusal> check_unambiguous(const Place& place) {

@@ -56,21 +56,21 @@ std::vector<Place> places_of_transfer(const Request& request, const Routes& rout
 }
 
 std::optional<std::string> upstream_destination(const Request& request) {
-  const Headers& headers = request.head.headers;
-  const std::string_view as_sent = headers.get(header).value_or("");
-  if (!request.destination || is_relative(as_sent)) {
+  if (!request.destination) {
     return std::nullopt;
   }
+  // The path is always the one that was routed and fenced. Only another server's name stays.
   const Upstream& upstream = request.route().upstream;
+  const Headers& headers = request.head.headers;
   const std::string& authority = request.destination->authority;
   const std::string path = upstream.base_path + request.destination->as_sent;
   if (authority.empty()) {
     return path;
   }
-  const bool names_picket = iequals(authority, headers.get("Host").value_or("")) ||
-                            iequals(authority, headers.get("X-Forwarded-Host").value_or(""));
-  if (!names_picket) {
-    return std::nullopt;
+  if (!iequals(authority, headers.get("Host").value_or("")) &&
+      !iequals(authority, headers.get("X-Forwarded-Host").value_or(""))) {
+    return fmt::format("{}://{}{}", cut(headers.get(header).value_or(""), ':').first, authority,
+                       path);
   }
   return fmt::format("{}://{}{}", upstream.is_tls ? "https" : "http",
                      request.route().host == HostRule::preserve ? authority : upstream.authority,

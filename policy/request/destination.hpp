@@ -14,7 +14,7 @@ Checked<std::optional<Target>> read_destination(const RequestHead& head, const T
 /// The paths that a request with a destination changes: a COPY leaves its source as it is.
 std::vector<Place> places_of_transfer(const Request& request, const Routes& routes);
 
-/// The Destination header for the upstream, if it must differ from the client's.
+/// The Destination header for the upstream of a MOVE or a COPY.
 std::optional<std::string> upstream_destination(const Request& request);
 
 }  // namespace picket

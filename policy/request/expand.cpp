@@ -129,7 +129,8 @@ Text expand(const Template& pattern, const TemplateInput& input) {
       return value;
     }
     if (input.percent_encodes && part.source != Source::text) {
-      text += percent_encode(*value, part.source == Source::path ? "/" : "");
+      text += percent_encode(
+          *value, part.source == Source::path || part.source == Source::capture ? "/" : "");
     } else {
       text += *value;
     }

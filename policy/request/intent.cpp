@@ -111,18 +111,6 @@ bool any_has(std::span<const Place> places, std::initializer_list<TokenRule> rul
   });
 }
 
-std::optional<Refusal> check_tunnel(const Request& request) {
-  const Route& route = request.route();
-  if (request.asks_for_websocket() && route.token != TokenRule::off &&
-      (route.fence || route.token != TokenRule::optional || request.has_token() ||
-       request.head.headers.has(fence_header))) {
-    return Refusal(
-        Code::bad_request,
-        "a WebSocket cannot stand behind a fence, as the writes inside it could not be checked");
-  }
-  return std::nullopt;
-}
-
 Checked<std::optional<Key>> checked(Result<Key> key) {
   if (!key) {
     return Refusal(Code::bad_key, key.error().message);
@@ -136,11 +124,9 @@ bool templates_use_body(const Route& route) {
   return std::ranges::any_of(route.templates(), &Template::uses_body);
 }
 
-Checked<Intent> read_fencing(const Request& request, std::span<const Place> places) {
-  Intent intent{.is_write = is_write(request.head.method)};
-  if (auto refusal = check_tunnel(request)) {
-    return *refusal;
-  }
+Checked<Intent> read_fencing(const Request& request, std::span<const Place> places,
+                             bool is_observed) {
+  Intent intent{.is_write = is_write(request.head.method), .is_observed = is_observed};
   if (!intent.is_write && !request.has_token()) {
     return intent;
   }
@@ -149,6 +135,12 @@ Checked<Intent> read_fencing(const Request& request, std::span<const Place> plac
       return *refusal;
     }
     intent.access = std::max(intent.access, place.route->access);
+  }
+  std::vector<Place> enforced;
+  const auto is_enforced = [](const Place& place) { return place.route->mode == Mode::enforce; };
+  if (!is_observed && !std::ranges::all_of(places, is_enforced)) {
+    std::ranges::copy_if(places, std::back_inserter(enforced), is_enforced);
+    places = enforced;
   }
   if (!any_has(places, {TokenRule::optional, TokenRule::required, TokenRule::claim})) {
     return intent;
@@ -211,7 +203,11 @@ Checked<Intent> with_key(Intent intent, std::optional<Key> key, const Request& r
   if (!scope) {
     return scope.error().refusal(Code::bad_request, "the key's scope");
   }
+  intent.scope_hash = std::hash<std::string>{}(*scope);
   intent.key_hash = Hasher().field(*scope).append(key->text).finish();
+  if (intent.is_observed) {
+    intent.key_hash = sha256(intent.key_hash.view());  // its shadow
+  }
   intent.key = std::move(key);
   return intent;
 }

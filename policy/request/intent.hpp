@@ -19,14 +19,18 @@ struct Guard {
 /// What a request says about itself, before the ledger is asked.
 struct Intent {
   bool is_write = false;
+  bool is_observed = false;
   Token token = Token::none;
   std::vector<Guard> guards;
   std::optional<Key> key;
   Digest key_hash;                // of the scope and the key
   bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
   Access access = Access::open;   // the strictest, of all the paths that it acts on
+  std::size_t scope_hash = 0;
+  std::optional<ProbePlan> probe;
 
-  bool is_operation() const { return is_write && (key || !guards.empty()); }
+  /// With a probe it is one even without a key, as it spoils the probes of earlier writes.
+  bool is_operation() const { return is_write && (key || !guards.empty() || probe); }
   bool needs_ledger() const { return is_operation() || token != Token::none; }
   const FenceName* fence() const { return guards.empty() ? nullptr : &guards.front().fence; }
 };
@@ -36,7 +40,8 @@ bool templates_use_body(const Route& route);
 
 /// Reads the token, and names the fences of `places`, which are the paths that the request acts
 /// on. Enforces the routes' `token` settings.
-Checked<Intent> read_fencing(const Request& request, std::span<const Place> places);
+Checked<Intent> read_fencing(const Request& request, std::span<const Place> places,
+                             bool is_observed = false);
 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);

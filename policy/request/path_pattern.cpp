@@ -84,6 +84,21 @@ std::optional<Captures> PathPattern::match(std::string_view path) const {
   return left.empty() ? std::optional(std::move(found)) : std::nullopt;
 }
 
+bool PathPattern::reaches_under(std::string_view path) const {
+  std::string_view left = path.substr(1);
+  for (const Segment& segment : segments_) {
+    if (left.empty() || segment.kind == Kind::rest) {
+      return true;
+    }
+    const auto [piece, rest] = cut(left, '/');
+    if (segment.kind == Kind::literal && !iequals(piece, segment.text)) {
+      return false;
+    }
+    left = rest;
+  }
+  return left.empty();
+}
+
 bool PathPattern::captures(std::string_view name) const {
   return std::ranges::any_of(segments_, [&](const Segment& segment) {
     return segment.kind != Kind::literal && segment.text == name;

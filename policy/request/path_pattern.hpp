@@ -22,6 +22,8 @@ class PathPattern {
   /// `path` is decoded, and starts with a slash.
   std::optional<Captures> match(std::string_view path) const;
 
+  /// Whether it matches the canonical `path`, or anything under it.
+  bool reaches_under(std::string_view path) const;
   bool captures(std::string_view name) const;
   const std::string& text() const { return text_; }
 

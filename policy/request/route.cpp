@@ -3,16 +3,29 @@
 #include "policy/base/text.hpp"
 
 namespace picket {
-namespace {
 
-bool serves(const Route& route, std::string_view method) {
+bool Route::serves(std::string_view method) const {
   // Some servers take "put" for PUT, so no spelling of a method may escape its route.
-  return route.methods.empty() || std::ranges::any_of(route.methods, [&](const std::string& each) {
+  return methods.empty() || std::ranges::any_of(methods, [&](const std::string& each) {
            return iequals(each, method);
          });
 }
 
-}  // namespace
+std::string Route::key_scheme() const {
+  if (key == KeyRule::off) {
+    return "none";
+  }
+  if (!key_from && !scope && protocol == ProtocolName::http) {
+    return "";
+  }
+  std::string scheme = key_from ? key_from->text : "{header:Idempotency-Key}";
+  if (protocol == ProtocolName::s3) {
+    scheme += ", else amz-sdk-invocation-id";
+  } else if (protocol == ProtocolName::mcp && !key_from) {
+    scheme += ", else _meta.idempotencyKey";
+  }
+  return scope ? scheme + " within " + scope->text : scheme;
+}
 
 std::string_view Route::name() const {
   return path.text().empty() ? std::string_view("defaults") : path.text();
@@ -25,6 +38,12 @@ std::vector<const Template*> Route::templates() const {
       all.push_back(&**each);
     }
   }
+  if (probe) {
+    all.push_back(&probe->get);
+    for (const ProbeRule::Match& each : probe->match) {
+      all.push_back(&each.value);
+    }
+  }
   return all;
 }
 
@@ -32,7 +51,7 @@ std::string_view Place::path() const { return is_verbatim ? target.decoded : tar
 
 Place Routes::locate(std::string_view method, Target target) const {
   for (const Route& route : listed) {
-    if (!serves(route, method)) {
+    if (!route.serves(method)) {
       continue;
     }
     // An S3 route takes the canonical path as well, or //bucket/object would slip past it.
@@ -44,6 +63,19 @@ Place Routes::locate(std::string_view method, Target target) const {
     }
   }
   return {std::move(target), &defaults, {}, defaults.protocol == ProtocolName::s3};
+}
+
+bool Routes::has_probe() const {
+  return defaults.probe ||
+         std::ranges::any_of(listed, [](const Route& route) { return route.probe.has_value(); });
+}
+
+Duration Routes::longest_finite_settle() const {
+  Duration longest = defaults.settle == forever ? Duration{} : defaults.settle;
+  for (const Route& route : listed) {
+    longest = route.settle == forever ? longest : std::max(longest, route.settle);
+  }
+  return longest;
 }
 
 }  // namespace picket

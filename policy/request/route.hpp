@@ -11,12 +11,14 @@
 #include "policy/base/units.hpp"
 #include "policy/json/pointer.hpp"
 #include "policy/request/path_pattern.hpp"
+#include "policy/request/probe_rule.hpp"
 #include "policy/request/status_set.hpp"
 #include "policy/request/target.hpp"
 #include "policy/request/template.hpp"
 
 namespace picket {
 
+enum class Mode : std::uint8_t { enforce, observe };
 enum class ProtocolName : std::uint8_t { http, s3, mcp };
 enum class TokenRule : std::uint8_t { optional, required, claim, off };
 enum class KeyRule : std::uint8_t { optional, required, off };
@@ -25,6 +27,9 @@ enum class HostRule : std::uint8_t { upstream, preserve };
 enum class OnUnknown : std::uint8_t { hold, resend };
 enum class Access : std::uint8_t { open, required };
 
+constexpr auto spellings(Mode /*tag*/) {
+  return std::to_array<std::string_view>({"enforce", "observe"});
+}
 constexpr auto spellings(ProtocolName /*tag*/) {
   return std::to_array<std::string_view>({"http", "s3", "mcp"});
 }
@@ -55,6 +60,8 @@ struct Upstream {
   std::uint16_t port = 0;
   std::string authority;  // as in a Host header
   std::string base_path;  // empty, or a path without a trailing slash
+
+  std::string url() const { return (is_tls ? "https://" : "http://") + authority + base_path; }
 };
 
 /// One route's settings, with their defaults. docs/configuration.md explains each.
@@ -62,6 +69,7 @@ struct Route {
   PathPattern path;
   std::vector<std::string> methods;  // empty for all
 
+  Mode mode = Mode::enforce;
   ProtocolName protocol = ProtocolName::http;
   Upstream upstream;
   std::string ca_file;
@@ -82,6 +90,7 @@ struct Route {
   StatusSet not_applied_on{{4}};
   StatusSet unknown_on{{502, 503, 504}};
   OnUnknown on_unknown = OnUnknown::hold;
+  std::optional<ProbeRule> probe;
 
   Duration wait = std::chrono::seconds(30);
   Duration timeout = std::chrono::seconds(60);
@@ -95,6 +104,13 @@ struct Route {
   /// How logs and reports refer to the route: its path, or "defaults".
   std::string_view name() const;
 
+  /// Whether its writes stand behind a fence even if they name none.
+  bool is_fenced() const {
+    return token != TokenRule::off && (fence || token != TokenRule::optional);
+  }
+  bool serves(std::string_view method) const;
+  /// Where its keys come from, in words; empty for the Idempotency-Key header alone.
+  std::string key_scheme() const;
   /// Each template that the route has.
   std::vector<const Template*> templates() const;
 };
@@ -117,6 +133,8 @@ struct Routes {
 
   /// The first listed route that matches, else the defaults.
   Place locate(std::string_view method, Target target) const;
+  bool has_probe() const;
+  Duration longest_finite_settle() const;
 };
 
 }  // namespace picket

@@ -12,13 +12,21 @@ namespace {
 /// One applicant's case. The public function reads as the order of the checks.
 class Hearing {
  public:
-  Hearing(const Applicant& applicant, std::span<const FenceView> fences, const Context& context)
-      : applicant_(applicant), intent_(applicant.intent), fences_(fences), context_(context) {}
+  Hearing(const Applicant& applicant, std::span<const FenceView> fences, const Context& context,
+          const Neighbours& neighbours)
+      : applicant_(applicant),
+        intent_(applicant.intent),
+        fences_(fences),
+        context_(context),
+        neighbours_(neighbours) {}
 
   Ruling<Admission> rule(const Operation* earlier) && {
     Decision<Admission> decision = decide(earlier);
     if (const auto* refusal = std::get_if<Refusal>(&decision)) {
       changes_.events.push_back(event_for(*refusal));
+    }
+    if (intent_.is_observed) {
+      changes_.events.clear();
     }
     return {std::move(decision), std::move(changes_)};
   }
@@ -50,10 +58,8 @@ class Hearing {
     if (bad_token) {
       return *bad_token;
     }
-    for (const FenceView& view : fences_) {
-      if (auto wait = wait_for_drain(view, intent_.token, context_.now)) {
-        return *wait;
-      }
+    if (auto wait = wait_for_others(holder)) {
+      return *wait;
     }
     if (!intent_.is_write) {
       return Admission{.kind = Admission::Kind::read};
@@ -70,7 +76,8 @@ class Hearing {
         return refusal;
       }
     }
-    const FenceName* const fence = holder != nullptr ? holder->fence() : nullptr;
+    const FenceName* const fence =
+        holder != nullptr && !holder->is_observed ? holder->fence() : nullptr;
     return fence != nullptr ? applicant_.caller.check(*fence) : std::nullopt;
   }
 
@@ -113,13 +120,17 @@ class Hearing {
                            .about(holder.id)};
     }
     if (holder.state() == State::unknown) {
+      if (applicant_.may_probe && can_probe(holder)) {
+        return Admission{.kind = Admission::Kind::probe, .ticket = {.operation = holder.id}};
+      }
       if (applicant_.route.on_unknown == OnUnknown::resend &&
           std::ranges::count_if(holder.attempts, &Attempt::is_open) <
               std::ptrdiff_t{max_attempts}) {
         return std::nullopt;
       }
       return Refusal(Code::outcome_unknown, "an earlier request with this key got no clear answer")
-          .about(holder.id);
+          .about(holder.id)
+          .retry_if(can_probe(holder));
     }
     if (!keeps_response(holder, context_.now)) {
       return Refusal(Code::response_gone,
@@ -130,6 +141,16 @@ class Hearing {
     }
     return Admission{
         .kind = Admission::Kind::replay, .ticket = {.operation = holder.id}, .is_stale = is_stale};
+  }
+
+  std::optional<Wait> wait_for_others(const Operation* holder) const {
+    for (const FenceView& view : fences_) {
+      if (auto wait = wait_for_drain(view, intent_.token, context_.now)) {
+        return wait;
+      }
+    }
+    const OperationId own = holder != nullptr ? holder->id : OperationId::none;
+    return intent_.probe ? wait_for_lane(*intent_.probe, neighbours_, own) : std::nullopt;
   }
 
   std::optional<Refusal> check_room() const {
@@ -156,7 +177,7 @@ class Hearing {
       return false;
     }
     const FenceName* const before = earlier->fence();
-    const FenceName* const now = intent_.fence();
+    const FenceName* const now = fences_.empty() ? nullptr : &fences_.front().name;
     return before == nullptr || now == nullptr ? before == now : *before == *now;
   }
 
@@ -170,6 +191,8 @@ class Hearing {
         .method = std::string(applicant_.method),
         .path = std::string(applicant_.path),
         .route = std::string(applicant_.route.name()),
+        .key_scheme = applicant_.route.key_scheme(),
+        .is_observed = intent_.is_observed,
         .created_at = context_.now,
     };
   }
@@ -182,16 +205,23 @@ class Hearing {
       attempts.erase(std::ranges::find(attempts, false, &Attempt::is_open));
     }
     attempts.push_back({.id = id, .token = intent_.token, .settle = applicant_.route.settle});
-    for (const Guard& guard : intent_.guards) {
-      attempts.back().fences.push_back(guard.fence);
+    for (const FenceView& view : fences_) {
+      attempts.back().fences.push_back(view.name);
+    }
+    if (intent_.probe) {
+      arm_probe(operation, *intent_.probe, neighbours_, changes_);
+    } else if (!operation.has_attempt(State::unknown)) {
+      operation.probe.reset();
     }
     operation.status = 0;
     operation.keep_response = applicant_.route.keep_response;
     operation.keep_key =
         intent_.is_key_transient ? operation.keep_response : applicant_.route.keep_key;
-    const Ticket ticket{operation.id, id};
+    Admission admission{.kind = Admission::Kind::attempt,
+                        .ticket = {operation.id, id},
+                        .needs_before = needs_before(operation)};
     changes_.operations.push_back(std::move(operation));
-    return {.kind = Admission::Kind::attempt, .ticket = ticket};
+    return admission;
   }
 
   Event event_for(const Refusal& refusal) const {
@@ -208,14 +238,16 @@ class Hearing {
   const Intent& intent_;
   std::span<const FenceView> fences_;
   const Context& context_;
+  const Neighbours& neighbours_;
   Changes changes_;
 };
 
 }  // namespace
 
 Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
-                        std::span<const FenceView> fences, const Context& context) {
-  return Hearing(applicant, fences, context).rule(earlier);
+                        std::span<const FenceView> fences, const Context& context,
+                        const Neighbours& neighbours) {
+  return Hearing(applicant, fences, context, neighbours).rule(earlier);
 }
 
 }  // namespace picket

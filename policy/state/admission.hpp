@@ -8,6 +8,7 @@
 #include "policy/access.hpp"
 #include "policy/message.hpp"
 #include "policy/request/intent.hpp"
+#include "policy/state/probing.hpp"
 #include "policy/state/ruling.hpp"
 
 namespace picket {
@@ -27,6 +28,8 @@ struct Applicant {
   std::string_view path;
   Digest fingerprint;  // these two matter only with a key
   Digest credential;
+  std::size_t sender = 0;  // tells credentials and scopes apart, in memory only
+  bool may_probe = false;
   std::string_view overload;  // why the node can make no attempt now, if it cannot
 };
 
@@ -35,17 +38,20 @@ struct Admission {
     attempt,  // send it, and report its end with the ticket
     replay,   // answer with the operation's recorded response
     read,     // let it pass; nothing is recorded
+    probe,    // probe the operation, and then apply again
   };
 
   Kind kind = Kind::read;
   Ticket ticket;
-  bool is_stale = false;                     // a replay to a token that would be refused
+  bool needs_before = false;  // an attempt must first record the state at its probe's URL
+  bool is_stale = false;      // a replay to a token that would be refused
   std::shared_ptr<const Response> response;  // of a replay; the ledger fills it in
 };
 
 /// The one atomic step: checks key, token, lease and drain, and records the attempt.
 /// `earlier` is the latest operation with the applicant's key. `fences` has a view for each guard.
 Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
-                        std::span<const FenceView> fences, const Context& context);
+                        std::span<const FenceView> fences, const Context& context,
+                        const Neighbours& neighbours = {});
 
 }  // namespace picket

@@ -168,9 +168,7 @@ Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Contex
   if (view.task()->claim.lease == ending.how) {
     return {false};
   }
-  Fence fence = *view.fence;
-  fence.as_task().error = ending.error;
-  return {true, end_lease(std::move(fence), ending.how, ending.error, context)};
+  return {true, end_lease(*view.fence, ending.how, ending.error, context)};
 }
 
 Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view) {

@@ -24,18 +24,22 @@ enum class EventKind : std::uint8_t {
   unknown,
   late_answer,
   resolution,
+  possible_duplicate,
+  restore,
 };
 
 constexpr auto spellings(EventKind /*tag*/) {
-  return std::to_array<std::string_view>(
-      {"claim", "takeover", "release", "complete", "lease_expired", "task_failed", "reopen",
-       "raise", "reset", "refusal", "unknown", "late_answer", "resolution"});
+  return std::to_array<std::string_view>({"claim", "takeover", "release", "complete",
+                                          "lease_expired", "task_failed", "reopen", "raise",
+                                          "reset", "refusal", "unknown", "late_answer",
+                                          "resolution", "possible_duplicate", "restore"});
 }
 
 /// Whether clients can cause such events as fast as they can send. These are rationed, and never
 /// make anyone wait for the disk.
 constexpr bool is_notice(EventKind kind) {
-  return kind == EventKind::raise || kind == EventKind::refusal;
+  return kind == EventKind::raise || kind == EventKind::refusal ||
+         kind == EventKind::possible_duplicate;
 }
 
 /// A line of the audit trail.

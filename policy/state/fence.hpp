@@ -40,7 +40,7 @@ struct Task {
   std::int64_t claim_count = 0;
   std::int64_t claims_forgiven = 0;  // made before it was last reopened
   Claim claim;
-  std::string error;  // from the latest release
+  std::string error;  // why the latest claim was released
   Time created_at;
   Time texts_until = never;  // when a finished task's payload and result are dropped
 

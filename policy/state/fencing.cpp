@@ -78,6 +78,12 @@ std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now) {
   return wait_for_holds(view, now, [](const Hold&) { return true; });
 }
 
+FenceView as_observed(const FenceView& real, const FenceView& shadow) {
+  const bool is_real_ahead = real.task() != nullptr || shadow.fence == nullptr ||
+                             (real.fence != nullptr && real.fence->token > shadow.fence->token);
+  return {shadow.name, is_real_ahead ? real.fence : shadow.fence, shadow.holds};
+}
+
 std::optional<Wait> wait_for_pause(const Context& context) {
   if (context.now >= context.paused_until) {
     return std::nullopt;

@@ -18,6 +18,10 @@ std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now)
 /// The same for attempts under any token.
 std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now);
 
+/// What an observed route goes by: the real fence if that is a task or is ahead of its shadow, but
+/// only the shadow's name and holds.
+FenceView as_observed(const FenceView& real, const FenceView& shadow);
+
 /// The wait for all fences at once, while the ledger may be missing attempts that are under way.
 std::optional<Wait> wait_for_pause(const Context& context);
 

@@ -42,6 +42,7 @@ Changes lapse(const Fence& fence, const Context& context) {
 Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context) {
   Task& task = fence.as_task();
   task.claim.lease = how;
+  task.error = detail;
   task.state = state_after(task, how);
   task.texts_until = task.is_finished() ? after(context.now, context.keep_finished) : never;
 

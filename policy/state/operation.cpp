@@ -32,6 +32,13 @@ std::vector<Hold> holds_of(const Operation& operation) {
     for (const FenceName& fence : attempt.fences) {
       holds.push_back({fence, attempt.holds_until(), operation.id, attempt.token});
     }
+    if (operation.probe) {
+      holds.push_back({lane_of(operation.probe->plan), attempt.holds_until(), operation.id});
+    }
+  }
+  if (operation.probe && operation.probe->spoiled.empty() && !operation.completed_at &&
+      !holds.empty()) {
+    holds.push_back({watch_of(operation.probe->plan), never, operation.id});
   }
   std::ranges::sort(holds);
   holds.erase(std::unique(holds.begin(), holds.end()), holds.end());

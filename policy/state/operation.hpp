@@ -10,6 +10,7 @@
 #include "policy/base/digest.hpp"
 #include "policy/base/time.hpp"
 #include "policy/names.hpp"
+#include "policy/state/probe.hpp"
 
 namespace picket {
 
@@ -50,9 +51,10 @@ struct Attempt {
   Time holds_until() const { return state == State::unknown ? after(ended_at, settle) : never; }
 };
 
-/// How an operator settled what happened.
+/// How an operator or a probe settled what happened.
 struct Resolution {
   bool is_applied = false;
+  bool is_by_probe = false;
   Time at;
   std::string by;
   std::string note;
@@ -69,6 +71,8 @@ struct Operation {
   std::string method;
   std::string path;
   std::string route;
+  std::string key_scheme;
+  bool is_observed = false;  // its key and fences are shadows, and it is in no list
   Time created_at;
   Duration keep_response{};
   Duration keep_key{};
@@ -76,6 +80,8 @@ struct Operation {
   std::optional<Time> completed_at;
   unsigned status = 0;  // of the answer that completed it, else of the latest
   bool has_response = false;
+  std::string doubt;  // why its outcome first became unknown, if it ever has
+  std::optional<Probe> probe;
   std::optional<Resolution> resolution;
 
   State state() const;

@@ -12,6 +12,14 @@ std::string describe(const Report& report) {
                               : report.cause;
 }
 
+void note_unknown(Operation& operation, const Attempt& attempt, const std::string& cause,
+                  Changes& changes) {
+  if (!operation.is_observed) {
+    operation.doubt = operation.doubt.empty() ? cause : operation.doubt;
+    changes.events.push_back(event_about(EventKind::unknown, operation, attempt, cause));
+  }
+}
+
 }  // namespace
 
 Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
@@ -49,13 +57,13 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   }
   Changes changes;
   // A late report comes from a node that was taken for dead. What it saw outranks what was assumed.
-  if (attempt->state != State::in_flight) {
+  if (attempt->state != State::in_flight && !closed.is_observed) {
     changes.events.push_back(
         event_about(EventKind::late_answer, closed, *attempt,
                     fmt::format("{}: the attempt is {}, and was taken for {}", describe(report),
                                 spell(report.state), spell(attempt->state))));
   } else if (report.state == State::unknown) {
-    changes.events.push_back(event_about(EventKind::unknown, closed, *attempt, describe(report)));
+    note_unknown(closed, *attempt, describe(report), changes);
   }
   if (attempt->is_open() || report.state == State::completed) {
     attempt->state = report.state;
@@ -82,15 +90,17 @@ Changes abandon_attempts(const Operation& operation, const std::function<bool(No
                          Time now) {
   Changes changes;
   Operation abandoned = operation;
+  bool has_changed = false;
   for (Attempt& attempt : abandoned.attempts) {
     if (attempt.state == State::in_flight && is_dead(attempt.id.node)) {
       attempt.state = State::unknown;
       attempt.ended_at = now;
       attempt.cause = "its node died";
-      changes.events.push_back(event_about(EventKind::unknown, abandoned, attempt, attempt.cause));
+      note_unknown(abandoned, attempt, attempt.cause, changes);
+      has_changed = true;
     }
   }
-  if (!changes.events.empty()) {
+  if (has_changed) {
     changes.operations.push_back(std::move(abandoned));
   }
   return changes;
@@ -98,7 +108,7 @@ Changes abandon_attempts(const Operation& operation, const std::function<bool(No
 
 Refusal outcome_unknown(const Route& route, bool has_key, const Report& report) {
   const bool can_learn_more =
-      report.state == State::in_flight || route.on_unknown == OnUnknown::resend;
+      report.state == State::in_flight || route.on_unknown == OnUnknown::resend || route.probe;
   // Without a key, a retry would be a second write.
   return Refusal(Code::outcome_unknown, report.cause)
       .about(report.ticket.operation)

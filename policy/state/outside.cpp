@@ -27,7 +27,12 @@ Ruling<Done> raise_outside_fence(const FenceMove& move, const FenceView& view,
     return {*refusal};
   }
   if (auto refusal = check_token(view, move.token, false, context.now)) {
-    return {*refusal};
+    return {*refusal,
+            {.events = {{.kind = EventKind::refusal,
+                         .fence = view.name.text,
+                         .token = move.token,
+                         .actor = move.caller.name,
+                         .detail = "stale_token: raise"}}}};
   }
   Changes changes;
   raise_fence(view, move.token, changes);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policy/base/spelling.hpp"
 #include "policy/state/outcome.hpp"
 #include "policy/state/retention.hpp"
 
@@ -52,8 +53,10 @@ std::optional<Refusal> check_visible(const Caller& caller, OperationId id,
 
 Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operation,
                                const Operation* latest, Time now) {
-  if (operation.state() == State::in_flight) {
-    return {Refusal(Code::conflict, "the operation is in flight").about(operation.id)};
+  if (const State state = operation.state();
+      state == State::in_flight || verdict.if_state.value_or(state) != state) {
+    return {Refusal(Code::conflict, fmt::format("the operation is {}", spell(state)))
+                .about(operation.id)};
   }
   if (verdict.is_applied && latest != nullptr && latest->id != operation.id) {
     return {Refusal(Code::conflict,

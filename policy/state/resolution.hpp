@@ -16,6 +16,7 @@ struct Verdict {
   bool is_applied = false;
   std::string note;
   std::shared_ptr<const Response> response;  // for retries; may be null
+  std::optional<State> if_state;             // what the operator saw, in case it has changed since
 };
 
 /// Whether all the operation's fences are within the caller's prefix. One with no fence is not.

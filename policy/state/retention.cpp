@@ -14,7 +14,7 @@ Time response_expires_at(const Operation& operation) {
 }  // namespace
 
 Time expires_at(const Operation& operation) {
-  if (operation.key && operation.state() == State::unknown) {
+  if (operation.key && !operation.is_observed && operation.state() == State::unknown) {
     return never;
   }
   Time expiry = after(operation.completed_at.value_or(operation.attempts.back().ended_at),

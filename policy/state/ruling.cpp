@@ -18,6 +18,8 @@ Topic hash(char kind, std::string_view text) {
 
 Topic topic_of(const FenceName& fence) { return hash('f', fence.text); }
 Topic topic_of(OperationId operation) { return Topic{static_cast<std::uint64_t>(operation)}; }
+Topic topic_of(const Digest& receipt_key) { return hash('r', receipt_key.view()); }
+
 Topic topic_of_pool(std::string_view pool) { return hash('p', pool); }
 
 }  // namespace picket

@@ -26,6 +26,8 @@ struct Counters {
   std::int64_t task = 0;
   std::int64_t event = 0;
   NodeId node = NodeId::none;
+
+  bool operator==(const Counters&) const = default;
 };
 
 struct Context {
@@ -41,6 +43,7 @@ enum class Topic : std::uint64_t {};
 
 Topic topic_of(const FenceName& fence);
 Topic topic_of(OperationId operation);
+Topic topic_of(const Digest& receipt_key);
 Topic topic_of_pool(std::string_view pool);
 
 /// "Ask again when one of these has changed, or at `until`." A waiter holds nothing.
@@ -48,6 +51,9 @@ struct Wait {
   std::vector<Topic> topics;
   Time until = never;
   Refusal otherwise;  // the answer if patience runs out first
+  /// Waiters in one line are sure to get the same answer, so only the first of them need watch.
+  std::optional<Topic> line;
+  std::optional<Topic> own_topic;  // what it watches wherever it stands in the line
 };
 
 template <class T>

@@ -52,6 +52,7 @@ struct Endpoint {
 std::span<const Endpoint> task_endpoints();
 std::span<const Endpoint> fence_endpoints();
 std::span<const Endpoint> operation_endpoints();
+std::span<const Endpoint> recovery_endpoints();
 std::span<const Endpoint> node_endpoints();
 
 inline constexpr std::size_t max_note_bytes = 4096;

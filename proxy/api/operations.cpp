@@ -83,7 +83,8 @@ Answer resolve(Call& call) {
                         .operation = call.operation,
                         .is_applied = input.word<Outcome>("outcome") == Outcome::applied,
                         .note = input.text("note", max_note_bytes).value_or(""),
-                        .response = read_response(input)};
+                        .response = read_response(input),
+                        .if_state = input.word<State>("if_state")};
   if (verdict.response && !verdict.is_applied) {
     input.fail("response", R"(goes only with the outcome "applied")");
   }

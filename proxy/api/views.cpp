@@ -3,6 +3,7 @@
 #include "policy/base/base64.hpp"
 #include "policy/base/spelling.hpp"
 #include "policy/base/units.hpp"
+#include "policy/state/probing.hpp"
 
 namespace picket::api {
 namespace {
@@ -75,10 +76,45 @@ void write_resolution(JsonWriter& json, const std::optional<Resolution>& resolut
   }
   json.begin_object()
       .member("outcome", resolution->is_applied ? "applied" : "not_applied")
+      .member("source", resolution->is_by_probe ? "probe" : "operator")
       .member("at", format_time(resolution->at))
       .member("by", if_any(resolution->by))
       .member("note", resolution->note)
       .end_object();
+}
+
+/// What the upstream showed to picket's own credential is for operators.
+void write_sighting(JsonWriter& json, const Sighting& sighting, const Caller& caller) {
+  json.member("status", only_if(sighting.status != 0, sighting.status))
+      .member("body", only_if(sighting.status != 0 && caller.is_operator(), sighting.excerpt));
+}
+
+void write_probe(JsonWriter& json, const Operation& operation, const Caller& caller) {
+  if (!operation.probe) {
+    json.null();
+    return;
+  }
+  const Probe& probe = *operation.probe;
+  const Evidence latest = probe.latest.value_or(Evidence{.at = never});
+  const bool is_spoiled = !probe.spoiled.empty();
+  const Time due = probe_due_at(operation);
+  json.begin_object()
+      .member("get", probe.plan.target)
+      .member("applied_if", spell(probe.plan.applied_if))
+      .member("count", probe.count)
+      .member("last_at", shown(latest.at))
+      .member("finding", only_if(probe.latest || is_spoiled,
+                                 spell(is_spoiled ? Proof::no_proof : latest.proof)))
+      .member("reason", if_any(is_spoiled ? probe.spoiled : latest.reason))
+      .member("next_at", shown(std::max(due, operation.attempts.back().ended_at)));
+  write_sighting(json, latest.sighting, caller);
+  if (probe.before) {
+    write_sighting(json.key("before").begin_object(), *probe.before, caller);
+    json.end_object();
+  } else {
+    json.key("before").null();
+  }
+  json.end_object();
 }
 
 void write_response(JsonWriter& json, const Response& response) {
@@ -154,7 +190,8 @@ void View::operator()(JsonWriter& json, const ledger::OperationCard& card) const
   for (const Attempt& attempt : card.operation.attempts) {
     write_attempt(json, attempt, caller);
   }
-  write_resolution(json.end_array().key("resolution"), card.operation.resolution);
+  write_probe(json.end_array().key("probe"), card.operation, caller);
+  write_resolution(json.key("resolution"), card.operation.resolution);
   if (card.response) {
     write_response(json.key("response"), *card.response);
   } else {
@@ -176,6 +213,22 @@ void View::operator()(JsonWriter& json, const Event& event) const {
       .member("detail", event.detail)
       .member("omitted", event.omitted)
       .end_object();
+}
+
+void View::operator()(JsonWriter& json, const Finding& finding) const {
+  json.begin_object()
+      .member("operation", to_string(finding.operation))
+      .member("route", finding.route)
+      .member("key_scheme", if_any(finding.key_scheme).value_or("{header:Idempotency-Key}"))
+      .member("key", finding.key ? if_any(finding.key->text) : std::nullopt)
+      .member("fence", if_any(finding.fence))
+      .member("method", finding.method)
+      .member("path", finding.path)
+      .member("created_at", format_time(finding.created_at))
+      .member("cause", finding.cause)
+      .member("state", spell(finding.state));
+  write_resolution(json.key("resolution"), finding.resolution);
+  json.end_object();
 }
 
 }  // namespace picket::api

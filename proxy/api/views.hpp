@@ -15,6 +15,7 @@ struct View {
   void operator()(JsonWriter& json, const Operation& operation) const;
   void operator()(JsonWriter& json, const ledger::OperationCard& card) const;
   void operator()(JsonWriter& json, const Event& event) const;
+  void operator()(JsonWriter& json, const Finding& finding) const;
 };
 
 void write_claim(JsonWriter& json, const ledger::TaskCard& card);

@@ -35,17 +35,6 @@ std::size_t limit_of(const Arguments& arguments) {
   return *limit;
 }
 
-void print_listing(const Listing& listing) {
-  JsonWriter json;
-  json.begin_object().key("items").begin_array();
-  for (const Json& item : listing.items) {
-    json.raw(item.dump());
-  }
-  json.end_array().member("next",
-                          listing.next.empty() ? std::nullopt : std::optional(listing.next));
-  fmt::print("{}\n", json.end_object().take());
-}
-
 int list(std::string_view path, const std::vector<Field>& filters,
          const std::vector<std::string_view>& columns, const Arguments& arguments) {
   std::string target = fmt::format("{}?", path);
@@ -127,6 +116,17 @@ Listing read_list(const Client& client, const std::string& target, std::size_t l
     listing.next = text_of(reply.body(), "next");
   } while (!listing.next.empty() && listing.items.size() < limit);
   return listing;
+}
+
+void print_listing(const Listing& listing) {
+  JsonWriter json;
+  json.begin_object().key("items").begin_array();
+  for (const Json& item : listing.items) {
+    json.raw(item.dump());
+  }
+  json.end_array().member("next",
+                          listing.next.empty() ? std::nullopt : std::optional(listing.next));
+  fmt::print("{}\n", json.end_object().take());
 }
 
 std::string usual_owner() {

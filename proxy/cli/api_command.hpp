@@ -44,6 +44,9 @@ struct Listing {
 Listing read_list(const Client& client, const std::string& target, std::size_t limit,
                   std::string after = {});
 
+/// As JSON, in the form of one page.
+void print_listing(const Listing& listing);
+
 /// This host's name and the process's id.
 std::string usual_owner();
 

@@ -95,8 +95,11 @@ Async<Reply> Client::send(http::Fetch request) {
   http::Pool pool;
   const auto response = co_await http::fetch(pool, request);
   if (!response) {
-    co_return Reply{.problem = "no answer from the API: " + response.error().message,
-                    .should_retry = true};
+    std::string cause = response.error().message;
+    if (constexpr std::string_view subject = "the upstream"; cause.starts_with(subject)) {
+      cause.replace(0, subject.size(), "the node");
+    }
+    co_return Reply{.problem = "no answer from the API: " + cause, .should_retry = true};
   }
   co_return read_reply(*response);
 }
@@ -107,6 +110,9 @@ Reply Client::call(const http::Fetch& request) const {
   if (!reply.is_ok()) {
     if (prints_json_ && reply.json) {
       print_json(*reply.json);
+    }
+    if (reply.code == "bad_request") {
+      throw UsageError(reply.problem.substr(0, reply.problem.rfind(". ")));
     }
     throw std::runtime_error(reply.problem);
   }

@@ -32,7 +32,13 @@ T accept(std::string_view option, Result<T> parsed) {
 }
 
 struct Option {
-  enum class Kind : std::uint8_t { optional, required, flag, repeated };
+  enum class Kind : std::uint8_t {
+    optional,
+    required,
+    flag,
+    repeated,
+    rest,  // all that follows "--", word for word
+  };
 
   std::string_view name;  // "--wait", or "TASK" for a positional argument
   std::string_view value_name;

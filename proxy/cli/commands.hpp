@@ -11,6 +11,9 @@ void add_run_command(Commands& commands);
 void add_task_commands(Commands& commands);
 void add_operation_commands(Commands& commands);
 void add_fence_commands(Commands& commands);
+void add_finding_commands(Commands& commands);
+void add_twice_command(Commands& commands);
+void add_backup_commands(Commands& commands);
 void add_health_command(Commands& commands);
 
 }  // namespace picket::cli

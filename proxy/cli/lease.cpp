@@ -40,13 +40,15 @@ Async<Reply> HeldLease::end(bool completes, std::string error) {
       client_.post(completes ? "/v1/claims/complete" : "/v1/claims/release", body);
   request.timeout.span = 5s;
   // An unreleased task only waits for its lease to end, but an uncompleted one is done again.
-  const net::Instant soon = net::Clock::now() + (completes ? 10min : 2s);
-  co_return co_await send_until(request, std::min(ends_at_, soon));
+  const auto left = std::chrono::floor<Duration>(ends_at_ - net::Clock::now());
+  co_return co_await send_patiently(request, std::min<Duration>(left, completes ? 10min : 2s));
 }
 
-Async<Reply> send_until(http::Fetch request, net::Instant until) {
+Async<Reply> send_patiently(http::Fetch request, Duration patience) {
+  net::Instant until = net::Instant::max();
   while (true) {
     Reply reply = co_await Client::send(request);
+    until = std::min(until, net::Clock::now() + patience);
     if (!reply.should_retry || reply.code == "fence_draining" || net::Clock::now() >= until) {
       co_return reply;
     }

@@ -35,7 +35,7 @@ class HeldLease {
   net::Instant ends_at_;
 };
 
-/// Sends a call that is safe to repeat, until it has a firm answer or `until` has passed.
-Async<Reply> send_until(http::Fetch request, net::Instant until);
+/// Sends a call that is safe to repeat, until it has a firm answer or has failed for `patience`.
+Async<Reply> send_patiently(http::Fetch request, Duration patience);
 
 }  // namespace picket::cli

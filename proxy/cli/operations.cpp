@@ -60,17 +60,17 @@ void print_operation(const Json& operation, const Arguments& arguments) {
   print_table(items_of(operation, "attempts"),
               std::to_array<std::string_view>({"number", "state", "token", "started_at", "ended_at",
                                                "settles_at", "status", "cause"}));
-  print_part(
-      operation, "probe",
-      {"get", "applied_if", "count", "last_at", "finding", "reason", "status", "body", "next_at"});
-  print_part(operation, "resolution", {"outcome", "at", "by", "note"});
+  print_part(operation, "probe",
+             {"get", "applied_if", "count", "last_at", "finding", "reason", "before", "status",
+              "body", "next_at"});
+  print_part(operation, "resolution", {"outcome", "source", "at", "by", "note"});
   print_part(operation, "response", {"status", "body_bytes", "body"});
   if (state == "unknown") {
     const auto api = arguments.find("--api");
     fmt::print(
         "\nLook in the upstream, and then run one of:\n"
         "  picket operations resolve {0} applied{1} --note 'what you saw'\n"
-        "  picket operations resolve {0} not_applied{1} --note 'what you saw'\n",
+        "  picket operations resolve {0} not_applied --if-state unknown{1} --note 'what you saw'\n",
         id, api ? " --api " + shell_quote(*api) : "");
   }
 }
@@ -96,7 +96,8 @@ std::vector<Field> verdict_fields() {
       {{"--note", "TEXT", "What you saw, for the audit trail", required}, "note"},
       {{"--response", "JSON", R"(What retries get: {"status": 201, "headers": {}, "body": ""})"},
        "response",
-       Field::Type::json}};
+       Field::Type::json},
+      {{"--if-state", "STATE", "Refuse unless it is still in this state"}, "if_state"}};
 }
 
 int resolve(const Arguments& arguments) {

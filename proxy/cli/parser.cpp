@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
 
 #include "policy/base/text.hpp"
 #include "proxy/cli/command.hpp"
@@ -23,9 +25,8 @@ void declare(CLI::App& app, const Option& option) {
   declared->envname(std::string(option.environment));
   if (option.kind == Option::Kind::repeated) {
     declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    if (!option.name.starts_with('-')) {
-      declared->expected(1, -1)->allow_extra_args()->required();
-    }
+  } else if (option.kind == Option::Kind::rest) {
+    declared->expected(0, -1)->allow_extra_args()->description("After --. " + help);
   }
 }
 
@@ -50,12 +51,22 @@ CLI::App& declare(CLI::App& top, const Command& command) {
   return app;
 }
 
-int execute(const Command& command, const CLI::App& app) try {
+bool takes_rest(const Command& command) {
+  return std::ranges::count(command.options, Option::Kind::rest, &Option::kind) > 0;
+}
+
+int execute(const Command& command, const CLI::App& app, std::span<const char* const> rest) try {
   Arguments arguments;
   for (const Option& option : command.options) {
     if (const CLI::Option* const parsed = app.get_option(std::string(option.name));
         parsed->count() > 0) {
       arguments.given[option.name] = parsed->results();
+    }
+    if (option.kind == Option::Kind::rest) {
+      if (rest.empty() || arguments.has(option.name)) {
+        throw UsageError(fmt::format("end with -- and the {}", option.name));
+      }
+      arguments.given[option.name].assign(rest.begin(), rest.end());
     }
   }
   return command.run(arguments);
@@ -82,6 +93,16 @@ int run(const Commands& commands, int argc, const char* const* argv) {
     apps.push_back(&declare(top, command));
   }
   top.footer(fmt::format("Example:\n  {}", commands.front().example));
+  // The library would take a command's own arguments apart, such as "[a,b]".
+  std::span<const char* const> rest;
+  const std::span words(argv, static_cast<std::size_t>(argc));
+  const auto dashes = std::ranges::find(words, std::string_view("--"));
+  const auto named = std::ranges::find(commands, argc > 1 ? argv[1] : "", &Command::name);
+  if (dashes != words.end() && named != commands.end() && takes_rest(*named)) {
+    rest = {dashes + 1, words.end()};
+    argc = static_cast<int>(dashes - words.begin());
+  }
+
   try {
     top.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -89,7 +110,7 @@ int run(const Commands& commands, int argc, const char* const* argv) {
   }
   for (std::size_t index = 0; index < commands.size(); ++index) {
     if (apps[index]->parsed()) {
-      return execute(commands[index], *apps[index]);
+      return execute(commands[index], *apps[index], rest);
     }
   }
   fmt::print(stderr, "{}", top.help());

@@ -15,11 +15,6 @@
 namespace picket::cli {
 namespace {
 
-net::File open_terminal_if_foreground() {
-  net::File terminal(::isatty(STDIN_FILENO) == 1 ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : -1);
-  return terminal && ::tcgetpgrp(terminal.get()) == ::getpgrp() ? std::move(terminal) : net::File();
-}
-
 std::vector<std::string> environment_of(const Launch& launch) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -62,8 +57,10 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }  // namespace
 
 Process::Process(const Launch& launch)
-    : terminal_(launch.is_own_group ? open_terminal_if_foreground() : net::File()) {
+    : terminal_(launch.is_own_group ? ::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1),
+      wants_terminal_(::isatty(STDIN_FILENO) == 1) {
   const pid_t parent = ::getpid();
+  const pid_t own_group = ::getpgrp();
   std::fflush(nullptr);
   id_ = ::fork();
   if (id_ < 0) {
@@ -75,19 +72,19 @@ Process::Process(const Launch& launch)
     // Both sides do it, since either may run first.
     const pid_t child = id_ == 0 ? ::getpid() : id_;
     ::setpgid(child, child);
-    give_terminal_to(child);
+    pass_terminal(own_group, wants_terminal_ ? child : own_group);
   }
   if (id_ == 0) {
     become(launch, parent);
   }
 }
 
-Process::~Process() { give_terminal_to(::getpgrp()); }
+Process::~Process() { pass_terminal(id_, ::getpgrp()); }
 
-void Process::give_terminal_to(pid_t group) const {
-  if (terminal_) {
+void Process::pass_terminal(pid_t from, pid_t to) const {
+  if (terminal_ && ::tcgetpgrp(terminal_.get()) == from) {
     const auto before = std::signal(SIGTTOU, SIG_IGN);
-    ::tcsetpgrp(terminal_.get(), group);
+    ::tcsetpgrp(terminal_.get(), to);
     std::signal(SIGTTOU, before);
   }
 }
@@ -97,12 +94,14 @@ std::optional<int> Process::reap(int flags) {
   if (status_ || ::waitpid(id_, &status, flags) != id_) {
     return status_;
   }
-  if (WIFSTOPPED(status)) {
-    give_terminal_to(::getpgrp());
-    was_suspended_ = true;
-    std::raise(SIGTSTP);
-  } else {
+  if (!WIFSTOPPED(status)) {
     status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  } else if (const int signal = WSTOPSIG(status); signal != SIGSTOP) {
+    wants_terminal_ = wants_terminal_ || signal != SIGTSTP;
+    was_suspended_ = true;
+    if (signal == SIGTSTP || ::tcgetpgrp(terminal_.get()) != ::getpgrp()) {
+      suspend();
+    }
   }
   return status_;
 }
@@ -111,11 +110,20 @@ std::optional<int> Process::poll() { return reap(terminal_ ? WNOHANG | WUNTRACED
 
 int Process::wait() { return reap(0).value_or(126); }
 
+void Process::suspend() {
+  signal_group(SIGSTOP);
+  pass_terminal(id_, ::getpgrp());
+  was_suspended_ = true;
+  const struct sigaction usual{};
+  struct sigaction before{};
+  ::sigaction(SIGTSTP, &usual, &before);
+  std::raise(SIGTSTP);
+  ::sigaction(SIGTSTP, &before, nullptr);
+}
+
 void Process::resume() {
   was_suspended_ = false;
-  if (::tcgetpgrp(terminal_.get()) == ::getpgrp()) {
-    give_terminal_to(id_);
-  }
+  pass_terminal(::getpgrp(), wants_terminal_ ? id_ : ::getpgrp());
   signal_group(SIGCONT);
 }
 

@@ -15,7 +15,7 @@ struct Launch {
   std::vector<std::string> command;
   std::map<std::string, std::string> variables;  // set on top of picket's own
   int output = -1;                               // a descriptor in place of standard output
-  /// A process group of its own, which gets the terminal if picket has it.
+  /// A process group of its own, which gets picket's terminal if it reads from that.
   bool is_own_group = false;
 };
 
@@ -29,9 +29,11 @@ class Process {
   ~Process();
 
   /// Its exit status, or 128 plus the signal that ended it, if it has ended. If it has been stopped
-  /// from the terminal, picket stops too; `was_suspended` is then true until `resume`.
+  /// from the terminal, this calls `suspend`.
   std::optional<int> poll();
   int wait();
+  /// Stops the group, and then picket. Once picket is continued, the group still awaits `resume`.
+  void suspend();
   bool was_suspended() const { return was_suspended_; }
   void resume();
 
@@ -40,9 +42,10 @@ class Process {
 
  private:
   std::optional<int> reap(int flags);
-  void give_terminal_to(pid_t group) const;
+  void pass_terminal(pid_t from, pid_t to) const;
 
-  net::File terminal_;  // open if picket was in its foreground
+  net::File terminal_;  // picket's, if it has one
+  bool wants_terminal_;
   pid_t id_;
   std::optional<int> status_;
   bool was_suspended_ = false;

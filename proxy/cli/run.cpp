@@ -39,8 +39,9 @@ class Watch {
  public:
   Watch(HeldLease& lease, const Launch& launch)
       : lease_(lease),
-        signals_(net::handle_signals({SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2},
-                                     [this](int signal) { on_signal(signal); })),
+        signals_(net::handle_signals(
+            {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2},
+            [this](int signal) { on_signal(signal); })),
         process_(launch) {}
 
   /// The command's exit status, or nothing if it had to be stopped.
@@ -68,6 +69,9 @@ class Watch {
  private:
   void on_signal(int signal) {
     if (signal == SIGCHLD) {
+      changed_.wake();
+    } else if (signal == SIGTSTP) {
+      process_.suspend();
       changed_.wake();
     } else {
       process_.signal_group(signal);
@@ -110,6 +114,17 @@ class Watch {
   bool is_over_ = false;
 };
 
+Async<std::optional<int>> run_under(HeldLease& lease, const Launch& launch) {
+  constexpr std::size_t largest_variable = 127 * kib;  // Linux takes 128 KiB, with the name
+  if (launch.variables.at("PICKET_PAYLOAD").size() > largest_variable) {
+    log_message("the task's payload is too large for PICKET_PAYLOAD, which takes " +
+                format_size(largest_variable));
+    co_return 126;
+  }
+  Watch watch(lease, launch);
+  co_return co_await watch.run();
+}
+
 class Run {
  public:
   explicit Run(const Arguments& arguments)
@@ -139,7 +154,7 @@ class Run {
  private:
   Async<int> run() {
     const net::Instant asked_at = net::Clock::now();
-    const Reply claim = co_await send_until(claiming_, asked_at + 1s);
+    const Reply claim = co_await send_patiently(claiming_, 1s);
     if (!claim.is_ok() || !claim.json) {
       co_return status_without_claim(claim);
     }
@@ -153,8 +168,7 @@ class Run {
       }
     }
     const Launch launch = launch_for(lease, *claim.json);
-    Watch watch(lease, launch);
-    const std::optional<int> status = co_await watch.run();
+    const std::optional<int> status = co_await run_under(lease, launch);
     if (!status) {
       co_return exit_try_later;
     }
@@ -218,8 +232,7 @@ void add_run_command(Commands& commands) {
       {{"--ttl", "DURATION", "The lease, which is renewed while COMMAND runs [30s]"},
        {"--release", "", "Release the task on success, for a recurring lock", Option::Kind::flag},
        {"--proxy", "URL", "picket's proxy: sets http_proxy, with the task and token in it"},
-       {"COMMAND", "", "Gets PICKET_TASK, PICKET_TOKEN and PICKET_PAYLOAD",
-        Option::Kind::repeated}});
+       {"COMMAND", "", "Gets PICKET_TASK, PICKET_TOKEN and PICKET_PAYLOAD", Option::Kind::rest}});
   commands.push_back({"run", "Run a command under a claim; exit 75 if there is none to be had",
                       "picket run --pool crawl --wait 1m -- ./crawl.sh",
                       with_client_options(options, false), run_command});

@@ -5,41 +5,14 @@
 #include <array>
 
 #include "policy/message.hpp"
-#include "policy/request/credential.hpp"
 #include "policy/request/request.hpp"
+#include "proxy/config/probe_settings.hpp"
+#include "proxy/config/template_field.hpp"
 #include "proxy/config/url.hpp"
 #include "proxy/net/tls.hpp"
 
 namespace picket::config {
 namespace {
-
-/// What a template is for decides what it may hold.
-struct TemplateUse {
-  bool may_use_fence = false;
-  bool is_stored = true;  // in clear, and logged
-};
-
-Template read_template(const Route& route, const Field& field, TemplateUse use) {
-  Template parsed = field.accept(Template::parse(field.text()));
-  for (const Template::Part& part : parsed.parts) {
-    if (part.source == Template::Source::capture && !route.path.captures(part.argument)) {
-      field.fail(
-          route.path.text().empty()
-              ? fmt::format("{{{}}} is a path's capture, so it belongs in a route", part.argument)
-              : fmt::format("the path {} captures no {{{}}}", quote(route.path.text()),
-                            part.argument));
-    }
-    if (part.source == Template::Source::fence && !use.may_use_fence) {
-      field.fail("{fence} can stand only in key_from and in probes");
-    }
-    if (part.source == Template::Source::header && use.is_stored &&
-        (is_credential_header(part.argument) || iequals(part.argument, access_header))) {
-      field.fail(fmt::format("the {} header would be stored in clear; only scope may use it",
-                             part.argument));
-    }
-  }
-  return parsed;
-}
 
 /// An empty one takes back what [defaults] has set.
 std::optional<Template> optional_template(const Route& route, const Field& field, TemplateUse use) {
@@ -139,6 +112,7 @@ using F = const Field&;
 
 constexpr auto settings = std::to_array<Setting<Route>>({
     {"protocol", read_protocol},
+    {"mode", [](R r, F f) { r.mode = f.word<Mode>(); }},
     {"ca_file", read_ca_file},
     {"upstream", [](R r, F f) { r.upstream = f.accept(parse_server_url(f.text())); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
@@ -155,6 +129,7 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"not_applied_on", read_not_applied_on},
     {"unknown_on", read_unknown_on},
     {"on_unknown", [](R r, F f) { r.on_unknown = f.word<OnUnknown>(); }},
+    {"probe", read_probe},
     {"wait", [](R r, F f) { r.wait = f.duration(); }},
     {"timeout", [](R r, F f) { r.timeout = positive(f); }},
     {"linger", [](R r, F f) { r.linger = f.duration(); }},

@@ -74,6 +74,7 @@ constexpr auto top_level = std::to_array<Setting<Settings>>({
     {"api_listen", [](S s, F f) { s.api_listen = f.accept(net::Address::parse(f.text())); }},
     {"ledger", [](S s, F f) { s.ledger = read_ledger(f); }},
     {"access_log", [](S s, F f) { s.access_log = read_access_log(f); }},
+    {"threads", [](S s, F f) { s.threads = static_cast<std::size_t>(f.integer(1, 256)); }},
     {"spool_dir", [](S s, F f) { s.spool_dir = f.path(); }},
     {"max_spool", [](S s, F f) { s.max_spool = f.size(); }},
     {"max_connections", [](S s, F f) { s.max_connections = count(f); }},
@@ -162,6 +163,7 @@ std::shared_ptr<const Settings> load(const Sources& sources) {
   settings->spool_dir = usual_spool_dir();
   read_settings(top_level, top, *settings);
   settings->routes = read_routes(top);
+  settings->limits.pause = settings->routes.longest_finite_settle();
   check_exposure(*settings, top);
   settings->origins = origins_of(settings->routes, top);
   return settings;

@@ -25,6 +25,7 @@ struct Settings {
   std::optional<net::TlsContext> tls;  // for both listeners
   std::string ledger = "picket.db";
   std::string access_log = "-";
+  std::size_t threads = 1;
   std::filesystem::path spool_dir;
   std::uint64_t max_spool = 16 * gib;
   std::size_t max_connections = 16'384;

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "proxy/gateway/forwarding.hpp"
+#include "proxy/gateway/prober.hpp"
 #include "proxy/gateway/recording.hpp"
 #include "proxy/gateway/relay.hpp"
 #include "proxy/http/call.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
+#include "proxy/ledger/commands/probes.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -15,34 +17,36 @@ using namespace std::chrono_literals;
 using http::Lost;
 
 constexpr Duration record_retry_interval = 100ms;
+constexpr Duration turn_interval = 5ms;
 /// A large answer that has brought a working ledger down so often does not fit on its disk.
 constexpr int most_breakdowns = 5;
 constexpr std::size_t large_answer = 64 * kib;
 
 class Sending {
  public:
-  Sending(std::shared_ptr<Passage> passage, Ticket ticket, http::Exchange& client)
+  Sending(std::shared_ptr<Passage> passage, const Admission& admission, http::Exchange& client)
       : passage_(std::move(passage)),
         route_(passage_->route()),
         head_(upstream_head(*passage_, client)),
         framing_(upstream_framing(*passage_, client)),
         relay_(*passage_),
         recording_(*passage_),
-        report_{.ticket = ticket, .state = State::in_flight},
-        timeout_{route_.timeout, route_.timeout} {}
+        report_{.ticket = admission.ticket, .state = State::in_flight},
+        timeout_{route_.timeout, route_.timeout},
+        needs_before_(admission.needs_before) {}
 
   Relay& relay() { return relay_; }
 
   Async<> run() {
     ++passage_->services.attempts;
-    const net::Instant started_at = net::Clock::now();
-    co_await call_upstream();
-    passage_->visit.upstream =
-        std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
-    passage_->body.clear();
-    if (report_.state == State::completed) {
-      report_.response = co_await recording_.load(std::move(known(answer_)));
+    if (needs_before_) {
+      co_await record_before();
     }
+    if (report_.state == State::in_flight) {
+      co_await call_upstream();
+    }
+    note_upstream_time();
+    passage_->body.clear();
     co_await record();
     report_.response.reset();
     recording_.clear();
@@ -51,13 +55,33 @@ class Sending {
   }
 
  private:
+  void note_upstream_time() {
+    passage_->visit.upstream =
+        std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at_);
+  }
+
+  void give_up_unsent(std::string cause) {
+    report_.state = State::not_applied;
+    report_.cause = std::move(cause);
+  }
+
+  Async<> record_before() {
+    Prober prober(passage_->services, passage_->pool);
+    const Result<Response> answer = co_await prober.look(
+        *passage_->settings, route_, known(passage_->intent.probe), Prober::longest);
+    const ledger::Before before{report_.ticket.operation, sight(answer)};
+    const auto recorded = co_await passage_->services.ledger.ask(ledger::record_before, before);
+    if (!recorded) {
+      give_up_unsent("the ledger failed, so it was not sent");
+    }
+  }
+
   /// Fills in the report.
   Async<> call_upstream() {
     auto connection =
         co_await passage_->pool.acquire(passage_->origin(), http::Reuse::careful, timeout_);
     if (!connection) {
-      report_.state = State::not_applied;
-      report_.cause = connection.error().cause;
+      give_up_unsent(connection.error().cause);
       co_return;
     }
     http::Call call(passage_->pool, passage_->origin(), std::move(*connection), head_, framing_,
@@ -65,6 +89,7 @@ class Sending {
     std::optional<Lost> lost = co_await read_answer(call);
     if (lost && lost->kind == Lost::Kind::silence && route_.linger > 0s &&
         !net::Loop::current().is_stopping()) {
+      note_upstream_time();
       tell_unknown(lost->cause);
       timeout_ = {.span = route_.linger, .grace = 0s};
       lost = co_await read_answer(call);
@@ -107,27 +132,37 @@ class Sending {
 
   /// Holds the report until the ledger takes it, or picket stops.
   Async<> record() {
-    ledger::Ledger& ledger = passage_->services.ledger;
     const net::Instant client_waits_until =
         net::Clock::now() + std::min(route_.wait, route_.timeout);
-    for (int breakdowns = 0;;) {
-      const bool was_working = ledger.is_working();
-      const auto recorded = co_await ledger.ask(ledger::report, report_);
-      if (recorded) {
-        co_return;
+    for (bool is_ready = report_.state != State::completed;;) {
+      if (!is_ready && recording_.can_load()) {
+        report_.response = recording_.load(std::move(known(answer_)));
+        is_ready = true;
       }
-      if (was_working && ++breakdowns == most_breakdowns && report_.response &&
-          report_.response->body.size() > large_answer) {
-        tell_unknown("the ledger has no room for the answer");
-        report_.response.reset();
+      const bool was_working = passage_->services.ledger.is_working();
+      if (is_ready) {
+        const auto recorded = co_await passage_->services.ledger.ask(ledger::report, report_);
+        if (recorded) {
+          co_return;
+        }
+        drop_answer_if_too_large(was_working);
       }
-      if (net::Clock::now() >= client_waits_until) {
+      if (net::Clock::now() >= client_waits_until && (is_ready || !was_working)) {
         tell_unknown("the ledger cannot record how the request ended");
         if (net::Loop::current().is_stopping()) {
           co_return;
         }
       }
-      co_await net::sleep({.span = record_retry_interval});
+      co_await net::sleep(
+          {.span = was_working && !is_ready ? turn_interval : record_retry_interval});
+    }
+  }
+
+  void drop_answer_if_too_large(bool has_broken_ledger) {
+    if (has_broken_ledger && ++breakdowns_ == most_breakdowns && report_.response &&
+        report_.response->body.size() > large_answer) {
+      tell_unknown("the ledger has no room for the answer");
+      report_.response.reset();
     }
   }
 
@@ -158,7 +193,10 @@ class Sending {
   Recording recording_;
   Report report_;
   net::Timeout timeout_;
+  net::Instant started_at_ = net::Clock::now();
   std::optional<ResponseHead> answer_;
+  int breakdowns_ = 0;
+  bool needs_before_;
   bool has_whole_answer_ = false;
 };
 
@@ -166,10 +204,11 @@ Async<> run_to_end(std::shared_ptr<Sending> sending) { co_await sending->run(); 
 
 }  // namespace
 
-Async<> make_attempt(std::shared_ptr<Passage> passage, Ticket ticket, http::Exchange& client) {
+Async<> make_attempt(std::shared_ptr<Passage> passage, const Admission& admission,
+                     http::Exchange& client) {
   passage->visit.outcome = telemetry::Outcome::forwarded;
-  passage->visit.operation = ticket.operation;
-  const auto sending = std::make_shared<Sending>(std::move(passage), ticket, client);
+  passage->visit.operation = admission.ticket.operation;
+  const auto sending = std::make_shared<Sending>(std::move(passage), admission, client);
   net::Loop::current().spawn(run_to_end(sending));
   co_await sending->relay().serve(client);
 }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "policy/state/operation.hpp"
+#include "policy/state/admission.hpp"
 #include "proxy/gateway/passage.hpp"
 
 namespace picket::gateway {
@@ -10,6 +10,7 @@ namespace picket::gateway {
 /// Sends an admitted operation, records how that ends, and answers the client.
 /// Returns once the client has its answer. The attempt itself always runs to its end: it goes on
 /// after the client has left, and lingers after the client was told that the outcome is unknown.
-Async<> make_attempt(std::shared_ptr<Passage> passage, Ticket ticket, http::Exchange& client);
+Async<> make_attempt(std::shared_ptr<Passage> passage, const Admission& admission,
+                     http::Exchange& client);
 
 }  // namespace picket::gateway

@@ -4,12 +4,12 @@
 
 #include "policy/problem.hpp"
 #include "policy/request/ambiguity.hpp"
+#include "proxy/gateway/admit.hpp"
 #include "proxy/gateway/attempt.hpp"
 #include "proxy/gateway/forwarding.hpp"
 #include "proxy/gateway/identify.hpp"
 #include "proxy/gateway/pass_through.hpp"
 #include "proxy/gateway/replay.hpp"
-#include "proxy/ledger/commands/attempts.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -21,22 +21,32 @@ std::optional<Refusal> screen(Passage& passage) {
     return caller.error();
   }
   passage.caller = *caller;
-  return check_unambiguous(passage.request, passage.settings->routes);
+  return check_confined(passage.request, passage.settings->routes);
 }
 
-std::string_view overload_of(const Passage& passage) {
-  if (net::Loop::current().is_stopping()) {
-    return "picket is stopping";
+/// What is to be done with the request. One that needs no ledger just passes, as a read does.
+Async<Checked<Admission>> decide(Passage& passage, http::Exchange& client) {
+  if (auto refusal = check_unambiguous(passage.request, passage.settings->routes)) {
+    co_return std::move(*refusal);
   }
-  // Lingering attempts have no client, so the limit on connections does not bound them.
-  const bool is_full = passage.services.attempts >= passage.settings->max_connections;
-  return is_full ? "as many attempts are under way as max_connections allows" : "";
+  const auto applicant = co_await identify(passage, client);
+  if (!applicant) {
+    co_return applicant.error();
+  }
+  if (!applicant->has_value()) {
+    co_return Admission{.kind = Admission::Kind::read};
+  }
+  co_return co_await admit(passage, known(*applicant), client);
 }
 
-Async<Checked<Admission>> admit(Passage& passage, Applicant applicant, http::Exchange& client) {
-  applicant.overload = overload_of(passage);
-  const ledger::Patience patience{passage.route().wait, &client.channel().stream()};
-  co_return co_await passage.services.ledger.ask(ledger::admit, applicant, patience);
+/// Notes the decision about an observed request, and lets it pass unless its body is lost.
+void overrule(Checked<Admission>& admission, Passage& passage, http::Exchange& client) {
+  passage.visit.would = what_it_would_do(admission);
+  const bool has_body = passage.body_digest || client.body().received() == 0;
+  if (admission ? admission->kind == Admission::Kind::replay
+                : has_body && admission.error().code != Code::unauthorized) {
+    admission = Admission{.kind = Admission::Kind::read};
+  }
 }
 
 /// The way of one request. Returns a refusal only if the client has had no answer.
@@ -53,15 +63,10 @@ Async<std::optional<Refusal>> conduct(const std::shared_ptr<Passage>& passage,
     co_return std::nullopt;
   }
 
-  const auto applicant = co_await identify(*passage, client);
-  if (!applicant) {
-    co_return applicant.error();
+  auto admission = co_await decide(*passage, client);
+  if (passage->protocol->is_observed()) {
+    overrule(admission, *passage, client);
   }
-  if (!applicant->has_value()) {
-    co_return co_await pass_through(*passage, client);
-  }
-
-  auto admission = co_await admit(*passage, known(*applicant), client);
   if (!admission) {
     co_return admission.error();
   }
@@ -71,7 +76,7 @@ Async<std::optional<Refusal>> conduct(const std::shared_ptr<Passage>& passage,
   if (admission->kind == Admission::Kind::read) {
     co_return co_await pass_through(*passage, client);
   }
-  co_await make_attempt(passage, admission->ticket, client);
+  co_await make_attempt(passage, *admission, client);
   co_return std::nullopt;
 }
 

@@ -26,7 +26,8 @@ Async<std::optional<Refusal>> spool_body(Passage& passage, http::Exchange& clien
     if (!piece) {
       co_return piece.error();
     }
-    if (passage.body.size() + piece->size() > limit) {
+    // What has been read of an observed body cannot be put back, so all of it is read.
+    if (passage.body.size() + piece->size() > limit && !passage.protocol->is_observed()) {
       co_return too_large(passage.route());
     }
     if (const auto error = passage.body.append(*piece)) {
@@ -98,7 +99,9 @@ Application apply(Passage& passage, BodyView& view) {
       return *refusal;
     }
     applicant.fingerprint = passage.protocol->fingerprint(known(passage.body_digest));
-    applicant.credential = conceal(passage.protocol->credential(), intent.key_hash);
+    const std::string credential = passage.protocol->credential();
+    applicant.credential = conceal(credential, intent.key_hash);
+    applicant.sender = std::hash<std::string>{}(credential) * 31 + intent.scope_hash;
   }
   return applicant;
 }

@@ -13,11 +13,13 @@ constexpr std::uint64_t most_loaded = 32 * mib;
 }  // namespace
 
 void Recording::append(std::string_view bytes) {
-  if (is_wanted_ && body_.size() + bytes.size() > passage_.route().max_recorded) {
+  size_ += bytes.size();
+  if (is_wanted_ && size_ > passage_.route().max_recorded) {
     is_wanted_ = false;
     body_.clear();
   }
-  if (const auto error = is_wanted_ ? body_.append(bytes) : std::nullopt) {
+  if (const auto error =
+          is_wanted_ && !passage_.intent.is_observed ? body_.append(bytes) : std::nullopt) {
     give_up(*error);
   }
 }
@@ -29,24 +31,27 @@ void Recording::give_up(const Error& error) {
   body_.clear();
 }
 
-Async<std::shared_ptr<const Response>> Recording::load(ResponseHead head) {
+bool Recording::can_load() const {
+  return body_.size() <= least_charged || passage_.services.loaded_answer_bytes < most_loaded;
+}
+
+std::shared_ptr<const Response> Recording::load(ResponseHead head) {
   if (!is_wanted_) {
-    co_return nullptr;
+    return nullptr;
+  }
+  if (passage_.intent.is_observed) {
+    head = {.status = head.status};  // enough to say that a retry would be replayed
   }
   if (body_.size() > least_charged) {
-    std::atomic<std::uint64_t>& loaded = passage_.services.loaded_answer_bytes;
-    while (loaded >= most_loaded) {
-      co_await net::sleep({.span = std::chrono::milliseconds(5)});
-    }
-    loaded += charge_ = body_.size();
+    passage_.services.loaded_answer_bytes += charge_ = body_.size();
   }
   Response response{recorded_head(std::move(head)), std::string(body_.size(), '\0')};
   if (!body_.read(0, response.body)) {
     give_up({"cannot read a spool file: " + net::last_error()});
-    co_return nullptr;
+    return nullptr;
   }
   body_.clear();
-  co_return std::make_shared<const Response>(std::move(response));
+  return std::make_shared<const Response>(std::move(response));
 }
 
 void Recording::clear() {

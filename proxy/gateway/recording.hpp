@@ -17,9 +17,10 @@ class Recording {
 
   void append(std::string_view bytes);
 
-  /// The whole answer in memory, or null if it is not to be kept. Large ones take turns, so that a
-  /// slow ledger cannot make them fill the memory; `clear` ends the turn.
-  Async<std::shared_ptr<const Response>> load(ResponseHead head);
+  /// Large answers take turns, so that a slow ledger cannot make them fill the memory.
+  bool can_load() const;
+  /// The whole answer in memory, or null if it is not to be kept. `clear` ends the turn.
+  std::shared_ptr<const Response> load(ResponseHead head);
   void clear();
 
  private:
@@ -28,6 +29,7 @@ class Recording {
   Passage& passage_;
   http::Spool body_;  // max_recorded bounds it: others' uploads must not cost an answer its replay
   bool is_wanted_ = passage_.intent.key.has_value();
+  std::uint64_t size_ = 0;
   std::uint64_t charge_ = 0;
 };
 

@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 /// still be told why.
 constexpr std::uint64_t largest_held_whole = 64 * kib;
 constexpr std::size_t piece_bytes = 64 * kib;
+constexpr std::uint64_t most_read_ahead = 1 * gib;
 constexpr std::size_t most_interims = 8;
 /// For how long in all a client may slow its attempt down. One that keeps up never costs any disk.
 constexpr Duration patience_with_client = 1s;
@@ -60,9 +61,9 @@ Async<> Relay::pass(std::string_view bytes, bool is_last) {
   if (!has_room() && waited_ < patience_with_client) {
     co_await await_room(patience_with_client - std::chrono::floor<Duration>(waited_));
   }
-  // With no spool space left, only the client's own timeout ends the wait.
+  // Past that, or with no spool space left, only the client's own timeout ends the wait.
   while (!has_room()) {
-    if (backlog_.size() < passage_.route().max_body && !backlog_.append(bytes)) {
+    if (backlog_.size() - backlog_sent_ < most_read_ahead && !backlog_.append(bytes)) {
       co_return;
     }
     co_await await_room(1s);

@@ -40,7 +40,8 @@ Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
   Result<ResponseHead> head = Error{};
   const std::function<void()> work = [&] { head = prepare(passage, *admission.response, body); };
   // Even a short body can decode to a very long one.
-  if (http::accepts_codings(passage.request.head.headers, admission.response->head.headers)) {
+  const Response& recorded = *admission.response;
+  if (recorded.body.size() < net::least_aside_bytes && !http::is_coded(recorded.head.headers)) {
     work();
   } else {
     co_await net::run_aside(work);

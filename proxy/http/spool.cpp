@@ -6,12 +6,14 @@
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
+#include "proxy/net/aside.hpp"
 
 namespace picket::http {
 namespace {
 
 constexpr std::uint64_t max_memory_each = 64 * kib;
 constexpr std::uint64_t max_memory_in_all = 32 * mib;
+constexpr std::uint64_t largest_closed_at_once = 16 * mib;
 constexpr std::uint64_t piece_bytes = 64 * kib;
 
 }  // namespace
@@ -75,6 +77,9 @@ void Spool::clear() {
   space_.memory_bytes -= std::exchange(memory_charge_, 0);
   space_.disk_bytes -= std::exchange(disk_charge_, 0);
   std::string().swap(memory_);
+  if (size_ > largest_closed_at_once) {
+    net::close_aside(std::move(file_));
+  }
   file_ = net::File();
   size_ = polled_ = 0;
 }

@@ -8,6 +8,7 @@
 #include "policy/state/claims.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/fence.hpp"
+#include "policy/state/finding.hpp"
 #include "policy/state/operation.hpp"
 #include "proxy/ledger/archive.hpp"
 
@@ -33,15 +34,55 @@ struct Layout<Attempt> {
 
 template <>
 struct Layout<Resolution> {
-  static auto members(auto& it) { return std::tie(it.is_applied, it.at, it.by, it.note); }
+  static auto members(auto& it) {
+    return std::tie(it.is_applied, it.is_by_probe, it.at, it.by, it.note);
+  }
+};
+
+template <>
+struct Layout<ProbePlan::Match> {
+  static auto members(auto& it) { return std::tie(it.pointer, it.value); }
+};
+
+template <>
+struct Layout<ProbePlan> {
+  static auto members(auto& it) {
+    return std::tie(it.upstream, it.target, it.url_hash, it.applied_if, it.match);
+  }
+};
+
+template <>
+struct Layout<Sighting> {
+  static auto members(auto& it) { return std::tie(it.status, it.body, it.excerpt); }
+};
+
+template <>
+struct Layout<Evidence> {
+  static auto members(auto& it) { return std::tie(it.proof, it.reason, it.sighting, it.at); }
+};
+
+template <>
+struct Layout<Probe> {
+  static auto members(auto& it) {
+    return std::tie(it.plan, it.before, it.spoiled, it.count, it.next_at, it.latest);
+  }
+};
+
+template <>
+struct Layout<Finding> {
+  static auto members(auto& it) {
+    return std::tie(it.operation, it.route, it.key_scheme, it.key, it.fence, it.method, it.path,
+                    it.created_at, it.cause, it.state, it.resolution);
+  }
 };
 
 template <>
 struct Layout<Operation> {
   static auto members(auto& it) {
     return std::tie(it.id, it.key, it.key_hash, it.fingerprint, it.credential, it.method, it.path,
-                    it.route, it.created_at, it.keep_response, it.keep_key, it.attempts,
-                    it.completed_at, it.status, it.has_response, it.resolution);
+                    it.route, it.key_scheme, it.is_observed, it.created_at, it.keep_response,
+                    it.keep_key, it.attempts, it.completed_at, it.status, it.has_response, it.doubt,
+                    it.probe, it.resolution);
   }
 };
 
@@ -105,11 +146,13 @@ Record decode(std::string_view bytes) {
 template std::string encode(const Operation&);
 template std::string encode(const Fence&);
 template std::string encode(const Receipt&);
+template std::string encode(const Finding&);
 template std::string encode(const Event&);
 template std::string encode(const ResponseHead&);
 template Operation decode(std::string_view);
 template Fence decode(std::string_view);
 template Receipt decode(std::string_view);
+template Finding decode(std::string_view);
 template Event decode(std::string_view);
 template ResponseHead decode(std::string_view);
 

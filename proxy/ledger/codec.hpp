@@ -4,7 +4,7 @@
 #include <string_view>
 
 // The bytes of a `record` column, the same in each store. codec.cpp describes them.
-// Both functions exist for Operation, Fence, Receipt, Event and ResponseHead.
+// Both functions exist for Operation, Fence, Receipt, Finding, Event and ResponseHead.
 
 namespace picket::ledger {
 

@@ -2,19 +2,24 @@
 
 #include "policy/base/spelling.hpp"
 #include "policy/state/leases.hpp"
+#include "policy/state/probing.hpp"
 #include "policy/state/retention.hpp"
 
 namespace picket::ledger {
 
-std::array<Value, 7> columns(const Operation& operation, const std::string& record) {
+std::array<Value, 8> columns(const Operation& operation, const std::string& record) {
+  // An observed one is kept out of the indexes that lists use, once recovery has no need of it.
+  const bool is_listed = !operation.is_observed;
+  const State state = operation.state();
   const FenceName* const fence = operation.fence();
   return {number(operation.id),
-          spell(operation.state()),
+          spell(is_listed || state == State::in_flight ? state : State::completed),
           unless_never(due_at(operation)),
+          unless_never(probe_due_at(operation)),
           Blob{record},
           operation.key ? Value(operation.key_hash.brief()) : Value(),
-          operation.key ? Value(operation.key->text) : Value(),
-          fence != nullptr ? Value(fence->text) : Value()};
+          operation.key && is_listed ? Value(operation.key->text) : Value(),
+          fence != nullptr && is_listed ? Value(fence->text) : Value()};
 }
 
 std::array<Value, 6> columns(const Fence& fence, const std::string& record) {

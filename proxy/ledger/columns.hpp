@@ -13,8 +13,8 @@
 
 namespace picket::ledger {
 
-/// id, state, due_at, record, key_hash, key, fence. Only the first four ever change.
-std::array<Value, 7> columns(const Operation& operation, const std::string& record);
+/// id, state, due_at, probe_at, record, key_hash, key, fence. Only the first five ever change.
+std::array<Value, 8> columns(const Operation& operation, const std::string& record);
 
 /// name, record, pool, state, sequence, due_at
 std::array<Value, 6> columns(const Fence& fence, const std::string& record);

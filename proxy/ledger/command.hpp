@@ -31,8 +31,9 @@ class Command {
   virtual bool is_abandoned() const { return false; }
 
   const Duration patience;
-  void* asker = nullptr;         // for whoever hands the answer back
-  std::uint64_t arrival = 0;     // these two are the engine's
+  void* asker = nullptr;      // for whoever hands the answer back
+  std::uint64_t arrival = 0;  // these three are the engine's
+  std::optional<Topic> line;
   std::optional<Time> deadline;  // set when it first waits
 };
 

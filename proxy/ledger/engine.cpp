@@ -26,6 +26,9 @@ Engine::Engine(Store& store, const Limits& limits, Log log)
       transaction_(store, limits.keep_finished) {
   transaction_.begin();
   transaction_.join();
+  if (transaction_.context().paused_until == never) {
+    transaction_.pause_until(after(transaction_.now(), limits_.pause));
+  }
   abandon_attempts_of(transaction_, [](NodeId) { return true; });
   transaction_.commit();
 }
@@ -87,27 +90,32 @@ void Engine::transact(Duration uptime) {
 
 void Engine::run(Command& command) {
   if (command.deadline && command.is_abandoned()) {
-    answered_.push_back(&command);
+    answer(command);
     return;
   }
   std::optional<Wait> wait = command.run(transaction_);
   if (!wait) {
-    answered_.push_back(&command);
+    answer(command);
     return;
   }
   command.refuse(std::move(wait->otherwise));
   const Time deadline = command.deadline.value_or(after(transaction_.now(), command.patience));
   if (deadline <= transaction_.now() || is_stopping_) {
-    answered_.push_back(&command);
+    answer(command);
   } else if (waiters_.size() >= limits_.max_waiters && !command.deadline) {
     command.refuse(
         {Code::overloaded, fmt::format("{} requests are waiting already", waiters_.size())});
-    answered_.push_back(&command);
+    answer(command);
   } else {
     command.deadline = deadline;
     wake_for_changes();  // before it is parked: it has seen its own changes
-    waiters_.park(command, std::move(wait->topics), std::min(wait->until, deadline));
+    waiters_.park(command, std::move(*wait));
   }
+}
+
+void Engine::answer(Command& command) {
+  answered_.push_back(&command);
+  wake(waiters_.take_next_after(command));
 }
 
 void Engine::wake(const Waiters::Commands& commands) {
@@ -134,7 +142,7 @@ void Engine::fail(const std::string& cause, Duration uptime) {
 void Engine::refuse_everyone() {
   wake(waiters_.take_if([](const Command&) { return true; }));
   for (const auto& [arrival, command] : std::exchange(ready_, {})) {
-    answered_.push_back(command);
+    answer(*command);
   }
   for (Command* const command : answered_) {
     command->refuse({Code::ledger_unavailable, "the ledger cannot be written"});

@@ -41,6 +41,7 @@ class Engine {
  private:
   void transact(Duration uptime);
   void run(Command& command);
+  void answer(Command& command);
   void wake(const Waiters::Commands& commands);
   void wake_for_changes();
   void recover();

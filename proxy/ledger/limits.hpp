@@ -12,6 +12,7 @@ struct Limits {
   std::size_t max_waiters = 10'000;
   std::int64_t max_events = 100'000;  // of each kind
   Duration keep_finished = std::chrono::days(30);
+  Duration pause{};  // after lost commits: the routes' longest finite settle
 };
 
 }  // namespace picket::ledger

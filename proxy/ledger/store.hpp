@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -12,6 +13,7 @@
 #include "policy/message.hpp"
 #include "policy/state/ruling.hpp"
 #include "proxy/ledger/sql.hpp"
+#include "proxy/net/file.hpp"
 
 namespace picket::ledger {
 
@@ -84,6 +86,14 @@ struct IdScan {
   std::optional<std::int64_t> next;
 };
 
+/// A backup in the making. Until it is whole, only the ledger's thread touches it.
+struct Copy {
+  net::File file;  // has no name
+  bool wants_more = false;
+  bool is_whole = false;
+  std::optional<Error> failure;
+};
+
 /// A database that holds a ledger. It stores rows and knows no rule. Rows that each write touches
 /// go through `load` and `write`, in bulk; the others through `sql`, in statements that all stores
 /// understand. One thread uses it at a time, and any call may throw StoreError.
@@ -107,6 +117,11 @@ class Store {
 
   /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
   virtual bool tidy() = 0;
+
+  /// The copy grows by a slice after each commit before which more was wanted.
+  virtual Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& /*folder*/) {
+    return Error{"only a SQLite ledger is backed up by picket; use the database's own tools"};
+  }
 };
 
 }  // namespace picket::ledger

@@ -3,7 +3,10 @@
 #include <algorithm>
 
 #include "policy/base/units.hpp"
+#include "policy/state/finding.hpp"
 #include "policy/state/leases.hpp"
+#include "policy/state/loss.hpp"
+#include "proxy/ledger/codec.hpp"
 
 namespace picket::ledger {
 namespace {
@@ -125,14 +128,22 @@ void Transaction::apply(Changes changes) {
     erase_fence(name);
   }
   for (Event& event : changes.events) {
-    event.at = now();
-    if (is_notice(event.kind)) {
-      notices_.add(std::move(event));
-    } else {
-      write_notices();
-      put(std::move(event));
-    }
+    record(std::move(event));
   }
+}
+
+void Transaction::record(Event event) {
+  event.at = now();
+  if (is_notice(event.kind)) {
+    notices_.add(std::move(event));
+  } else {
+    write_notices();
+    put(std::move(event));
+  }
+}
+
+void Transaction::jump_counters(const Counters& other) {
+  context_.last = jump(context_.last, other, now());
 }
 
 void Transaction::put(Fence fence) {
@@ -276,6 +287,12 @@ void Transaction::flush() {
     (is_stored ? pending_.changed_operations : pending_.new_operations)
         .push_back(&known(entry.row));
     written_operations_.push_back(id);
+    if (const auto finding = finding_of(known(entry.row))) {
+      const std::string record = encode(*finding);
+      store_.sql().execute(
+          "INSERT INTO findings VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = $2",
+          {number(id), Blob{record}});
+    }
   }
   for (const auto& [hold, change] : std::exchange(hold_changes_, {})) {
     if (change != 0) {

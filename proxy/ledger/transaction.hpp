@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "policy/state/duplicates.hpp"
 #include "policy/state/ruling.hpp"
 #include "proxy/ledger/notices.hpp"
 #include "proxy/ledger/store.hpp"
@@ -40,10 +41,19 @@ class Transaction {
     return std::move(ruling.decision);
   }
 
+  void record(Event event);
+  /// Wakes those who wait for a change that was made through `sql`.
+  void announce(Topic topic) { changed_.push_back(topic); }
   void erase_operation(OperationId id);
 
   /// Makes the notices so far part of this transaction.
   void write_notices();
+
+  /// Moves the counters past all that a ledger with lost commits, or `other`, can have given out.
+  void jump_counters(const Counters& other = {});
+  void pause_until(Time time) { context_.paused_until = time; }
+  /// What this node has admitted lately.
+  Duplicates& duplicates() { return duplicates_; }
 
   /// The store, with all changes so far written to it.
   Store& store();
@@ -118,6 +128,7 @@ class Transaction {
   std::vector<Topic> changed_;
 
   Notices notices_;
+  Duplicates duplicates_;
   std::map<EventKind, std::int64_t> event_counts_;
 };
 

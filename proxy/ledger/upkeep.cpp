@@ -1,20 +1,12 @@
 #include "proxy/ledger/upkeep.hpp"
 
 #include "policy/base/spelling.hpp"
+#include "policy/state/leases.hpp"
 #include "policy/state/outcome.hpp"
 #include "policy/state/retention.hpp"
 
 namespace picket::ledger {
 namespace {
-
-std::vector<OperationId> load_operations(Transaction& transaction, std::string_view statement,
-                                         std::initializer_list<Value> values) {
-  std::vector<OperationId> ids;
-  transaction.sql().query(statement, values,
-                          [&](const Row& row) { ids.push_back(OperationId{row.integer(0)}); });
-  transaction.prefetch({.operations = ids});
-  return ids;
-}
 
 bool expire_operations(Transaction& transaction, std::size_t limit) {
   const Time now = transaction.now();
@@ -56,12 +48,27 @@ void trim_events(Transaction& transaction, std::int64_t most) {
           "DELETE FROM events WHERE id IN"
           " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT $2 OFFSET $3)",
           {spell(kind), 2 * written + 1000, most});
+      if (kind == EventKind::unknown) {
+        transaction.sql().execute(
+            "DELETE FROM findings WHERE id IN (SELECT id FROM findings ORDER BY id DESC LIMIT $1 "
+            "OFFSET $2)",
+            {2 * written + 1000, most});
+      }
       written = 0;
     }
   }
 }
 
 }  // namespace
+
+std::vector<OperationId> load_operations(Transaction& transaction, std::string_view statement,
+                                         std::initializer_list<Value> values) {
+  std::vector<OperationId> ids;
+  transaction.sql().query(statement, values,
+                          [&](const Row& row) { ids.push_back(OperationId{row.integer(0)}); });
+  transaction.prefetch({.operations = ids});
+  return ids;
+}
 
 bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size) {
   const std::size_t limit = batch_size == 0 ? 1024 : 16 + 2 * batch_size;
@@ -96,6 +103,22 @@ bool age_tasks(Transaction& transaction, std::size_t limit) {
     }
   }
   return due.size() == limit;
+}
+
+std::size_t start_over(Transaction& transaction, const std::string& why) {
+  std::vector<FenceName> claimed;
+  transaction.sql().query("SELECT name FROM fences WHERE state = 'claimed'", {},
+                          [&](const Row& row) { claimed.push_back({std::string(row.bytes(0))}); });
+  transaction.prefetch({.fences = claimed});
+  transaction.record({.kind = EventKind::restore, .detail = why});
+  for (const FenceName& name : claimed) {
+    const Fence& task = *transaction.fence(name).fence;
+    if (task.as_task().state == TaskState::claimed) {
+      transaction.apply(end_lease(task, Lease::revoked, why, transaction.context()));
+    }
+  }
+  transaction.pause_until(never);
+  return claimed.size();
 }
 
 Time next_task_due(Transaction& transaction) {

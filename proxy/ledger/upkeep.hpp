@@ -8,12 +8,20 @@
 
 namespace picket::ledger {
 
+/// Loads the operations whose ids the statement gives.
+std::vector<OperationId> load_operations(Transaction& transaction, std::string_view statement,
+                                         std::initializer_list<Value> values);
+
 /// Removes a bounded amount of what has expired, and returns whether more is due. No answer depends
 /// on it. The amount grows with `batch_size`, so that expiry keeps pace with writes.
 bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size);
 
 /// Makes unknown all attempts in flight on nodes that have died.
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);
+
+/// For a ledger that may have lost commits: ends all leases, and asks for the pause. Returns how
+/// many tasks were claimed.
+std::size_t start_over(Transaction& transaction, const std::string& why);
 
 /// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
 bool age_tasks(Transaction& transaction, std::size_t limit = 1024);

@@ -2,7 +2,20 @@
 
 namespace picket::ledger {
 
-void Waiters::park(Command& command, std::vector<Topic> topics, Time until) {
+void Waiters::park(Command& command, Wait wait) {
+  std::vector<Topic> topics = std::move(wait.topics);
+  Time until = std::min(wait.until, known(command.deadline));
+  if (wait.line) {
+    command.line = wait.line;
+    lines_.emplace(*wait.line, command.arrival);
+    if (lines_.lower_bound({*wait.line, 0})->second != command.arrival) {
+      topics.clear();
+      until = known(command.deadline);
+    }
+  }
+  if (wait.own_topic) {
+    topics.push_back(*wait.own_topic);
+  }
   for (const Topic topic : topics) {
     by_topic_.emplace(topic, command.arrival);
   }
@@ -26,6 +39,17 @@ Waiters::Commands Waiters::take_waiting_for(Topic topic) {
     taken.push_back(take(next->second));
   }
   return taken;
+}
+
+Waiters::Commands Waiters::take_next_after(const Command& answered) {
+  if (!answered.line) {
+    return {};
+  }
+  lines_.erase({*answered.line, answered.arrival});
+  const auto first = lines_.lower_bound({*answered.line, 0});
+  const bool is_waiting = first != lines_.end() && first->first == *answered.line &&
+                          first->second > answered.arrival && parked_.contains(first->second);
+  return is_waiting ? Commands{take(first->second)} : Commands();
 }
 
 Waiters::Commands Waiters::take_due(Time now) {

@@ -17,10 +17,12 @@ class Waiters {
  public:
   using Commands = std::vector<Command*>;
 
-  void park(Command& command, std::vector<Topic> topics, Time until);
+  void park(Command& command, Wait wait);
 
   /// Each of these removes the commands that it returns.
   Commands take_waiting_for(Topic topic);
+  /// For a command that has its answer: the next in its line, if it was in one.
+  Commands take_next_after(const Command& answered);
   Commands take_due(Time now);
   Commands take_if(const std::function<bool(const Command&)>& is_wanted);
 
@@ -39,6 +41,7 @@ class Waiters {
   std::map<std::uint64_t, Parked> parked_;
   std::set<std::pair<Topic, std::uint64_t>> by_topic_;
   std::set<std::pair<Time, std::uint64_t>> by_time_;
+  std::set<std::pair<Topic, std::uint64_t>> lines_;  // those that are woken keep their places
 };
 
 }  // namespace picket::ledger

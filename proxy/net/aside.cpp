@@ -17,4 +17,9 @@ Async<> run_aside(const std::function<void()>& work) {
   co_await is_done.wait();
 }
 
+void close_aside(File file) {
+  static boost::asio::thread_pool thread(1);
+  boost::asio::post(thread, [closed = std::move(file)] {});
+}
+
 }  // namespace picket::net

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "proxy/net/async.hpp"
+#include "proxy/net/file.hpp"
 
 namespace picket::net {
 
@@ -13,5 +14,8 @@ inline constexpr std::uint64_t least_aside_bytes = std::uint64_t{256} * 1024;
 /// Runs `work` on a thread that is no loop's, so that a large body holds no other request up.
 /// There is one such thread, which also bounds the memory that such work takes.
 Async<> run_aside(const std::function<void()>& work);
+
+/// Closing a large file that has no name frees its blocks, which can take seconds.
+void close_aside(File file);
 
 }  // namespace picket::net

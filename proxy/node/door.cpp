@@ -11,26 +11,32 @@ constexpr std::size_t most_turned_away = 256;
 }  // namespace
 
 Async<> Door::admit_from(net::Listener listener) {
-  while (true) {
+  for (std::size_t turn = 0;; ++turn) {
     auto accepted = co_await listener.accept();
     if (!accepted) {
       co_return;
     }
     const std::size_t limit = settings_.get()->max_connections;
-    std::optional<Refusal> turn_away;
-    if (open_ >= limit) {
-      turn_away.emplace(Code::overloaded, fmt::format("all {} connections are in use", limit));
+    if (open_ >= limit + most_turned_away) {
+      continue;
     }
-    if (open_ < limit + most_turned_away) {
-      net::Loop::current().spawn(serve(std::move(*accepted), std::move(turn_away)));
-    }
+    const bool is_turned_away = open_++ >= limit;
+    const Room room = rooms_[turn % rooms_.size()];
+    const auto connection = std::make_shared<net::Accepted>(std::move(*accepted));
+    room.loop->post([this, room, connection, is_turned_away] {
+      room.loop->spawn(serve(std::move(*connection), *room.handler, is_turned_away));
+    });
   }
 }
 
-Async<> Door::serve(net::Accepted accepted, std::optional<Refusal> turn_away) {
-  ++open_;
+Async<> Door::serve(net::Accepted accepted, http::Handler& handler, bool is_turned_away) {
   const std::optional<net::TlsContext> tls = settings_.get()->tls;
-  co_await http::serve(std::move(accepted), tls, handler_, std::move(turn_away));
+  std::optional<Refusal> turn_away;
+  if (is_turned_away) {
+    turn_away.emplace(Code::overloaded, fmt::format("all {} connections are in use",
+                                                    settings_.get()->max_connections));
+  }
+  co_await http::serve(std::move(accepted), tls, handler, std::move(turn_away));
   --open_;
 }
 

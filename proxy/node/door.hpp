@@ -1,6 +1,7 @@
 #pragma once
 
-#include <cstddef>
+#include <atomic>
+#include <vector>
 
 #include "proxy/config/settings.hpp"
 #include "proxy/http/server.hpp"
@@ -11,18 +12,24 @@ namespace picket::node {
 /// that a crowd at the proxy cannot keep workers from renewing their leases.
 class Door {
  public:
-  Door(const config::LiveSettings& settings, http::Handler& handler)
-      : settings_(settings), handler_(handler) {}
+  explicit Door(const config::LiveSettings& settings) : settings_(settings) {}
 
+  /// Connections are dealt out in turn to the handlers, each on its loop.
+  void add(net::Loop& loop, http::Handler& handler) { rooms_.push_back({&loop, &handler}); }
   /// Returns when the loop stops.
   Async<> admit_from(net::Listener listener);
 
  private:
-  Async<> serve(net::Accepted accepted, std::optional<Refusal> turn_away);
+  struct Room {
+    net::Loop* loop;
+    http::Handler* handler;
+  };
+
+  Async<> serve(net::Accepted accepted, http::Handler& handler, bool is_turned_away);
 
   const config::LiveSettings& settings_;
-  http::Handler& handler_;
-  std::size_t open_ = 0;
+  std::vector<Room> rooms_;
+  std::atomic<std::size_t> open_ = 0;
 };
 
 }  // namespace picket::node

@@ -4,11 +4,17 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <deque>
+#include <thread>
 
 #include "proxy/api/api.hpp"
+#include "proxy/config/field.hpp"
+#include "proxy/config/reload.hpp"
 #include "proxy/gateway/gateway.hpp"
-#include "proxy/ledger/sqlite/sqlite_store.hpp"
+#include "proxy/gateway/prober.hpp"
+#include "proxy/ledger/open.hpp"
 #include "proxy/node/door.hpp"
+#include "proxy/node/systemd.hpp"
 
 namespace picket::node {
 namespace {
@@ -24,11 +30,11 @@ T or_throw(Result<T> result) {
 }
 
 std::unique_ptr<ledger::Ledger> open_ledger(const config::Settings& settings) try {
-  return std::make_unique<ledger::Ledger>(ledger::sqlite::open({.path = settings.ledger}),
-                                          settings.limits, log_message);
+  return std::make_unique<ledger::Ledger>(ledger::open_store(settings.ledger), settings.limits,
+                                          log_message);
 } catch (const ledger::StoreError& error) {
-  throw std::runtime_error(
-      fmt::format("cannot open the ledger {}: {}", quote(settings.ledger), error.what()));
+  throw std::runtime_error(fmt::format("cannot open the ledger {}: {}",
+                                       ledger::describe_store(settings.ledger), error.what()));
 }
 
 void raise_descriptor_limit() {
@@ -39,10 +45,22 @@ void raise_descriptor_limit() {
   }
 }
 
+/// What each of the `threads` loops has for itself.
+struct Worker {
+  Worker(net::Loop& its_loop, gateway::Services& services)
+      : loop(its_loop), gateway(services, pool) {}
+
+  net::Loop& loop;
+  http::Pool pool;
+  gateway::Gateway gateway;
+};
+
 class Node {
  public:
   explicit Node(const config::Sources& sources)
-      : first_(config::load(sources)),
+      : sources_(sources),
+        first_(config::load(sources)),
+        loops_(first_->threads),
         settings_(first_),
         spool_space_{.folder = first_->spool_dir, .max_disk_bytes = first_->max_spool},
         ledger_(open_ledger(*first_)),
@@ -52,46 +70,97 @@ class Node {
       throw std::runtime_error(fmt::format("spool_dir {}: {}", quote(spool_space_.folder.string()),
                                            file.error().message));
     }
+    for (net::Loop& loop : loops_) {
+      proxy_door_.add(loop, workers_.emplace_back(loop, services_).gateway);
+    }
+    declare_routes();
   }
 
+  /// The first loop, on this thread, also has the listeners, the API, the probes and the signals.
   void run() {
-    loop_.run([this] {
-      net::Listener proxy = or_throw(net::Listener::open(first_->listen));
-      net::Listener api = or_throw(net::Listener::open(first_->api_listen));
-      signals_ = net::handle_signals({SIGTERM, SIGINT}, [this](int) { stop(); });
-      const std::string_view scheme = first_->tls ? "https" : "http";
-      log_message(fmt::format("proxy listening on {}://{}", scheme, proxy.address().text()));
-      log_message(fmt::format("API listening on {}://{}", scheme, api.address().text()));
-      loop_.spawn(pool_.tend());
-      loop_.spawn(proxy_door_.admit_from(std::move(proxy)));
-      loop_.spawn(api_door_.admit_from(std::move(api)));
+    Worker& main = workers_.front();
+    api::Api api(services_, main.pool);
+    api_door_.add(main.loop, api);
+    gateway::Prober prober(services_, main.pool);
+    std::vector<std::jthread> threads;
+    main.loop.run([&] {
+      net::Listener proxy_listener = or_throw(net::Listener::open(first_->listen));
+      net::Listener api_listener = or_throw(net::Listener::open(first_->api_listen));
+      signals_ = net::handle_signals({SIGTERM, SIGINT, SIGHUP},
+                                     [this](int signal) { signal == SIGHUP ? reload() : stop(); });
+      announce("proxy", proxy_listener);
+      announce("API", api_listener);
+      tell_systemd("READY=1");
+
+      for (std::size_t index = 1; index < workers_.size(); ++index) {
+        threads.emplace_back([&worker = workers_[index]] {
+          worker.loop.run([&] { worker.loop.spawn(worker.pool.tend()); });
+        });
+      }
+      main.loop.spawn(main.pool.tend());
+      main.loop.spawn(prober.keep_probing());
+      main.loop.spawn(proxy_door_.admit_from(std::move(proxy_listener)));
+      main.loop.spawn(api_door_.admit_from(std::move(api_listener)));
     });
   }
 
  private:
-  void stop() {
-    if (!loop_.is_stopping()) {
-      log_message(fmt::format("stopping; attempts under way: {}", services_.attempts.load()));
-      ledger_->stop_waiting();
-      loop_.stop();
+  void announce(std::string_view name, const net::Listener& listener) const {
+    log_message(fmt::format("{} listening on {}://{}", name, first_->tls ? "https" : "http",
+                            listener.address().text()));
+  }
+
+  void declare_routes() {
+    const auto settings = settings_.get();
+    metrics_.declare(settings->routes.defaults.name());
+    for (const Route& route : settings->routes.listed) {
+      metrics_.declare(route.name());
     }
   }
 
-  net::Loop loop_;  // first, since the ledger's thread posts to it
+  void reload() {
+    if (const auto error = access_log_.reopen()) {
+      log_message(error->message);
+    }
+    try {
+      const config::Reloaded reloaded = config::reload(sources_, *first_);
+      settings_.set(reloaded.settings);
+      declare_routes();
+      if (!reloaded.needing_restart.empty()) {
+        log_message("these changes need a restart: " + join(reloaded.needing_restart, ", "));
+      }
+      log_message("reloaded the settings");
+    } catch (const config::ConfigError& error) {
+      log_message(fmt::format("the old settings stay in force: {}", error.what()));
+    }
+  }
+
+  void stop() {
+    if (std::exchange(is_stopping_, true)) {
+      return;
+    }
+    log_message(fmt::format("stopping; attempts under way: {}", services_.attempts.load()));
+    tell_systemd("STOPPING=1");
+    ledger_->stop_waiting();
+    for (net::Loop& loop : loops_) {
+      loop.post([&loop] { loop.stop(); });
+    }
+  }
+
+  const config::Sources& sources_;
   std::shared_ptr<const config::Settings> first_;
+  std::deque<net::Loop> loops_;  // they outlive the ledger, whose thread posts to them
   config::LiveSettings settings_;
   http::SpoolSpace spool_space_;
   std::unique_ptr<ledger::Ledger> ledger_;
   telemetry::AccessLog access_log_;
   telemetry::Metrics metrics_;
   gateway::Services services_;
-
-  http::Pool pool_;
-  gateway::Gateway gateway_{services_, pool_};
-  api::Api api_{services_, pool_};
-  Door proxy_door_{settings_, gateway_};
-  Door api_door_{settings_, api_};
+  std::deque<Worker> workers_;
+  Door proxy_door_{settings_};
+  Door api_door_{settings_};
   std::shared_ptr<void> signals_;
+  bool is_stopping_ = false;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "policy/request/credential.hpp"
 #include "policy/request/destination.hpp"
 #include "policy/request/fingerprint.hpp"
+#include "policy/request/probe_plan.hpp"
 #include "policy/state/outcome.hpp"
 
 namespace picket::protocol {
@@ -18,20 +19,33 @@ Checked<Intent> Protocol::identify() {
   if (!others) {
     return others.error();
   }
-  auto intent = read_fencing(request_, others->empty() ? std::span(&request_.place, 1) : *others);
+  is_observed_ = is_observed_ && are_all_observed(*others);
+  auto intent = read_fencing(request_, others->empty() ? std::span(&request_.place, 1) : *others,
+                             is_observed_);
   const Route& route = request_.route();
-  if (!intent || !intent->is_write || route.key == KeyRule::off) {
+  if (!intent || !intent->is_write || is_observed_ != (route.mode == Mode::observe)) {
     return intent;
   }
-  auto key = route.key_from ? build_key(*route.key_from, request_, intent->fence()) : usual_key();
+  if (!is_observed_) {
+    intent->probe = plan_probe(request_, intent->fence());
+  }
+  if (route.key == KeyRule::off) {
+    return intent;
+  }
+  return add_key(std::move(*intent));
+}
+
+Checked<Intent> Protocol::add_key(Intent intent) const {
+  const std::optional<Template>& key_from = request_.route().key_from;
+  auto key = key_from ? build_key(*key_from, request_, intent.fence()) : usual_key();
   if (key && !key->has_value()) {
     key = transient_key();
-    intent->is_key_transient = key && key->has_value();
+    intent.is_key_transient = key && key->has_value();
   }
   if (!key) {
     return key.error();
   }
-  return with_key(std::move(*intent), std::move(*key), request_);
+  return with_key(std::move(intent), std::move(*key), request_);
 }
 
 Checked<std::vector<Place>> Protocol::other_places() const {

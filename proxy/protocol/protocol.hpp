@@ -7,6 +7,7 @@
 
 #include "policy/request/body_hasher.hpp"
 #include "policy/request/intent.hpp"
+#include "policy/request/observing.hpp"
 #include "policy/state/operation.hpp"
 
 namespace picket::protocol {
@@ -16,13 +17,16 @@ namespace picket::protocol {
 class Protocol {
  public:
   /// Both must outlive the object.
-  Protocol(const Request& request, const Routes& routes) : request_(request), routes_(routes) {}
+  Protocol(const Request& request, const Routes& routes)
+      : request_(request), routes_(routes), is_observed_(is_only_observed(request, routes)) {}
   virtual ~Protocol() = default;
 
   // What the request is.
   /// Whether `identify` needs the body.
   virtual bool reads_body() const;
   virtual Checked<Intent> identify();
+  /// `identify` may yet find that it writes to an enforced route.
+  bool is_observed() const { return is_observed_; }
   virtual std::unique_ptr<BodyHasher> make_hasher() const;
   /// Whether `fingerprint` looks into the body, and not only at its digest.
   virtual bool compares_by_value() const;
@@ -56,8 +60,11 @@ class Protocol {
   const Routes& routes() const { return routes_; }
 
  private:
+  Checked<Intent> add_key(Intent intent) const;
+
   const Request& request_;
   const Routes& routes_;
+  bool is_observed_;
 };
 
 /// The protocol of the request's route.

@@ -1,6 +1,7 @@
 #include "proxy/ledger/commands/claims.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "policy/state/fencing.hpp"
 #include "proxy/ledger/codec.hpp"
@@ -43,22 +44,39 @@ Decision<TaskCard> claim_named(Transaction& transaction, const Claimant& claiman
                          transaction.apply(claim_task(claimant, view, transaction.context())));
 }
 
-/// The pool's next open tasks, oldest first. Moves `sequence` past them.
-std::vector<FenceName> next_in_line(Transaction& transaction, const Claimant& claimant,
-                                    std::int64_t& sequence) {
+using Line = std::map<std::int64_t, FenceName>;  // by sequence
+
+/// Some of the pool's open tasks that the claimant may have: the oldest, after the one at
+/// `sequence`.
+///
+/// With a prefix, they may stand far back in the line, or be few among many. So it reads ever more
+/// of the line and of the prefix in turn, until one of the two tells.
+Line next_in_line(Sql& sql, const Claimant& claimant, std::int64_t sequence) {
   const Texts names = Texts().starting_with(claimant.caller.prefix);
-  const std::int64_t count = sequence == 0 ? 1 : 64;  // the first is nearly always ready
-  std::vector<FenceName> line;
-  // The concatenation keeps the database to the index that is in the order of the line.
-  transaction.sql().query(
-      "SELECT name, sequence FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"
-      " AND name || '' >= $3 AND name || '' < $4 ORDER BY sequence LIMIT $5",
-      {claimant.pool, sequence, names.from, names.below, count}, [&](const Row& row) {
-        line.push_back({std::string(row.bytes(0))});
-        sequence = row.integer(1);
-      });
-  transaction.prefetch({.fences = line});
-  return line;
+  for (std::int64_t count = sequence == 0 ? 1 : 64;; count *= 4) {
+    Line line;
+    std::int64_t seen = 0;
+    const auto keep = [&](const Row& row) {
+      ++seen;
+      if (claimant.caller.may_see(row.bytes(1)) && row.integer(0) > sequence) {
+        line.emplace(row.integer(0), FenceName{std::string(row.bytes(1))});
+      }
+    };
+    sql.query(
+        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
+        " AND sequence > $2 ORDER BY sequence LIMIT $3",
+        {claimant.pool, sequence, count}, keep);
+    if (!line.empty() || std::exchange(seen, 0) < count) {
+      return line;
+    }
+    sql.query(
+        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
+        " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
+        {claimant.pool, names.from, names.below, count}, keep);
+    if (seen < count) {
+      return line;
+    }
+  }
 }
 
 Decision<TaskCard> claim_from_pool(Transaction& transaction, const Claimant& claimant) {
@@ -66,12 +84,14 @@ Decision<TaskCard> claim_from_pool(Transaction& transaction, const Claimant& cla
     return *wait;
   }
   age_tasks(transaction);
-  Wait wait{.topics = {topic_of_pool(claimant.pool)},
-            .otherwise = {Code::not_found, "the pool has nothing ready"}};
-  std::int64_t sequence = 0;
-  for (auto line = next_in_line(transaction, claimant, sequence); !line.empty();
-       line = next_in_line(transaction, claimant, sequence)) {
-    for (const FenceName& task : line) {
+  Wait wait{
+      .topics = {topic_of_pool(claimant.pool)},
+      .otherwise = {Code::not_found, "the pool has nothing ready"},
+      .line = topic_of_pool(claimant.pool + '\n' + claimant.caller.prefix),
+      .own_topic = claimant.key ? std::optional(topic_of(receipt_key(claimant))) : std::nullopt};
+  for (Line line = next_in_line(transaction.sql(), claimant, 0); !line.empty();
+       line = next_in_line(transaction.sql(), claimant, line.rbegin()->first)) {
+    for (const auto& [sequence, task] : line) {
       Decision<TaskCard> decision = claim_named(transaction, claimant, task);
       const auto* const draining = std::get_if<Wait>(&decision);
       if (draining == nullptr) {
@@ -99,6 +119,7 @@ std::optional<Receipt> find_receipt(Transaction& transaction, const Digest& key)
 
 void keep_receipt(Transaction& transaction, const Claimant& claimant, const Fence& task) {
   const Digest key = receipt_key(claimant);
+  transaction.announce(topic_of(key));
   const std::string record = encode(Receipt{claimant.pool, task.name, task.token});
   transaction.sql().execute(
       "INSERT INTO claim_receipts VALUES ($1, $2, $3)",

@@ -58,10 +58,26 @@ Page<Item> fill_page(Cursor cursor, std::size_t limit, Scan scan, Load load) {
   return page;
 }
 
+template <class Record, class Belongs>
+std::vector<std::optional<Record>> load_records(Sql& sql, std::string_view table,
+                                                const std::vector<std::int64_t>& ids,
+                                                Belongs belongs) {
+  const std::string statement = fmt::format("SELECT record FROM {} WHERE id = $1", table);
+  std::vector<std::optional<Record>> records;
+  for (const std::int64_t id : ids) {
+    sql.queue(statement, {id}, [&](const Row& row) {
+      auto record = decode<Record>(row.bytes(0));
+      records.push_back(belongs(record) ? std::optional(std::move(record)) : std::nullopt);
+    });
+  }
+  sql.finish();
+  return records;
+}
+
 /// Uses the index that is likely to leave the fewest candidates.
 IdScan scan_operations(Transaction& transaction, const OperationFilter& filter, Cursor cursor,
                        std::size_t limit) {
-  const bool is_rare = filter.state == State::unknown || filter.state == State::in_flight;
+  const bool is_rare = filter.state && filter.state != State::completed;
   if (filter.key || (!filter.key_prefix.empty() && !is_rare)) {
     const Texts keys =
         filter.key ? Texts().equal_to(*filter.key) : Texts().starting_with(filter.key_prefix);
@@ -74,9 +90,9 @@ IdScan scan_operations(Transaction& transaction, const OperationFilter& filter, 
     return transaction.store().scan_operations(
         {NameRange::Column::fence, fences.from, fences.below}, cursor, limit);
   }
-  if (filter.state && filter.state != State::completed) {
+  if (is_rare) {
     return scan_table(transaction.sql(), "operations", "AND state <> 'completed' AND state = $3",
-                      spell(*filter.state), cursor, limit);
+                      spell(known(filter.state)), cursor, limit);
   }
   return scan_table(transaction.sql(), "operations", "", std::nullopt, cursor, limit);
 }
@@ -84,8 +100,9 @@ IdScan scan_operations(Transaction& transaction, const OperationFilter& filter, 
 bool matches(const OperationFilter& filter, const Operation& operation, Time now) {
   const std::string_view key = operation.key ? operation.key->text : std::string_view();
   const FenceName* const fence = operation.fence();
-  return may_see(filter.caller, operation) && now < expires_at(operation) &&
-         (!filter.key || key == *filter.key) && key.starts_with(filter.key_prefix) &&
+  return !operation.is_observed && may_see(filter.caller, operation) &&
+         now < expires_at(operation) && (!filter.key || key == *filter.key) &&
+         key.starts_with(filter.key_prefix) &&
          (!filter.fence || (fence != nullptr && *fence == *filter.fence)) &&
          (!filter.state || operation.state() == *filter.state);
 }
@@ -167,19 +184,24 @@ Decision<Page<Event>> list_events(Transaction& transaction, const EventFilter& f
     return scan_events(sql, filter, cursor, limit);
   };
   const auto load = [&](const std::vector<std::int64_t>& ids) {
-    std::vector<std::optional<Event>> items;
-    for (const std::int64_t id : ids) {
-      sql.queue("SELECT record FROM events WHERE id = $1", {id}, [&](const Row& row) {
-        auto event = decode<Event>(row.bytes(0));
-        const bool belongs =
-            filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
-        items.push_back(belongs ? std::optional(std::move(event)) : std::nullopt);
-      });
-    }
-    sql.finish();
-    return items;
+    return load_records<Event>(sql, "events", ids, [&](const Event& event) {
+      return filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
+    });
   };
   return fill_page<Event>(filter.cursor, filter.limit, scan, load);
+}
+
+Decision<Page<Finding>> list_findings(Transaction& transaction, const FindingFilter& filter) {
+  Sql& sql = transaction.sql();
+  const auto scan = [&](Cursor cursor, std::size_t limit) {
+    return scan_table(sql, "findings", "", std::nullopt, cursor, limit);
+  };
+  const auto load = [&](const std::vector<std::int64_t>& ids) {
+    return load_records<Finding>(sql, "findings", ids, [&](const Finding& finding) {
+      return filter.caller.may_see(finding.fence);
+    });
+  };
+  return fill_page<Finding>(filter.cursor, filter.limit, scan, load);
 }
 
 }  // namespace picket::ledger

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "policy/state/finding.hpp"
 #include "policy/state/resolution.hpp"
 #include "proxy/ledger/command.hpp"
 #include "proxy/ledger/commands/page.hpp"
@@ -37,6 +38,14 @@ Decision<OperationCard> show_operation(Transaction& transaction, const Operation
 Decision<OperationCard> resolve(Transaction& transaction, const Verdict& verdict);
 /// How many operations are unknown.
 Decision<std::int64_t> count_unknown(Transaction& transaction, const Done& /*nothing*/);
+
+struct FindingFilter {
+  const Caller& caller;
+  Cursor cursor;
+  std::size_t limit = 0;
+};
+
+Decision<Page<Finding>> list_findings(Transaction& transaction, const FindingFilter& filter);
 
 struct EventFilter {
   const Caller& caller;

@@ -36,10 +36,11 @@ CREATE TABLE ledger (
 INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0);
 
 CREATE TABLE operations (
-  id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_at INTEGER,
+  id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_at INTEGER, probe_at INTEGER,
   key_hash INTEGER, key TEXT, fence TEXT, record BLOB NOT NULL);
 CREATE INDEX operations_by_state ON operations (state) WHERE state <> 'completed';
 CREATE INDEX operations_by_due ON operations (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX operations_by_probe ON operations (probe_at) WHERE probe_at IS NOT NULL;
 CREATE INDEX operations_by_key ON operations (id >> {0}, key) WHERE key IS NOT NULL;
 CREATE INDEX operations_by_fence ON operations (id >> {0}, fence) WHERE fence IS NOT NULL;
 
@@ -65,6 +66,8 @@ CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT);
 
 CREATE TABLE claim_receipts (key_hash BLOB PRIMARY KEY, due_at INTEGER NOT NULL, record BLOB NOT NULL);
 CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);
+
+CREATE TABLE findings (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
 
 CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, fence TEXT, record BLOB NOT NULL);
 CREATE INDEX events_by_kind ON events (kind);

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "proxy/ledger/columns.hpp"
+#include "proxy/ledger/sqlite/copier.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
 
@@ -126,19 +127,35 @@ class SqliteStore final : public Store {
   Sql& sql() override { return *database_; }
 
   void commit(const Header& header) override {
-    if (database_->has_written() || header.last.node != header_.last.node) {
+    if (database_->has_written() || header.last != header_.last ||
+        header.paused_until != header_.paused_until) {
       keys_->advance(number(header.last.operation));
       write_header(*database_, header);
     }
     database_->execute("COMMIT");
     header_ = header;
+    if (copier_ && !copier_->advance()) {
+      copier_.reset();
+    }
     // The file shrinks only at a checkpoint, which an idle ledger would never reach.
     if (std::exchange(has_vacuumed_, false)) {
       database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
     }
   }
 
+  Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) override try {
+    if (copier_) {
+      return Error{"another backup is being made"};
+    }
+    auto copy = std::make_shared<Copy>();
+    copier_ = std::make_unique<Copier>(*database_, folder, copy);
+    return copy;
+  } catch (const StoreError& error) {
+    return Error{error.what()};
+  }
+
   void reopen() override {
+    copier_.reset();
     keys_.reset();
     database_.reset();
     connect();
@@ -180,8 +197,8 @@ class SqliteStore final : public Store {
 
   void write_operations(const Writes& writes) {
     for (const Operation* const operation : writes.new_operations) {
-      run("INSERT INTO operations (id, state, due_at, record, key_hash, key, fence)"
-          " VALUES ($1, $2, $3, $4, $5, $6, $7)",
+      run("INSERT INTO operations (id, state, due_at, probe_at, record, key_hash, key, fence)"
+          " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
           columns(*operation, encode(*operation)));
       if (operation->key) {
         keys_->add(operation->key_hash.brief(), number(operation->id));
@@ -190,8 +207,8 @@ class SqliteStore final : public Store {
     for (const Operation* const operation : writes.changed_operations) {
       const std::string record = encode(*operation);
       const auto values = columns(*operation, record);
-      run("UPDATE operations SET state = $2, due_at = $3, record = $4 WHERE id = $1",
-          std::span(values).first(4));
+      run("UPDATE operations SET state = $2, due_at = $3, probe_at = $4, record = $5 WHERE id = $1",
+          std::span(values).first(5));
     }
     for (const Operation& operation : writes.erased_operations) {
       database_->execute("DELETE FROM operations WHERE id = $1", {number(operation.id)});
@@ -224,6 +241,7 @@ class SqliteStore final : public Store {
   net::File lock_;  // closed last: closing any descriptor of the file drops SQLite's own locks
   std::unique_ptr<Database> database_;
   std::unique_ptr<KeyIndex> keys_;
+  std::unique_ptr<Copier> copier_;
   Header header_;
   Time boot_time_;
   bool is_vacuuming_ = false;

@@ -1,0 +1,190 @@
+#include "policy/state/probing.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "policy/json/json.hpp"
+#include "policy/state/resolution.hpp"
+
+namespace picket {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t most_excerpt_bytes = 1024;
+
+bool is_found(unsigned status) { return status / 100 == 2; }
+bool is_absent(unsigned status) { return status == 404 || status == 410; }
+
+Sighting sighting_of(const Response& response) {
+  const auto json = Json::parse(response.body);
+  return {response.head.status, sha256(json ? json->canonical() : response.body),
+          std::string(shorten(response.body, most_excerpt_bytes))};
+}
+
+std::optional<std::string> why_no_proof(const Result<Response>& answer) {
+  if (!answer) {
+    return answer.error().message;
+  }
+  if (!is_found(answer->head.status) && !is_absent(answer->head.status)) {
+    return fmt::format("a {} proves nothing", answer->head.status);
+  }
+  if (!iequals(answer->head.headers.get("Content-Encoding").value_or("identity"), "identity")) {
+    return "the answer has a Content-Encoding that was not asked for";
+  }
+  return std::nullopt;
+}
+
+Evidence compare_values(const ProbePlan& plan, std::string_view body) {
+  const auto json = Json::parse(body);
+  for (const auto& [text, wanted] : plan.match) {
+    const auto pointer = JsonPointer::parse(text);
+    const auto value = json && pointer ? json->at(*pointer) : std::nullopt;
+    const bool is_boolean = value && value->kind() == Json::Kind::boolean;
+    if (!value || (is_boolean ? value->text() != wanted : value->scalar() != wanted)) {
+      return {Proof::nothing, fmt::format("{} does not hold {}", text, quote(wanted))};
+    }
+  }
+  return {Proof::applied, "each pointer holds its value"};
+}
+
+Evidence compare_states(const Sighting& before, const Sighting& now) {
+  if (before.status == now.status && before.body == now.body) {
+    return {Proof::nothing, "it is as it was before the write"};
+  }
+  // Error pages often differ by a time or a request's id.
+  if (before.status == now.status && is_absent(now.status)) {
+    return {Proof::no_proof, "it is absent as before, but the error's text differs"};
+  }
+  return {Proof::applied, "it differs from what it was before the write"};
+}
+
+Time settles_at(const Operation& operation) {
+  Time latest{};
+  for (const Attempt& attempt : operation.attempts) {
+    latest = attempt.is_open() ? std::max(latest, attempt.holds_until()) : latest;
+  }
+  return latest;
+}
+
+}  // namespace
+
+std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neighbours,
+                                  OperationId own) {
+  const auto is_in_the_way = [own](const Hold& hold) {
+    return hold.operation != own && hold.until == never;
+  };
+  if (plan.applied_if != AppliedIf::changed ||
+      std::ranges::none_of(neighbours.lane, is_in_the_way)) {
+    return std::nullopt;
+  }
+  return Wait{.topics = {topic_of(lane_of(plan))},
+              .otherwise = {Code::fence_draining,
+                            "an earlier write with the same probe URL has not ended"}};
+}
+
+void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& neighbours,
+               Changes& changes) {
+  for (const Operation* const watcher : neighbours.watchers) {
+    if (watcher->id != operation.id) {
+      known(changes.operations.emplace_back(*watcher).probe).spoiled =
+          to_string(operation.id) + " was admitted later, with the same probe URL";
+    }
+  }
+  if (operation.has_attempt(State::unknown)) {
+    return;  // a resend: what counts is still the state before the first attempt
+  }
+  Probe& probe = operation.probe.emplace(Probe{.plan = plan});
+  const auto other = std::ranges::find_if(
+      neighbours.lane, [&](const Hold& hold) { return hold.operation != operation.id; });
+  if (plan.applied_if == AppliedIf::changed && other != neighbours.lane.end()) {
+    probe.spoiled = to_string(other->operation) + " had not settled, and may change the same URL";
+  }
+}
+
+bool needs_before(const Operation& operation) {
+  return operation.probe && operation.probe->plan.applied_if == AppliedIf::changed &&
+         operation.probe->spoiled.empty() && !operation.has_attempt(State::unknown);
+}
+
+Changes note_before(Operation operation, const std::optional<Sighting>& sighting) {
+  if (!needs_before(operation)) {
+    return {};
+  }
+  Probe& probe = known(operation.probe);
+  probe.before = sighting;
+  probe.spoiled = sighting ? "" : "the upstream did not show its state before the write";
+  return {.operations = {std::move(operation)}};
+}
+
+bool can_probe(const Operation& operation) {
+  const std::optional<Probe>& probe = operation.probe;
+  return probe && probe->spoiled.empty() && operation.state() == State::unknown &&
+         (probe->plan.applied_if != AppliedIf::changed || probe->before);
+}
+
+Time probe_due_at(const Operation& operation) {
+  return can_probe(operation) ? known(operation.probe).next_at : never;
+}
+
+Changes begin_probe(Operation operation, Time now) {
+  Probe& probe = known(operation.probe);
+  ++probe.count;
+  const Duration age = now - operation.attempts.back().ended_at;
+  probe.next_at = now + std::clamp<Duration>(age, 1s, 1h);
+  if (const Time settled = settles_at(operation); settled > now) {
+    probe.next_at = std::min(probe.next_at, settled);
+  }
+  return {.operations = {std::move(operation)}};
+}
+
+std::optional<Sighting> sight(const Result<Response>& answer) {
+  return why_no_proof(answer) ? std::nullopt : std::optional(sighting_of(*answer));
+}
+
+Evidence weigh(const Probe& probe, const Result<Response>& answer) {
+  const Sighting now = answer ? sighting_of(*answer) : Sighting{};
+  Evidence evidence;
+  if (auto reason = why_no_proof(answer)) {
+    evidence = {Proof::no_proof, std::move(*reason)};
+  } else if (probe.plan.applied_if == AppliedIf::changed) {
+    evidence = compare_states(known(probe.before), now);
+  } else if (is_absent(now.status)) {
+    evidence = {Proof::nothing, "it does not exist"};
+  } else if (probe.plan.applied_if == AppliedIf::match) {
+    evidence = compare_values(probe.plan, answer->body);
+  } else {
+    evidence = {Proof::applied, "it exists"};
+  }
+  evidence.sighting = now;
+  return evidence;
+}
+
+Changes end_probe(Operation operation, const Look& look, Time now) {
+  if (!can_probe(operation) || operation.attempts.back().id != look.ticket.attempt) {
+    return {};
+  }
+  Probe& probe = known(operation.probe);
+  Evidence& evidence = probe.latest.emplace(look.evidence);
+  evidence.at = now;
+  Resolution resolution{.is_applied = evidence.proof == Proof::applied,
+                        .is_by_probe = true,
+                        .at = now,
+                        .note = fmt::format("GET {}: {}", probe.plan.target, evidence.reason)};
+  if (resolution.is_applied) {
+    // The attempts stay open: the write may show before all of it is done.
+    return conclude(std::move(operation), std::move(resolution), look.reply);
+  }
+  if (evidence.proof == Proof::nothing && look.trusts_absence &&
+      settles_at(operation) <= look.began_at) {
+    for (Attempt& attempt : operation.attempts) {
+      attempt.state = State::not_applied;
+      attempt.ended_at = now;
+    }
+    return conclude(std::move(operation), std::move(resolution), nullptr);
+  }
+  return {.operations = {std::move(operation)}};
+}
+
+}  // namespace picket

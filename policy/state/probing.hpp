@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "policy/state/ruling.hpp"
+
+// Learning from the upstream's own state what an unknown operation did.
+namespace picket {
+
+/// The other writes with an applicant's probe URL.
+struct Neighbours {
+  std::span<const Hold> lane;
+  std::vector<const Operation*> watchers;
+};
+
+/// `changed` can tell only what one write at a time did. `own` is the applicant's operation, if
+/// any.
+std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neighbours,
+                                  OperationId own);
+/// Gives an operation that is about to be sent its probe, and spoils its neighbours'.
+void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& neighbours,
+               Changes& changes);
+/// Whether the state must be recorded before the latest attempt is sent.
+bool needs_before(const Operation& operation);
+
+/// Records that state; nothing if the upstream did not show it.
+Changes note_before(Operation operation, const std::optional<Sighting>& sighting);
+
+bool can_probe(const Operation& operation);
+/// When it is next to be probed in the background.
+Time probe_due_at(const Operation& operation);
+/// Notes that a probe begins, and puts the next one off, so that no other node makes it too.
+Changes begin_probe(Operation operation, Time now);
+
+/// Nothing for an answer that proves nothing.
+std::optional<Sighting> sight(const Result<Response>& answer);
+Evidence weigh(const Probe& probe, const Result<Response>& answer);
+
+/// A probe that has been made.
+struct Look {
+  Ticket ticket;  // the operation, and its latest attempt when the probe began
+  Time began_at;
+  Evidence evidence;
+  bool trusts_absence = false;
+  std::shared_ptr<const Response> reply;  // for retries, if the route wants that
+};
+
+/// Keeps the evidence, and resolves the operation if that still proves something.
+Changes end_probe(Operation operation, const Look& look, Time now);
+
+}  // namespace picket

@@ -1,0 +1,150 @@
+// The calls that settle unknown outcomes and guard against a lost ledger.
+
+#include <sys/stat.h>
+
+#include <deque>
+
+#include "proxy/api/call.hpp"
+#include "proxy/api/views.hpp"
+#include "proxy/gateway/prober.hpp"
+#include "proxy/ledger/commands/backup.hpp"
+#include "proxy/ledger/sqlite/backup_file.hpp"
+
+namespace picket::api {
+namespace {
+
+constexpr std::size_t probes_at_once = 8;
+
+struct Tally {
+  std::int64_t probed = 0;
+  std::array<std::int64_t, spellings(State{}).size()> states{};
+  std::optional<Refusal> refusal;
+
+  std::int64_t& operator[](State state) { return states[static_cast<std::size_t>(state)]; }
+};
+
+bool is_worth_going_on(const Call& call) {
+  return !call.client.channel().stream().has_peer_left() && !net::Loop::current().is_stopping();
+}
+
+/// Several of these share one list.
+Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally) {
+  gateway::Prober prober(call.services, call.pool);
+  while (!operations.empty() && is_worth_going_on(call)) {
+    const OperationId id = operations.back().id;
+    operations.pop_back();
+    const auto state = co_await prober.probe(id);
+    if (!state) {
+      tally.refusal = state.error();
+      co_return;
+    }
+    tally.probed += state->has_value() ? 1 : 0;
+    ++tally[state->value_or(State::unknown)];
+  }
+}
+
+Answer reconcile(Call& call) {
+  Tally tally{.refusal = call.input.problem()};
+  ledger::OperationFilter filter{.caller = call.caller, .state = State::unknown, .limit = 256};
+  for (bool has_more = true; has_more && !tally.refusal;) {
+    auto page = co_await call.ledger().ask(ledger::list_operations, filter);
+    if (!page) {
+      co_return page.error();
+    }
+    std::deque<Async<>> probing;
+    while (probing.size() < probes_at_once) {
+      probing.push_back(probe_each(call, page->items, tally));
+    }
+    for (Async<>& each : probing) {
+      co_await each;
+    }
+    if (!is_worth_going_on(call)) {
+      co_return Refusal(Code::overloaded, "picket is stopping");
+    }
+    has_more = page->next.has_value();
+    filter.cursor.after = parse_decimal(page->next.value_or(""));
+  }
+  if (tally.refusal) {
+    co_return *tally.refusal;
+  }
+  JsonWriter json;
+  json.begin_object()
+      .member("probed", tally.probed)
+      .member("applied", tally[State::completed])
+      .member("not_applied", tally[State::not_applied])
+      .member("unknown", tally[State::unknown] + tally[State::in_flight]);
+  co_return json_response(200, json.end_object());
+}
+
+Answer findings(Call& call) {
+  const ledger::FindingFilter filter{call.caller, call.cursor(), call.limit()};
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto page = co_await call.ledger().ask(ledger::list_findings, filter);
+  co_return answer_with_page(page, View{call.caller});
+}
+
+/// A copy of the ledger, and then its seal.
+class SealedSource final : public http::BodySource {
+ public:
+  explicit SealedSource(const net::File& file) : file_(file) {}
+
+  http::Piece poll() override {
+    piece_.resize(128 * kib);
+    const ssize_t got = ::read(file_.get(), piece_.data(), piece_.size());
+    if (got <= 0) {
+      piece_ = ledger::sqlite::seal_of(hasher_.finish());
+      return {got == 0 ? http::Piece::Status::last : http::Piece::Status::cut, piece_};
+    }
+    piece_.resize(static_cast<std::size_t>(got));
+    hasher_.append(piece_);
+    return {http::Piece::Status::more, piece_};
+  }
+
+ private:
+  const net::File& file_;
+  Hasher hasher_;
+  std::string piece_;
+};
+
+Answer backup(Call& call) {
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  if (!call.caller.prefix.empty()) {
+    co_return Refusal(Code::forbidden, "a backup holds all fences, and this secret has a prefix");
+  }
+  const auto copy =
+      co_await call.ledger().ask(ledger::start_copy, call.services.spool_space.folder);
+  if (!copy) {
+    co_return copy.error();
+  }
+  for (Checked<bool> is_whole = false; !*is_whole;) {
+    is_whole = co_await call.ledger().ask(ledger::continue_copy, *copy);
+    if (!is_whole || !is_worth_going_on(call)) {
+      co_return is_whole ? Refusal(Code::overloaded, "picket is stopping") : is_whole.error();
+    }
+  }
+  struct stat status{};
+  ::fstat((*copy)->file.get(), &status);
+  SealedSource source((*copy)->file);
+  Response response = make_response(200, "application/vnd.sqlite3", "");
+  response.head.headers.add("Cache-Control", "no-store");
+  co_await call.client.send(
+      response.head, source,
+      static_cast<std::uint64_t>(status.st_size) + ledger::sqlite::seal_bytes);
+  co_return response;
+}
+
+constexpr auto table = std::to_array<Endpoint>({
+    {"POST", "/v1/reconcile", Audience::operators, reconcile},
+    {"GET", "/v1/findings", Audience::operators, findings},
+    {"GET", "/v1/backup", Audience::operators, backup},
+});
+
+}  // namespace
+
+std::span<const Endpoint> recovery_endpoints() { return table; }
+
+}  // namespace picket::api

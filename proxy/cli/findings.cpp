@@ -1,0 +1,119 @@
+// picket findings: a write-up, in Markdown, of the routes that have had unknown outcomes.
+
+#include <fmt/core.h>
+
+#include <limits>
+#include <map>
+#include <set>
+
+#include "proxy/cli/api_command.hpp"
+#include "proxy/cli/commands.hpp"
+#include "proxy/cli/output.hpp"
+
+namespace picket::cli {
+namespace {
+
+/// Users' text, with nothing in it that Markdown would act on.
+std::string plain(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text)) {
+    const bool is_markup = std::string_view(R"(\`*_[]<>&~$)").find(c) != std::string_view::npos;
+    escaped.append(is_markup ? 1 : 0, '\\').append(1, c);
+  }
+  return escaped;
+}
+
+std::string code(std::string_view text) {
+  std::string fence = "`";
+  while (text.find(fence) != std::string_view::npos) {
+    fence += '`';
+  }
+  return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", printable(text));
+}
+
+std::string ending_of(const Json& finding) {
+  const std::string state = text_of(finding, "state");
+  if (state == "unknown" || state == "in_flight") {
+    return "still unknown";
+  }
+  const auto resolution = finding.member("resolution");
+  if (!resolution || resolution->kind() == Json::Kind::null) {
+    return "settled by a resend or a late answer";
+  }
+  return fmt::format("found {} by {}",
+                     text_of(*resolution, "outcome") == "applied" ? "applied" : "not applied",
+                     text_of(*resolution, "source") == "probe" ? "a probe" : "an operator");
+}
+
+void print_finding(const Json& finding) {
+  const std::string key = text_of(finding, "key");
+  fmt::print("- {} at {}: {}, {}. Cause: {}. **{}.**\n", code(text_of(finding, "operation")),
+             plain(text_of(finding, "created_at")),
+             code(text_of(finding, "method") + ' ' + text_of(finding, "path")),
+             key.empty() ? "no key" : "key " + code(key), plain(text_of(finding, "cause")),
+             ending_of(finding));
+  const Json resolution = finding.member("resolution").value_or(finding);
+  if (const std::string note = text_of(resolution, "note"); !note.empty()) {
+    const std::string by = text_of(resolution, "by");
+    fmt::print("  - Note{}: {}\n", by.empty() ? "" : " by " + code(by), plain(note));
+  }
+}
+
+void print_route(const std::string& route, const std::vector<Json>& findings) {
+  std::set<std::string> schemes;
+  std::map<std::string, int> endings;
+  for (const Json& finding : findings) {
+    schemes.insert(text_of(finding, "key_scheme"));
+    ++endings[ending_of(finding)];
+  }
+  fmt::print("\n## {}\n\n", code(route));
+  for (const std::string& scheme : schemes) {
+    fmt::print("Key scheme: {}\n\n", code(scheme));
+  }
+  fmt::print("Unknown outcomes: {}\n\n| ending | count |\n|---|---|\n", findings.size());
+  for (const auto& [ending, count] : endings) {
+    fmt::print("| {} | {} |\n", ending, count);
+  }
+  fmt::print("\n");
+  std::ranges::for_each(findings, print_finding);
+}
+
+int findings(const Arguments& arguments) {
+  const Listing listing =
+      read_list(Client(arguments), "/v1/findings?", std::numeric_limits<std::size_t>::max());
+  if (arguments.has("--json")) {
+    print_listing(listing);
+    return 0;
+  }
+  std::map<std::string, std::vector<Json>> by_route;
+  for (const Json& finding : listing.items) {
+    by_route[text_of(finding, "route")].push_back(finding);
+  }
+  fmt::print("# Findings\n\n{}\n", by_route.empty()
+                                       ? "No route has had an unknown outcome."
+                                       : "The routes on which a write's outcome has been unknown.");
+  for (const auto& [route, findings] : by_route) {
+    print_route(route, findings);
+  }
+  return 0;
+}
+
+int reconcile(const Arguments& arguments) {
+  const Client client(arguments);
+  JsonWriter nothing;
+  const Reply reply =
+      client.call(client.post("/v1/reconcile", nothing.begin_object(), std::chrono::hours(1)));
+  (arguments.has("--json") ? print_json : print_members)(reply.body());
+  return 0;
+}
+
+}  // namespace
+
+void add_finding_commands(Commands& commands) {
+  commands.push_back({"reconcile", "Probe every unknown operation now", "picket reconcile",
+                      with_client_options({}), reconcile});
+  commands.push_back({"findings", "Write up each route that has had unknown outcomes",
+                      "picket findings > findings.md", with_client_options({}), findings});
+}
+
+}  // namespace picket::cli
