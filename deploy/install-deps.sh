@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what picket needs, and does nothing if it is all there.
 #
-#   deploy/install-deps.sh [build] [test] [full] [examples] [lint]      (default: build)
+#   deploy/install-deps.sh [build] [test] [full] [examples] [fuzz] [lint]      (default: build)
 #
 # Where there is apt it installs the packages, with sudo unless it runs as root.
 # Elsewhere it names what is missing.
@@ -66,6 +66,20 @@ python3-selenium module selenium
 prometheus program promtool
 END
       ;;
+    fuzz)
+      cat <<'END'
+clang-19 program clang++-19
+libclang-rt-19-dev program clang++-19
+END
+      ;;
+    bench)
+      cat <<'END'
+curl program curl
+openssl program openssl
+python3 program python3
+wrk program wrk
+END
+      ;;
     lint)
       cat <<'END'
 git program git
@@ -78,7 +92,7 @@ mypy module mypy
 END
       ;;
     *)
-      echo "usage: $0 [build] [test] [full] [examples] [lint]" >&2
+      echo "usage: $0 [build] [test] [full] [examples] [fuzz] [lint]" >&2
       exit 2
       ;;
   esac
