@@ -7,6 +7,8 @@ import pytest
 from harness import chunked, eventually
 
 ERROR = b'<?xml version="1.0"?>\n<Error><Code>InternalError</Code></Error>'
+FORM = b'--b\r\nContent-Disposition: form-data; name="key"\r\n\r\njobs/7\r\n--b--\r\n'
+FORM_TYPE = {"Content-Type": "multipart/form-data; boundary=b"}
 
 
 @pytest.fixture
@@ -177,3 +179,17 @@ def test_a_delete_that_cannot_be_read_is_refused(node, upstream):
     for body in ("", "<Delete/>", objects[:-3], '<!DOCTYPE d [<!ENTITY a "b">]>' + objects):
         assert node.post("/bucket?delete", body).error == "bad_request"
     assert not upstream.requests
+
+
+@pytest.mark.parametrize("path", ["/{bucket}/{object...}", "/bucket/jobs/{object}"])
+def test_a_form_upload_does_not_get_round_its_objects_fence(serve, upstream, path):
+    route = f'[[route]]\npath = "{path}"\nfence = "{{path}}"'
+    node = serve(f'[defaults]\nprotocol = "s3"\n{route}')
+    assert node.post("/bucket", FORM, FORM_TYPE).error == "bad_request"
+    assert not upstream.requests
+
+
+def test_a_form_upload_to_a_bucket_with_no_fence_passes(serve, upstream):
+    node = serve('defaults.protocol = "s3"\nroute = [{ path = "/other/{name}", fence = "{name}" }]')
+    assert node.post("/bucket", FORM, FORM_TYPE).status == 200
+    assert upstream.requests[0].body == FORM

@@ -1,0 +1,112 @@
+"""When probes run, and what they leave alone."""
+
+import datetime
+import json
+import shlex
+
+import pytest
+from harness import eventually
+from harness.board import Board
+
+FOUND = (200, "there")
+
+
+def state_of(node, operation):
+    return node.api.get(f"/v1/operations/{operation}").json["state"]
+
+
+def test_the_background_probes_again_until_the_write_shows(probing, shop):
+    node = probing()
+    operation = shop.lose(node)
+    eventually(lambda: shop.probes)
+    shop.shows = FOUND
+    eventually(lambda: state_of(node, operation) == "completed")
+    assert Board(node).column("events", "operation", kind="resolution") == [operation]
+
+
+def test_the_background_backs_off(probing, shop):
+    node = probing()
+    operation = shop.lose(node)
+    eventually(lambda: len(shop.probes) >= 4)
+    found = node.api.get(f"/v1/operations/{operation}").json
+    times = found["attempts"][0]["ended_at"], found["probe"]["next_at"]
+    ended, due = (datetime.datetime.fromisoformat(each) for each in times)
+    assert due - ended > datetime.timedelta(seconds=7)  # each wait is the age so far: 1, 2, 4, 8
+
+
+def test_a_retry_probes_before_it_is_answered(probing, shop):
+    node = probing()
+    shop.lose(node)
+    assert shop.send(node).error == "outcome_unknown"
+    shop.shows = FOUND
+    assert shop.send(node)["Picket-Reconciled"] == "true"
+
+
+def test_a_route_that_resends_does_not_if_the_probe_finds_the_write(probing, shop):
+    node = probing(route='on_unknown = "resend"')
+    shop.lose(node, then=FOUND)
+    assert shop.send(node)["Picket-Reconciled"] == "true" and len(shop.writes) == 1
+
+
+def test_reconcile_goes_through_every_page_and_counts(probing, shop):
+    node = probing()
+    for number in range(260):
+        shop.lose(node, f"/orders/{number}", key=f"k{number}")
+    shop.lose(node, "/unprobed")
+    done = node.run("reconcile", "--json")
+    assert json.loads(done.stdout) == {
+        "probed": 260,
+        "applied": 0,
+        "not_applied": 0,
+        "unknown": 261,
+    }
+    shop.shows = FOUND
+    assert node.run("reconcile").returncode == 0
+    assert Board(node).column("operations", "path", state="unknown") == ["/unprobed"]
+
+
+@pytest.mark.parametrize("kind", ["exists", "changed"])
+def test_a_write_cut_off_by_a_crash_is_found_after_the_restart(probing, shop, upstream, kind):
+    node = probing(kind)
+    if kind == "changed":
+        upstream.answer(404)
+    held = upstream.hold()
+    node.begin("POST", "/orders/7", {"ref": "r7"}, key="k")
+    held.wait()
+    node.kill()
+    shop.shows = FOUND
+    eventually(lambda board=Board(node.start()): board.list("operations", state="completed"))
+    assert shop.send(node)["Picket-Reconciled"] == "true" and len(shop.writes) == 1
+
+
+def test_probes_that_hang_hold_up_no_other_traffic(probing, shop):
+    node, held = probing(), []
+    for number in range(12):
+        shop.lose(node, f"/orders/{number}", key=f"k{number}", then=held.append)
+    eventually(lambda: held)
+    assert shop.send(node, "/orders/new", key="new").status == 201
+    assert Board(node).claim("job")["token"]
+    assert not held[0].ended.is_set()
+
+
+def test_finding_the_write_does_not_shorten_the_drain(probing, shop, reconciled):
+    node = probing(route='settle = "1h"\nwait = "0s"')
+    operation = shop.lose(node, then=FOUND, fence="f", token=1)
+    assert reconciled(node, operation)["state"] == "completed"
+    assert shop.send(node, key="next", fence="f", token=2).error == "fence_draining"
+    node.run("operations", "resolve", operation, "applied", "--note", "it has finished")
+    assert shop.send(node, key="next", fence="f", token=2).status == 201
+
+
+def test_show_has_the_evidence_and_commands_that_work(probing, shop, reconciled):
+    node = probing()
+    operation = shop.lose(node, then=(404, "gone\x1b[2J"))
+    reconciled(node, operation)
+    shown = node.run("operations", "show", operation).stdout
+    assert shown.startswith(f"{operation} is unknown: it may have landed.")
+    assert "/orders/7" in shown and "it does not exist" in shown
+    assert "gone\\x1b[2J" in shown and "\x1b" not in shown
+    applied, not_applied = (shlex.split(line)[1:] for line in shown.splitlines()[-2:])
+    assert node.run(*applied).stdout.startswith(f"{operation} is completed: it landed.")
+    assert node.run(*not_applied).returncode == 1  # it would free a key that has since completed
+    assert shop.send(node).is_replay
