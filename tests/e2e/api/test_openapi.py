@@ -200,10 +200,22 @@ def tour_operations(tour, node, upstream):
     operation = make_unknown(node, upstream, key="lost")
     tour(show, 200, operation)
     response = {"status": 201, "headers": {"X-Order": "7"}, "body": "made"}
-    tour(resolve, 200, operation, **verdict, response=response)
+    tour(resolve, 409, operation, **verdict, if_state="completed")
+    tour(resolve, 200, operation, **verdict, response=response, if_state="unknown")
     tour(show, 404, "op_99")
     tour(resolve, 404, "op_99", **verdict)
     assert tour("GET /v1/operations", 200)["items"] and tour("GET /v1/events", 200)["items"]
+
+
+def tour_probes(tour, node, upstream):
+    show = "GET /v1/operations/{id}"
+    upstream.answer(404)
+    upstream.then(lambda call: call.cut())
+    operation = node.post("/probed", key="probed")["Picket-Operation"]
+    assert tour(show, 200, operation)["probe"]["before"]["status"] == 404
+    tour("POST /v1/reconcile", 200)
+    assert tour(show, 200, operation)["resolution"]["source"] == "probe"
+    assert tour("GET /v1/findings", 200, order="newest")["items"][0]["operation"] == operation
 
 
 def tour_node(tour, node, upstream):
@@ -212,9 +224,10 @@ def tour_node(tour, node, upstream):
             tour(f"GET {path}", 200)
 
 
-def test_each_documented_answer_is_given_and_has_its_documented_shape(node, board, upstream):
-    tour = Tour(board)
-    for part in tour_tasks, tour_fences, tour_operations, tour_node:
+def test_each_documented_answer_is_given_and_has_its_documented_shape(serve, upstream):
+    node = serve('route = [{ path = "/probed", probe = { get = "/", applied_if = "changed" } }]')
+    tour = Tour(Board(node))
+    for part in tour_tasks, tour_fences, tour_operations, tour_probes, tour_node:
         part(tour, node, upstream)
     documented = {(*route, status) for route, call in CALLS.items() for status in call["responses"]}
     unseen = {each for each in documented - tour.seen if each[2] != "default"}
