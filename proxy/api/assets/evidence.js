@@ -150,15 +150,14 @@ export async function operation(view) {
 export async function resolve(form) {
   const path = pathOf(form.dataset.resolves);
   const { outcome, note: reason, status, type, body } = Object.fromEntries(new FormData(form));
-  const verdict = { outcome, note: reason };
+  // "not_applied" also frees a completed key, so a page that is out of date must change nothing.
+  const verdict = { outcome, note: reason, if_state: "unknown" };
   if (outcome === "applied" && (status || body)) {
     const headers = type && body ? { "Content-Type": type } : {};
     verdict.response = { status: Number(status || 200) || status, headers, body };
   }
-  // "not_applied" also frees a completed key, so a page that is out of date must not send it.
-  const { state } = await get(path);
-  if (state !== "unknown") {
-    throw new Failure(409, `Nothing was changed: the operation is now ${words(state)}.`);
-  }
-  return post(`${path}/resolve`, verdict);
+  return post(`${path}/resolve`, verdict).catch((failure) => {
+    if (failure.status !== 409) throw failure;
+    throw new Failure(409, `Nothing was changed: ${failure.message}`);
+  });
 }
