@@ -86,7 +86,8 @@ def test_probes_that_hang_hold_up_no_other_traffic(probing, shop):
     eventually(lambda: held)
     assert shop.send(node, "/orders/new", key="new").status == 201
     assert Board(node).claim("job")["token"]
-    assert not held[0].ended.is_set()
+    held[0].release(*FOUND)  # it counts only if picket was still waiting for it
+    eventually(lambda: Board(node).list("events", kind="resolution"))
 
 
 def test_finding_the_write_does_not_shorten_the_drain(probing, shop, reconciled):
