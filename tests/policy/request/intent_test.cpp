@@ -156,7 +156,9 @@ TEST(Ambiguity, AboutHeadersMethodsOrTheBasePathIsRefused) {
   route.upstream.base_path = "/v1";
   const Routes routes = orders_route(route);
   const auto verdict = [&](const Sample& sample) {
-    return code_of(check_unambiguous(request_of(sample, routes), routes));
+    const Request request = request_of(sample, routes);
+    const auto refusal = check_unambiguous(request, routes);
+    return code_of(refusal ? refusal : check_confined(request, routes));
   };
   expect_rows<Sample>(verdict,
                       {
