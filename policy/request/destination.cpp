@@ -36,11 +36,15 @@ Checked<std::optional<Target>> read_destination(const RequestHead& head, const T
   const std::string_view folder = source.raw_path().substr(0, source.raw_path().rfind('/') + 1);
   auto target =
       Target::parse(fmt::format("{}{}", is_relative(*reference) ? folder : "", *reference));
-  if (!target || reference->starts_with("//") || head.headers.count(header) > 1) {
+  if (!target || head.headers.count(header) > 1) {
     return Refusal(Code::bad_request, "the Destination header must be one path or one http URL");
   }
   if (const auto prefix = token_in_path ? take_path_prefix(*target) : std::nullopt; !prefix) {
     return prefix.error();
+  }
+  // Checked last, as the source's folder or what follows a prefix may start so too.
+  if (target->authority.empty() && target->as_sent.starts_with("//")) {
+    return Refusal(Code::bad_request, "the Destination's path starts with //, as a host would");
   }
   return std::move(*target);
 }
