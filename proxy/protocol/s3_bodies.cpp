@@ -58,10 +58,11 @@ std::unique_ptr<BodyHasher> make_chunk_hasher(std::optional<std::uint64_t> data_
 Checked<std::vector<std::string>> objects_to_delete(std::string_view xml) {
   constexpr std::size_t most_objects = 1000;  // S3's own limit
   pugi::xml_document document;
-  const bool is_xml =
-      document.load_buffer(xml.data(), xml.size(), pugi::parse_default | pugi::parse_ws_pcdata);
+  const bool is_xml = document.load_buffer(
+      xml.data(), xml.size(), pugi::parse_default | pugi::parse_ws_pcdata | pugi::parse_doctype);
   // A DTD could define entities, and so give the server other names than picket sees.
-  if (!is_xml || xml.find("<!DOCTYPE") != std::string_view::npos) {
+  const auto is_dtd = [](const pugi::xml_node& node) { return node.type() == pugi::node_doctype; };
+  if (!is_xml || !document.find_child(is_dtd).empty()) {
     return Refusal(Code::bad_request, "the objects to delete are not in plain, well-formed XML");
   }
   std::vector<std::string> names;
