@@ -1,0 +1,34 @@
+// The fuzz targets. Each takes any bytes, and throws if a property of its parsers does not hold.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace picket::fuzz {
+
+void check_wire(std::string_view input);
+void check_path(std::string_view input);
+void check_template(std::string_view input);
+void check_key(std::string_view input);
+void check_body(std::string_view input);
+void check_s3(std::string_view input);
+void check_mcp(std::string_view input);
+void check_record(std::string_view input);
+
+struct FuzzTarget {
+  std::string_view name;  // also of its folder in corpus/
+  void (*check)(std::string_view input);
+};
+
+inline constexpr auto targets = std::to_array<FuzzTarget>({
+    {"wire", check_wire},
+    {"path", check_path},
+    {"template", check_template},
+    {"key", check_key},
+    {"body", check_body},
+    {"s3", check_s3},
+    {"mcp", check_mcp},
+    {"record", check_record},
+});
+
+}  // namespace picket::fuzz
