@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/base/percent.hpp"
 #include "policy/request/expand.hpp"
 
 namespace picket {
@@ -11,9 +12,10 @@ constexpr std::size_t most_bytes = 8 * kib;
 
 /// No encoding keeps a server from reading a value of ".." as a step upwards.
 bool has_dot_segment(std::string_view target) {
-  return std::ranges::any_of(split(cut(target, '?').first, '/'), [](std::string_view segment) {
-    return segment == "." || segment == "..";
-  });
+  std::string path = percent_decode(cut(target, '?').first);
+  std::ranges::replace(path, '\\', '/');
+  return std::ranges::any_of(
+      split(path, '/'), [](std::string_view segment) { return segment == "." || segment == ".."; });
 }
 
 }  // namespace
@@ -34,7 +36,8 @@ std::optional<ProbePlan> plan_probe(const Request& request, const FenceName* fen
   for (const auto& [pointer, pattern] : rule->match) {
     const auto value = expand(pattern, {request, request.place, fence});
     if (!value || value->size() > most_bytes) {
-      return std::nullopt;
+      plan.match.clear();
+      break;
     }
     plan.match.push_back({pointer.text, *value});
   }

@@ -6,8 +6,8 @@
 
 namespace picket {
 
-/// Nothing if the route has no probe, or the request lacks what the probe needs. The write is sent
-/// all the same; if its outcome is lost, only an operator can resolve it.
+/// Nothing if the route has no probe, or the request lacks a part of the probe's URL. The write is
+/// sent all the same; if its outcome is lost, only an operator can resolve it.
 std::optional<ProbePlan> plan_probe(const Request& request, const FenceName* fence);
 
 }  // namespace picket

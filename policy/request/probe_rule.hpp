@@ -42,7 +42,7 @@ struct ProbePlan {
   std::string target;
   Digest url_hash;
   AppliedIf applied_if = AppliedIf::exists;
-  std::vector<Match> match;
+  std::vector<Match> match;  // empty if the request lacks one of the values
 };
 
 }  // namespace picket

@@ -72,24 +72,31 @@ Time settles_at(const Operation& operation) {
 
 std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neighbours,
                                   OperationId own) {
-  const auto is_in_the_way = [own](const Hold& hold) {
+  const auto other = std::ranges::find_if(neighbours.lane, [own](const Hold& hold) {
     return hold.operation != own && hold.until == never;
-  };
-  if (plan.applied_if != AppliedIf::changed ||
-      std::ranges::none_of(neighbours.lane, is_in_the_way)) {
+  });
+  if (plan.applied_if != AppliedIf::changed || other == neighbours.lane.end()) {
     return std::nullopt;
   }
   return Wait{.topics = {topic_of(lane_of(plan))},
               .otherwise = {Code::fence_draining,
-                            "an earlier write with the same probe URL has not ended"}};
+                            to_string(other->operation) +
+                                ", with the same probe URL, is in flight or unsettled"}};
+}
+
+void spoil_probe(const Operation& operation, std::string why, Changes& changes) {
+  if (operation.probe && operation.probe->spoiled.empty()) {
+    known(changes.operations.emplace_back(operation).probe).spoiled = std::move(why);
+  }
 }
 
 void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& neighbours,
                Changes& changes) {
   for (const Operation* const watcher : neighbours.watchers) {
     if (watcher->id != operation.id) {
-      known(changes.operations.emplace_back(*watcher).probe).spoiled =
-          to_string(operation.id) + " was admitted later, with the same probe URL";
+      spoil_probe(*watcher,
+                  to_string(operation.id) + " was admitted later, with the same probe URL",
+                  changes);
     }
   }
   if (operation.has_attempt(State::unknown)) {
@@ -100,6 +107,8 @@ void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& ne
       neighbours.lane, [&](const Hold& hold) { return hold.operation != operation.id; });
   if (plan.applied_if == AppliedIf::changed && other != neighbours.lane.end()) {
     probe.spoiled = to_string(other->operation) + " had not settled, and may change the same URL";
+  } else if (plan.applied_if == AppliedIf::match && plan.match.empty()) {
+    probe.spoiled = "the request lacks a value that the probe would look for";
   }
 }
 

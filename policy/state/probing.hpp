@@ -19,6 +19,8 @@ struct Neighbours {
 /// any.
 std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neighbours,
                                   OperationId own);
+/// From now on its probe proves nothing.
+void spoil_probe(const Operation& operation, std::string why, Changes& changes);
 /// Gives an operation that is about to be sent its probe, and spoils its neighbours'.
 void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& neighbours,
                Changes& changes);

@@ -14,6 +14,7 @@ void add_fence_commands(Commands& commands);
 void add_finding_commands(Commands& commands);
 void add_twice_command(Commands& commands);
 void add_backup_commands(Commands& commands);
+void add_migrate_command(Commands& commands);
 void add_health_command(Commands& commands);
 
 }  // namespace picket::cli

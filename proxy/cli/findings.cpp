@@ -40,9 +40,10 @@ std::string ending_of(const Json& finding) {
   if (!resolution || resolution->kind() == Json::Kind::null) {
     return "settled by a resend or a late answer";
   }
-  return fmt::format("found {} by {}",
-                     text_of(*resolution, "outcome") == "applied" ? "applied" : "not applied",
-                     text_of(*resolution, "source") == "probe" ? "a probe" : "an operator");
+  const bool is_applied = text_of(*resolution, "outcome") == "applied";
+  return fmt::format("found {} by {}{}", is_applied ? "applied" : "not applied",
+                     text_of(*resolution, "source") == "probe" ? "a probe" : "an operator",
+                     !is_applied && state == "completed" ? ", and sent again" : "");
 }
 
 void print_finding(const Json& finding) {

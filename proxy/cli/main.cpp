@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   add_finding_commands(commands);
   add_twice_command(commands);
   add_backup_commands(commands);
+  add_migrate_command(commands);
   add_health_command(commands);
   return run(commands, argc, argv);
 }

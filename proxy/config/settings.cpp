@@ -7,13 +7,21 @@
 
 #include "proxy/config/route_settings.hpp"
 #include "proxy/config/toml_file.hpp"
+#include "proxy/ledger/postgres/url.hpp"
 
 namespace picket::config {
 namespace {
 
 std::string read_ledger(const Field& field) {
-  if (field.text().find("://") != std::string::npos) {
-    field.fail("must be the path of a SQLite file");
+  if (ledger::postgres::is_url(field.text())) {
+    if (const auto error = ledger::postgres::check_url(field.text())) {
+      field.fail(error->message);
+    }
+    return field.text();
+  }
+  if (field.text().find("://") != std::string::npos ||
+      field.text().find("password=") != std::string::npos) {
+    field.fail("must be the path of a SQLite file, or a postgresql:// URL");
   }
   return field.path();
 }

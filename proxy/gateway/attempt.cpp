@@ -22,6 +22,21 @@ constexpr Duration turn_interval = 5ms;
 constexpr int most_breakdowns = 5;
 constexpr std::size_t large_answer = 64 * kib;
 
+/// An attempt's body, which breaks off if other nodes may have taken this one for dead.
+class GuardedBody final : public http::BodySource {
+ public:
+  GuardedBody(Passage& passage, const Ticket& ticket) : passage_(passage), ticket_(ticket) {}
+
+  bool may_send() const { return passage_.services.ledger.may_send(ticket_); }
+  http::Piece poll() override {
+    return may_send() ? passage_.body.poll() : http::Piece{http::Piece::Status::cut};
+  }
+
+ private:
+  Passage& passage_;
+  const Ticket& ticket_;
+};
+
 class Sending {
  public:
   Sending(std::shared_ptr<Passage> passage, const Admission& admission, http::Exchange& client)
@@ -84,8 +99,13 @@ class Sending {
       give_up_unsent(connection.error().cause);
       co_return;
     }
+    GuardedBody body(*passage_, report_.ticket);
+    if (!body.may_send()) {
+      give_up_unsent("this node was out of touch with the ledger for too long to send it");
+      co_return;
+    }
     http::Call call(passage_->pool, passage_->origin(), std::move(*connection), head_, framing_,
-                    passage_->body);
+                    body);
     std::optional<Lost> lost = co_await read_answer(call);
     if (lost && lost->kind == Lost::Kind::silence && route_.linger > 0s &&
         !net::Loop::current().is_stopping()) {

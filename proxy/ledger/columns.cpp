@@ -1,5 +1,7 @@
 #include "proxy/ledger/columns.hpp"
 
+#include <fmt/core.h>
+
 #include "policy/base/spelling.hpp"
 #include "policy/state/leases.hpp"
 #include "policy/state/probing.hpp"
@@ -58,13 +60,21 @@ Header read_header(const Row& row) {
           from_ticks(row.integer(6))};
 }
 
-void write_header(Sql& sql, const Header& header) {
+std::array<Value, 7> columns(const Header& header) {
   const Counters& last = header.last;
-  sql.execute(
-      "UPDATE ledger SET clock = $1, last_token = $2, last_operation = $3, last_task = $4,"
-      " last_event = $5, last_node = $6, paused_until = $7",
-      {ticks(header.clock), number(last.token), number(last.operation), last.task, last.event,
-       static_cast<std::int64_t>(last.node), ticks(header.paused_until)});
+  return {ticks(header.clock),
+          number(last.token),
+          number(last.operation),
+          last.task,
+          last.event,
+          static_cast<std::int64_t>(last.node),
+          ticks(header.paused_until)};
+}
+
+void write_header(Sql& sql, const Header& header) {
+  static const std::string update =
+      fmt::format("UPDATE ledger SET ({}) = ($1, $2, $3, $4, $5, $6, $7)", header_columns);
+  sql.run(update, columns(header), nullptr);
 }
 
 }  // namespace picket::ledger

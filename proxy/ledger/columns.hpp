@@ -32,6 +32,7 @@ KeptResponse read_response(const Row& row);
 /// The one row of the table `ledger`.
 inline constexpr std::string_view header_columns =
     "clock, last_token, last_operation, last_task, last_event, last_node, paused_until";
+std::array<Value, 7> columns(const Header& header);
 Header read_header(const Row& row);
 void write_header(Sql& sql, const Header& header);
 

@@ -24,13 +24,47 @@ Engine::Engine(Store& store, const Limits& limits, Log log)
       limits_(limits),
       log_(std::move(log)),
       transaction_(store, limits.keep_finished) {
-  transaction_.begin();
+  begin();
   transaction_.join();
+  if (!is_shared_) {
+    abandon_attempts_of(transaction_, [](NodeId) { return true; });
+  }
+  commit();
+}
+
+void Engine::begin() {
+  const Header header = transaction_.begin();
+  may_have_missed_news_ = may_have_missed_news_ || header.is_changed_by_others;
+  if (header.loss != Loss::none) {
+    transaction_.jump_counters();
+  }
+  if (header.loss == Loss::likely) {
+    const std::string why =
+        "the database has failed over or been restored, and may have lost commits";
+    log_(why + "; all leases are ended, and writes pause for " + format_duration(limits_.pause));
+    start_over(transaction_, why);
+  }
   if (transaction_.context().paused_until == never) {
     transaction_.pause_until(after(transaction_.now(), limits_.pause));
   }
-  abandon_attempts_of(transaction_, [](NodeId) { return true; });
+}
+
+void Engine::commit() {
+  wake_for_changes();
+  store_.announce(news_);
+  news_.clear();
   transaction_.commit();
+}
+
+bool Engine::hear(std::span<const Topic> topics) {
+  for (const Topic topic : topics) {
+    wake(waiters_.take_waiting_for(topic));
+  }
+  return !ready_.empty();
+}
+
+bool Engine::may_send(const Ticket& ticket, Duration uptime) const {
+  return !is_shared_ || presence_.pulse().may_send(ticket.attempt.started_at, uptime);
 }
 
 Engine::Turn Engine::turn(std::span<Command* const> arrivals, Duration uptime) {
@@ -57,12 +91,16 @@ Engine::Turn Engine::turn(std::span<Command* const> arrivals, Duration uptime) {
 }
 
 void Engine::transact(Duration uptime) {
-  transaction_.begin();
+  begin();
+  if (is_shared_) {
+    presence_.beat(transaction_, uptime);
+  }
   wake(waiters_.take_due(transaction_.now()));
   const bool is_upkeep_due = uptime >= next_upkeep_;
   if (is_upkeep_due || is_stopping_) {
+    const bool wakes_all = std::exchange(may_have_missed_news_, false) || is_stopping_;
     wake(waiters_.take_if(
-        [&](const Command& waiter) { return is_stopping_ || waiter.is_abandoned(); }));
+        [&](const Command& waiter) { return wakes_all || waiter.is_abandoned(); }));
   }
 
   Wanted wanted;
@@ -85,7 +123,8 @@ void Engine::transact(Duration uptime) {
   if (is_stopping_) {
     transaction_.write_notices();
   }
-  transaction_.commit();
+  commit();
+  presence_.confirm();
 }
 
 void Engine::run(Command& command) {
@@ -125,8 +164,10 @@ void Engine::wake(const Waiters::Commands& commands) {
 }
 
 void Engine::wake_for_changes() {
-  for (const Topic topic : transaction_.take_changed()) {
-    wake(waiters_.take_waiting_for(topic));
+  const std::vector<Topic> changed = transaction_.take_changed();
+  hear(changed);
+  if (is_shared_) {
+    news_.insert(news_.end(), changed.begin(), changed.end());
   }
 }
 
@@ -136,6 +177,7 @@ void Engine::fail(const std::string& cause, Duration uptime) {
     unsent_ = transaction_.admitted();
   }
   transaction_.discard();
+  news_.clear();
   next_recovery_ = uptime + recovery_interval;
 }
 
@@ -151,12 +193,12 @@ void Engine::refuse_everyone() {
 
 void Engine::recover() {
   store_.reopen();
-  transaction_.begin();
+  begin();
   for (const Ticket& ticket : unsent_) {
     report(transaction_, {ticket, State::not_applied, 0, "the ledger failed, so it was not sent"});
   }
   transaction_.sql().execute("UPDATE ledger SET clock = clock + 1");  // proves that it takes writes
-  transaction_.commit();
+  commit();
   unsent_.clear();
   is_working_ = true;
   log_("the ledger is back");

@@ -9,6 +9,7 @@
 
 #include "proxy/ledger/command.hpp"
 #include "proxy/ledger/limits.hpp"
+#include "proxy/ledger/presence.hpp"
 #include "proxy/ledger/transaction.hpp"
 #include "proxy/ledger/waiters.hpp"
 
@@ -29,8 +30,14 @@ class Engine {
   /// Joins the ledger as a new node, and closes what dead ones left open. Throws StoreError.
   Engine(Store& store, const Limits& limits, Log log);
 
-  /// `uptime` is from a steady clock.
+  /// `uptime` is from a clock that never steps, and that runs on while the process is paused.
   Turn turn(std::span<Command* const> arrivals, Duration uptime);
+
+  /// Wakes, for the next turn, those who wait for what another node has changed. True if any do.
+  bool hear(std::span<const Topic> topics);
+
+  /// Whether an attempt that this node has admitted may still go out. Safe on any thread.
+  bool may_send(const Ticket& ticket, Duration uptime) const;
 
   /// From the next turn on, whoever would wait is refused at once.
   void stop_waiting() { is_stopping_ = true; }
@@ -39,6 +46,8 @@ class Engine {
   std::size_t waiters() const { return waiters_.size(); }
 
  private:
+  void begin();
+  void commit();
   void transact(Duration uptime);
   void run(Command& command);
   void answer(Command& command);
@@ -53,6 +62,10 @@ class Engine {
   Log log_;
   Transaction transaction_;
   Waiters waiters_;
+  const bool is_shared_ = store_.is_shared();
+  Presence presence_;
+  std::vector<Topic> news_;  // for the other nodes
+  bool may_have_missed_news_ = false;
   std::map<std::uint64_t, Command*> ready_;  // in order of arrival
   std::vector<Command*> answered_;
   std::uint64_t arrivals_ = 0;

@@ -2,14 +2,19 @@
 
 #include <map>
 
+#include "proxy/net/boot_clock.hpp"
+
 namespace picket::ledger {
 
 Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log log)
     : store_(std::move(store)),
       engine_(*store_, limits, std::move(log)),
-      thread_([this] { serve(); }) {}
+      thread_([this] { serve(); }) {
+  store_->listen([this](const std::vector<Topic>& topics) { hear(topics); });
+}
 
 Ledger::~Ledger() {
+  store_->listen(nullptr);
   {
     const std::scoped_lock lock(mutex_);
     should_end_ = true;
@@ -27,6 +32,21 @@ void Ledger::submit(Command& command, Reply& reply) {
   has_news_.notify_one();
 }
 
+void Ledger::hear(const std::vector<Topic>& topics) {
+  constexpr std::size_t most_heard = 65'536;  // the engine's poll makes up for the rest
+  {
+    const std::scoped_lock lock(mutex_);
+    if (heard_.size() < most_heard) {
+      heard_.insert(heard_.end(), topics.begin(), topics.end());
+    }
+  }
+  has_news_.notify_one();
+}
+
+bool Ledger::may_send(const Ticket& ticket) const {
+  return engine_.may_send(ticket, net::time_since_boot());
+}
+
 void Ledger::stop_waiting() {
   {
     const std::scoped_lock lock(mutex_);
@@ -41,23 +61,25 @@ telemetry::Histogram Ledger::commit_times() {
 }
 
 void Ledger::serve() {
-  const net::Instant started_at = net::Clock::now();
-  net::Instant next_turn = started_at;
+  net::Instant next_turn = net::Clock::now();
   std::vector<Command*> batch;
   for (bool is_last = false; !is_last;) {
     {
       std::unique_lock lock(mutex_);
       has_news_.wait_until(lock, next_turn, [this] {
-        return !arrivals_.empty() || should_stop_waiting_ || should_end_;
+        return !arrivals_.empty() || !heard_.empty() || should_stop_waiting_ || should_end_;
       });
       batch.swap(arrivals_);
       is_last = should_end_;
       if (std::exchange(should_stop_waiting_, false) || is_last) {
         engine_.stop_waiting();
+      } else if (!engine_.hear(std::exchange(heard_, {})) && batch.empty() &&
+                 net::Clock::now() < next_turn) {
+        continue;
       }
     }
     const net::Instant now = net::Clock::now();
-    const Engine::Turn turn = engine_.turn(batch, std::chrono::floor<Duration>(now - started_at));
+    const Engine::Turn turn = engine_.turn(batch, net::time_since_boot());
     if (!batch.empty()) {
       const std::scoped_lock lock(mutex_);
       commit_times_.add(std::chrono::ceil<std::chrono::microseconds>(net::Clock::now() - now));

@@ -39,6 +39,7 @@ class Ledger {
     co_return question.take_answer();
   }
 
+  bool may_send(const Ticket& ticket) const;
   void stop_waiting();
 
   bool is_working() const { return is_working_; }
@@ -64,6 +65,7 @@ class Ledger {
   };
 
   void submit(Command& command, Reply& reply);
+  void hear(const std::vector<Topic>& topics);
   void serve();
   static void deliver(const std::vector<Command*>& answered);
 
@@ -75,6 +77,7 @@ class Ledger {
   std::mutex mutex_;
   std::condition_variable has_news_;
   std::vector<Command*> arrivals_;  // at most one for each connection and each attempt
+  std::vector<Topic> heard_;
   telemetry::Histogram commit_times_;
   bool should_stop_waiting_ = false;
   bool should_end_ = false;

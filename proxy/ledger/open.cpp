@@ -1,13 +1,18 @@
 #include "proxy/ledger/open.hpp"
 
+#include "proxy/ledger/postgres/postgres_store.hpp"
+#include "proxy/ledger/postgres/url.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 
 namespace picket::ledger {
 
 std::unique_ptr<Store> open_store(const std::string& location) {
-  return sqlite::open({.path = location});
+  return postgres::is_url(location) ? postgres::open({.url = location})
+                                    : sqlite::open({.path = location});
 }
 
-std::string describe_store(const std::string& location) { return quote(location); }
+std::string describe_store(const std::string& location) {
+  return postgres::is_url(location) ? postgres::describe_url(location) : quote(location);
+}
 
 }  // namespace picket::ledger

@@ -7,7 +7,7 @@
 
 namespace picket::ledger {
 
-/// `location` is a SQLite file's path. Throws StoreError.
+/// `location` is a SQLite file's path, or a postgresql:// URL. Throws StoreError.
 std::unique_ptr<Store> open_store(const std::string& location);
 
 /// The location for a message: without any password.

@@ -39,6 +39,7 @@ inline Value unless_empty(std::string_view text) { return text.empty() ? Value()
 class Row {
  public:
   virtual ~Row() = default;
+  virtual bool is_null(int column) const = 0;
   virtual std::int64_t integer(int column) const = 0;
   virtual std::string_view bytes(int column) const = 0;
 };

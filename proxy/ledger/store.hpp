@@ -51,11 +51,22 @@ struct Writes {
   std::vector<Event> events;
 };
 
+/// Whether the database may lack commits that it has confirmed, as after a failover.
+enum class Loss : std::uint8_t { none, unlikely, likely };
+
 /// The ledger's one row about itself.
 struct Header {
   Time clock;  // when it was last written; from `begin`, the present
   Counters last;
   Time paused_until;  // `never` leaves it to the next node, which knows the routes
+  // These two are from `begin` only.
+  bool is_changed_by_others = false;
+  Loss loss = Loss::none;
+
+  /// Whether it must be written even if nothing else is.
+  bool differs_from(const Header& stored) const {
+    return last != stored.last || paused_until != stored.paused_until || stored.loss != Loss::none;
+  }
 };
 
 /// Where a list goes on, by id.
@@ -70,6 +81,10 @@ struct Cursor {
   std::string_view beyond() const { return is_newest_first ? "<" : ">"; }
   std::string_view order() const { return is_newest_first ? "DESC" : "ASC"; }
 };
+
+/// The indexes by key and by fence start with `id >> bucket_bits`, so that new entries lie
+/// together.
+inline constexpr unsigned bucket_bits = 9;
 
 /// Operations whose key or fence is at least `from`, and below `below`.
 struct NameRange {
@@ -99,6 +114,8 @@ struct Copy {
 /// understand. One thread uses it at a time, and any call may throw StoreError.
 class Store {
  public:
+  using Hear = std::function<void(const std::vector<Topic>&)>;
+
   virtual ~Store() = default;
 
   /// Starts a transaction that no other overlaps, on any node, and reads the clock after that.
@@ -117,6 +134,13 @@ class Store {
 
   /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
   virtual bool tidy() = 0;
+
+  /// Whether other nodes may use it at the same time.
+  virtual bool is_shared() const { return false; }
+  /// Tells the other nodes, with the commit, what has changed.
+  virtual void announce(std::span<const Topic> /*topics*/) {}
+  /// Calls `hear`, on another thread, with what they announce. Null stops that.
+  virtual void listen(Hear /*hear*/) {}
 
   /// The copy grows by a slice after each commit before which more was wanted.
   virtual Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& /*folder*/) {

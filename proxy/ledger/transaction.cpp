@@ -307,12 +307,16 @@ Store& Transaction::store() {
   return store_;
 }
 
-void Transaction::begin() {
+Header Transaction::begin() {
   const Header header = store_.begin();
+  if (header.is_changed_by_others) {
+    forget_rows();
+  }
   context_.now = header.clock;
   context_.last = header.last;
   context_.paused_until = header.paused_until;
   response_bytes_ = 0;
+  return header;
 }
 
 void Transaction::join() {

@@ -61,7 +61,7 @@ class Transaction {
 
   // For the engine.
 
-  void begin();
+  Header begin();
   void commit();
 
   /// Forgets everything that was read or changed.

@@ -3,6 +3,7 @@
 #include "policy/base/spelling.hpp"
 #include "policy/state/leases.hpp"
 #include "policy/state/outcome.hpp"
+#include "policy/state/probing.hpp"
 #include "policy/state/retention.hpp"
 
 namespace picket::ledger {
@@ -115,6 +116,15 @@ std::size_t start_over(Transaction& transaction, const std::string& why) {
     const Fence& task = *transaction.fence(name).fence;
     if (task.as_task().state == TaskState::claimed) {
       transaction.apply(end_lease(task, Lease::revoked, why, transaction.context()));
+    }
+  }
+  for (const std::string_view state : {spell(State::in_flight), spell(State::unknown)}) {
+    for (const OperationId id : load_operations(
+             transaction, "SELECT id FROM operations WHERE state <> 'completed' AND state = $1",
+             {state})) {
+      Changes changes;
+      spoil_probe(*transaction.operation(id), "the ledger may have lost a later write", changes);
+      transaction.apply(std::move(changes));
     }
   }
   transaction.pause_until(never);

@@ -13,6 +13,10 @@ class StatementRow final : public Row {
  public:
   explicit StatementRow(sqlite3_stmt* statement) : statement_(statement) {}
 
+  bool is_null(int column) const override {
+    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+  }
+
   std::int64_t integer(int column) const override {
     return sqlite3_column_int64(statement_, column);
   }

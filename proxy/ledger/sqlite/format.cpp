@@ -23,6 +23,8 @@
 
 #include <array>
 
+#include "proxy/ledger/store.hpp"
+
 namespace picket::ledger::sqlite {
 namespace {
 

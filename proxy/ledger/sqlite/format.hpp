@@ -10,9 +10,6 @@ namespace picket::ledger::sqlite {
 
 inline constexpr std::int64_t format_version = 1;
 
-/// The indexes by key and by fence are split by `id >> bucket_bits`. See format.cpp.
-inline constexpr unsigned bucket_bits = 9;
-
 /// Opens or creates the file, and keeps other pickets out for as long as the result lives.
 /// Throws StoreError, and touches nothing, if the file is in use, foreign or from a newer picket.
 net::File claim_file(const std::filesystem::path& path);

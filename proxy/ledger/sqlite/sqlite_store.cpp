@@ -9,6 +9,7 @@
 #include "proxy/ledger/sqlite/copier.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
+#include "proxy/net/boot_clock.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
@@ -20,13 +21,6 @@ constexpr std::int64_t spare_pages = 256;
 constexpr int most_buckets = 16'384;
 
 Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
-
-Duration time_since_boot() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  return std::chrono::floor<Duration>(std::chrono::seconds(now.tv_sec) +
-                                      std::chrono::nanoseconds(now.tv_nsec));
-}
 
 class SqliteStore final : public Store {
  public:
@@ -127,8 +121,7 @@ class SqliteStore final : public Store {
   Sql& sql() override { return *database_; }
 
   void commit(const Header& header) override {
-    if (database_->has_written() || header.last != header_.last ||
-        header.paused_until != header_.paused_until) {
+    if (database_->has_written() || header.differs_from(header_)) {
       keys_->advance(number(header.last.operation));
       write_header(*database_, header);
     }
@@ -255,7 +248,7 @@ std::unique_ptr<Store> open(Options options) {
     options.wall_clock = system_time;
   }
   if (!options.boot_clock) {
-    options.boot_clock = time_since_boot;
+    options.boot_clock = net::time_since_boot;
   }
   return std::make_unique<SqliteStore>(std::move(options));
 }

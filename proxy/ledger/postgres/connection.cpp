@@ -1,0 +1,150 @@
+#include "proxy/ledger/postgres/connection.hpp"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <cerrno>
+
+#include "policy/base/units.hpp"
+#include "proxy/ledger/postgres/arrays.hpp"
+
+namespace picket::ledger::postgres {
+namespace {
+
+class ResultRow final : public Row {
+ public:
+  ResultRow(const PGresult* result, int row) : result_(result), row_(row) {}
+
+  bool is_null(int column) const override { return PQgetisnull(result_, row_, column) == 1; }
+
+  std::int64_t integer(int column) const override {
+    std::uint64_t bits = 0;
+    for (const char byte : bytes(column)) {
+      bits = bits << 8U | static_cast<unsigned char>(byte);
+    }
+    return static_cast<std::int64_t>(bits);
+  }
+
+  std::string_view bytes(int column) const override {
+    return {PQgetvalue(result_, row_, column),
+            static_cast<std::size_t>(PQgetlength(result_, row_, column))};
+  }
+
+ private:
+  const PGresult* result_;
+  int row_;
+};
+
+/// Without the detail, which can repeat a row's values.
+std::string message_of(const PGresult* result) {
+  const char* const primary = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+  return one_line(primary != nullptr ? primary : PQresultErrorMessage(result));
+}
+
+void keep_warning(void* warning, const PGresult* notice) {
+  const char* const severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (severity != nullptr && std::string_view(severity) == "WARNING") {
+    *static_cast<std::string*>(warning) = message_of(notice);
+  }
+}
+
+}  // namespace
+
+Connection::Connection(const std::string& url, Duration patience)
+    : handle_(connect(url)), patience_(patience) {
+  PQsetNoticeReceiver(handle_.get(), keep_warning, &warning_);
+  check(PQenterPipelineMode(handle_.get()) == 1);
+}
+
+void Connection::check(bool is_ok) const {
+  if (!is_ok) {
+    throw StoreError(one_line(PQerrorMessage(handle_.get())));
+  }
+}
+
+void Connection::run(std::string_view statement, std::span<const Value> values,
+                     const EachRow& each_row) {
+  auto prepared = prepared_.find(statement);
+  if (prepared == prepared_.end()) {
+    prepared = prepared_.emplace(statement, fmt::format("s{}", prepared_.size())).first;
+    check(PQsendPrepare(handle_.get(), prepared->second.c_str(), prepared->first.c_str(), 0,
+                        nullptr) == 1);
+    awaited_.emplace_back();
+  }
+  std::string bytes;
+  std::vector<int> lengths;
+  for (const Value& value : values) {
+    const std::size_t before = bytes.size();
+    append_binary(bytes, value);
+    lengths.push_back(static_cast<int>(bytes.size() - before));
+  }
+  std::vector<const char*> starts;
+  const char* next = bytes.data();
+  for (std::size_t index = 0; index < values.size(); next += lengths[index++]) {
+    starts.push_back(std::holds_alternative<std::monostate>(values[index]) ? nullptr : next);
+  }
+  const std::vector<int> binary(values.size(), 1);
+  check(PQsendQueryPrepared(handle_.get(), prepared->second.c_str(),
+                            static_cast<int>(values.size()), starts.data(), lengths.data(),
+                            binary.data(), 1) == 1);
+  awaited_.push_back(each_row);
+  has_written_ = has_written_ || !statement.starts_with("SELECT");
+}
+
+Connection::Outcome Connection::next_outcome() {
+  PGconn* const connection = handle_.get();
+  while (PQisBusy(connection) == 1) {
+    const int unsent = PQflush(connection);
+    check(unsent >= 0);
+    if (PQisBusy(connection) == 0) {
+      break;  // flushing reads too
+    }
+    pollfd watched{.fd = PQsocket(connection),
+                   .events = static_cast<short>(unsent == 0 ? POLLIN : POLLIN | POLLOUT)};
+    if (::poll(&watched, 1, static_cast<int>(patience_.count())) == 0) {
+      throw StoreError("the database was silent for " + format_duration(patience_));
+    }
+    check(PQconsumeInput(connection) == 1);
+  }
+  return {PQgetResult(connection), PQclear};
+}
+
+void Connection::finish() {
+  if (awaited_.empty()) {
+    return;
+  }
+  check(PQpipelineSync(handle_.get()) == 1);
+  for (const EachRow& each_row : std::exchange(awaited_, {})) {
+    const Outcome outcome = next_outcome();
+    check(outcome != nullptr);
+    if (const auto status = PQresultStatus(outcome.get());
+        status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
+      throw StoreError(message_of(outcome.get()));
+    }
+    for (int row = 0; each_row && row < PQntuples(outcome.get()); ++row) {
+      each_row(ResultRow(outcome.get(), row));
+    }
+    check(next_outcome() == nullptr);
+  }
+  check(PQresultStatus(next_outcome().get()) == PGRES_PIPELINE_SYNC);
+}
+
+void Connection::begin() {
+  execute("BEGIN ISOLATION LEVEL READ COMMITTED");
+  has_written_ = false;
+  warning_.clear();
+}
+
+void Connection::commit() {
+  execute("COMMIT");
+  finish();
+  // A commit whose wait for its standby was cancelled still reports success.
+  if (!warning_.empty()) {
+    throw StoreError(warning_);
+  }
+}
+
+int Connection::backend() const { return PQbackendPID(handle_.get()); }
+
+}  // namespace picket::ledger::postgres

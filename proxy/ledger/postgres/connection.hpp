@@ -1,0 +1,51 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "proxy/ledger/postgres/url.hpp"
+#include "proxy/ledger/sql.hpp"
+
+struct pg_result;
+
+namespace picket::ledger::postgres {
+
+/// One connection, in pipeline mode: statements queue up, and `finish` sends them in one round
+/// trip. Integers travel as bigint, and all texts as bytea, so that no name depends on an encoding
+/// or a collation. After any failure the connection must be made anew.
+class Connection final : public Sql {
+ public:
+  /// `patience` is how long the server may stay silent.
+  Connection(const std::string& url, Duration patience);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() override = default;
+
+  void run(std::string_view statement, std::span<const Value> values,
+           const EachRow& each_row) override;
+  void finish() override;
+
+  void begin();
+  /// Whether the transaction has had any statement but a SELECT.
+  bool has_written() const { return has_written_; }
+  /// Throws unless the server has promised all that its settings ask of a commit.
+  void commit();
+
+  int backend() const;
+
+ private:
+  using Outcome = std::unique_ptr<pg_result, void (*)(pg_result*)>;
+
+  void check(bool is_ok) const;
+  Outcome next_outcome();
+
+  Handle handle_;
+  Duration patience_;
+  std::map<std::string, std::string, std::less<>> prepared_;  // names, by statement
+  std::deque<EachRow> awaited_;
+  std::string warning_;
+  bool has_written_ = false;
+};
+
+}  // namespace picket::ledger::postgres

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store.hpp"
+
+namespace picket::ledger::postgres {
+
+/// Where a ledger's latest commit was made. It is replicated with that commit, so a node can tell
+/// that the server it now talks to has been promoted, or restored, and may lack later ones.
+struct Lineage {
+  std::int64_t version = 0;   // counts the commits
+  std::int64_t timeline = 0;  // PostgreSQL's, which each promotion changes
+  std::int64_t table_id = 0;  // which a dump that is loaded again changes
+  bool is_synchronous = false;
+  std::int64_t forked_at = 0;  // the version at which the timeline last changed
+};
+
+/// `stored` is the ledger's, `server` how things are now, and `seen` this node's last commit.
+inline Loss loss_of(const Lineage& stored, const Lineage& server, const Lineage& seen) {
+  const bool has_moved = stored.timeline != server.timeline;
+  const bool has_moved_before = seen.version > 0 && seen.timeline != stored.timeline;
+  if (seen.version > (has_moved_before ? stored.forked_at : stored.version)) {
+    return Loss::likely;
+  }
+  if (stored.version == 0) {
+    return Loss::none;
+  }
+  if (stored.table_id != server.table_id || (has_moved && !stored.is_synchronous)) {
+    return Loss::likely;
+  }
+  return has_moved ? Loss::unlikely : Loss::none;
+}
+
+}  // namespace picket::ledger::postgres

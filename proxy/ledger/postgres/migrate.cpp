@@ -1,0 +1,149 @@
+#include "proxy/ledger/postgres/migrate.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/units.hpp"
+#include "policy/state/liveness.hpp"
+#include "proxy/ledger/columns.hpp"
+#include "proxy/ledger/postgres/arrays.hpp"
+#include "proxy/ledger/postgres/format.hpp"
+#include "proxy/ledger/sqlite/sqlite_store.hpp"
+
+namespace picket::ledger::postgres {
+namespace {
+
+struct Table {
+  std::string_view name;
+  std::string_view columns;
+  std::string_view types;
+};
+
+constexpr auto tables = std::to_array<Table>({
+    {"operations", "key_hash, record, id, state, due_at, probe_at, key, fence", "bbibiibb"},
+    {"responses", "operation, head, body", "ibb"},
+    {"holds", "fence, held_until, operation, token", "biii"},
+    {"fences", "name, pool, state, sequence, due_at, record", "bbbiib"},
+    {"task_texts", "task, payload, result", "bbb"},
+    {"claim_receipts", "key_hash, due_at, record", "bib"},
+    {"findings", "id, record", "ib"},
+    {"events", "id, kind, fence, record", "ibbb"},
+});
+
+// A table's digest is the sum of its rows', so that their order does not matter. Both sides must
+// compute it alike: here, and in the statement below.
+constexpr std::uint64_t digest_modulus = std::uint64_t{1} << 56U;
+
+std::uint64_t digest_of(std::span<const Value> row) {
+  Hasher hasher;
+  for (const Value& value : row) {
+    std::string bytes;
+    append_binary(bytes, value);
+    hasher.append(std::holds_alternative<std::monostate>(value) ? "-" : sha256(bytes).view());
+  }
+  const Digest digest = hasher.finish();
+  std::uint64_t number = 0;
+  for (const char byte : digest.view().substr(0, 7)) {
+    number = number << 8U | static_cast<unsigned char>(byte);
+  }
+  return number;
+}
+
+std::string digest_statement(const Table& table) {
+  std::string row = "''::bytea";
+  std::size_t index = 0;
+  for (const std::string_view column : split(table.columns, ',')) {
+    row += fmt::format(" || coalesce(sha256({}({})), '-')",
+                       table.types[index++] == 'i' ? "int8send" : "", column);
+  }
+  return fmt::format(
+      "SELECT count(*), (sum(('x' || left(encode(sha256({}), 'hex'), 14))::bit(56)::bigint) % {})"
+      "::bigint FROM {}",
+      row, digest_modulus, table.name);
+}
+
+void copy(const Table& table, Sql& source, Connection& target,
+          const std::function<void(const Progress&)>& show) {
+  Progress progress{
+      .table = table.name,
+      .total = source.integer(fmt::format("SELECT count(*) FROM {}", table.name)).value_or(0)};
+  const std::string insert =
+      fmt::format("INSERT INTO {} ({}) SELECT * FROM {{}}", table.name, table.columns);
+  Arrays rows(table.types);
+  std::uint64_t digest = 0;
+  source.query(
+      fmt::format("SELECT {} FROM {}", table.columns, table.name), {}, [&](const Row& row) {
+        std::vector<Value> values;
+        for (int column = 0; const char type : table.types) {
+          const Value value =
+              type == 'i' ? Value(row.integer(column)) : Value(Blob{row.bytes(column)});
+          values.push_back(row.is_null(column++) ? Value() : value);
+        }
+        Operation operation;
+        if (table.name == "operations") {
+          operation = decode<Operation>(row.bytes(1));
+          values.front() = key_hash_of(operation);  // SQLite's column has only the start of it
+        }
+        rows.add(values);
+        digest += digest_of(values);
+        ++progress.copied;
+        if (rows.bytes() >= 4 * mib) {
+          rows.run(target, insert);
+          target.finish();
+          show(progress);
+        }
+      });
+  rows.run(target, insert);
+
+  target.query(digest_statement(table), {}, [&](const Row& row) {
+    progress.is_checked = row.integer(0) == progress.total &&
+                          static_cast<std::uint64_t>(row.integer(1)) == digest % digest_modulus;
+  });
+  if (!progress.is_checked) {
+    throw StoreError(fmt::format("the copy of the table {} differs from it", table.name));
+  }
+  show(progress);
+}
+
+void check_is_unused(Connection& target) {
+  for (const Table& table : tables) {
+    if (target.integer(fmt::format("SELECT 1 FROM {} LIMIT 1", table.name))) {
+      throw StoreError("the database holds a ledger that is not empty");
+    }
+  }
+  if (target.integer("SELECT 1 FROM nodes WHERE seen_at + $1::bigint >"
+                     " extract(epoch FROM clock_timestamp()) * 1000",
+                     {silence_until_death.count()})) {
+    throw StoreError("a node has used the database within the last " +
+                     format_duration(silence_until_death));
+  }
+}
+
+}  // namespace
+
+void migrate(const std::filesystem::path& from, const std::string& url,
+             const std::function<void(const Progress&)>& show) {
+  if (!std::filesystem::is_regular_file(from) || std::filesystem::is_empty(from)) {
+    throw StoreError("there is no ledger at " + quote(from.string()));
+  }
+  const auto source = sqlite::open({.path = from});
+  Header header = source->begin();
+
+  Connection target(url, std::chrono::hours(6));
+  prepare_ledger(target);
+  target.execute("SET idle_in_transaction_session_timeout = '10min'");
+  target.execute("SET enable_seqscan = on");
+  begin_exclusive(target);
+  check_is_unused(target);
+  for (const Table& table : tables) {
+    copy(table, source->sql(), target, show);
+  }
+  header.last.node = std::max(header.last.node,
+                              NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
+  write_header(target, header);
+  // A dead node, so that the first living one closes what the old ledger had in flight.
+  target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");
+  target.commit();
+  source->commit(header);
+}
+
+}  // namespace picket::ledger::postgres

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <thread>
+
+#include "proxy/ledger/store.hpp"
+
+// Nodes tell each other what has changed by NOTIFY. It only makes waiters wake sooner: one whose
+// news is lost is woken by the engine's poll.
+namespace picket::ledger::postgres {
+
+/// Sends the topics with the transaction's commit.
+void send_news(Sql& sql, std::span<const Topic> topics);
+
+/// Listens on a thread and a connection of its own, which it makes anew when that fails.
+class NewsListener {
+ public:
+  /// `own_backend` is the server process whose news this node has no need to hear.
+  NewsListener(std::string url, const std::atomic<int>& own_backend, Store::Hear hear);
+
+ private:
+  void listen(const std::stop_token& stop) const;
+
+  std::string url_;
+  const std::atomic<int>& own_backend_;
+  Store::Hear hear_;
+  std::jthread thread_;
+};
+
+}  // namespace picket::ledger::postgres

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "proxy/ledger/store.hpp"
+
+namespace picket::ledger::postgres {
+
+struct Options {
+  std::string url;
+  std::function<Time()> clock;  // for tests; else the database's
+};
+
+/// Opens the ledger in a database, or creates it. Throws StoreError.
+std::unique_ptr<Store> open(Options options);
+
+}  // namespace picket::ledger::postgres

@@ -1,0 +1,86 @@
+#include "proxy/ledger/postgres/url.hpp"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include <algorithm>
+#include <array>
+
+#include "policy/base/text.hpp"
+#include "proxy/ledger/sql.hpp"
+
+namespace picket::ledger::postgres {
+namespace {
+
+using Options = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
+
+Options parse(const std::string& url) {
+  return {PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
+}
+
+std::string_view value_of(const Options& options, std::string_view keyword) {
+  for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option) {
+    if (option->keyword == keyword && option->val != nullptr) {
+      return option->val;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+bool is_url(std::string_view location) {
+  return location.starts_with("postgresql://") || location.starts_with("postgres://");
+}
+
+std::optional<Error> check_url(const std::string& url) {
+  // libpq would take part of such a password for a host or a port, and name it in its errors.
+  const std::size_t at = url.rfind('@');
+  const std::size_t start = url.find("//") + 2;
+  if (at != std::string::npos && url.find_first_of("@/", start) != at) {
+    return Error{"write @ as %40 and / as %2F in the URL's user, password and parameters"};
+  }
+  if (!is_url(url) || !parse(url)) {
+    return Error{
+        "must be a URL like postgresql://user@host:5432/database, with libpq's parameters"};
+  }
+  return std::nullopt;
+}
+
+std::string describe_url(const std::string& url) {
+  const Options options = parse(url);
+  return printable(
+      fmt::format("postgresql://{}/{}", value_of(options, "host"), value_of(options, "dbname")));
+}
+
+Handle connect(const std::string& url) {
+  // What stands before the URL is a default, and what stands after it overrides.
+  const std::array<std::array<const char*, 2>, 9> settings{{{"connect_timeout", "3"},
+                                                            {"keepalives_idle", "5"},
+                                                            {"keepalives_interval", "2"},
+                                                            {"keepalives_count", "3"},
+                                                            {"tcp_user_timeout", "10000"},
+                                                            {"fallback_application_name", "picket"},
+                                                            {"dbname", url.c_str()},
+                                                            {"target_session_attrs", "read-write"},
+                                                            {nullptr, nullptr}}};
+  std::array<const char*, settings.size()> keywords{};
+  std::array<const char*, settings.size()> values{};
+  std::ranges::transform(settings, keywords.begin(), [](const auto& pair) { return pair[0]; });
+  std::ranges::transform(settings, values.begin(), [](const auto& pair) { return pair[1]; });
+  Handle handle(PQconnectdbParams(keywords.data(), values.data(), 1), PQfinish);
+  if (PQstatus(handle.get()) != CONNECTION_OK || PQsetnonblocking(handle.get(), 1) != 0) {
+    throw StoreError(one_line(PQerrorMessage(handle.get())));
+  }
+  PQsetNoticeReceiver(handle.get(), [](void*, const PGresult*) {}, nullptr);
+  return handle;
+}
+
+std::string one_line(std::string_view message) {
+  std::vector<std::string_view> lines = split(message, '\n');
+  std::ranges::transform(lines, lines.begin(), trim);
+  std::erase(lines, "");
+  return join(lines, " ");
+}
+
+}  // namespace picket::ledger::postgres
