@@ -39,6 +39,7 @@ END
 libgtest-dev header gtest/gtest.h
 libgmock-dev header gmock/gmock.h
 openssl program openssl
+postgresql program initdb
 python3-pytest module pytest
 python3-pytest-xdist module xdist
 python3-h11 module h11
@@ -138,6 +139,13 @@ if command -v apt-get >/dev/null; then
     if [[ " ${missing[*]} " == *" prometheus "* ]] && command -v systemctl >/dev/null; then
       echo "Masking prometheus.service: only the package's promtool is needed"
       as_root systemctl mask prometheus.service
+    fi
+    if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+      # The tests start servers of their own, so the package is told to create none.
+      no_cluster=/etc/postgresql-common/createcluster.d/picket-install.conf
+      as_root mkdir -p "${no_cluster%/*}"
+      echo 'create_main_cluster = false' | as_root tee "$no_cluster" >/dev/null
+      trap 'as_root rm -f "$no_cluster"' EXIT
     fi
     as_root env DEBIAN_FRONTEND=noninteractive \
       apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Node, Upstream  # noqa: E402
 from harness.board import Board  # noqa: E402
+from harness.postgres import Postgres  # noqa: E402
 
 
 @pytest.fixture
@@ -29,6 +30,21 @@ def upstreams():
 @pytest.fixture
 def upstream(upstreams):
     return upstreams()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server that tests share. One that stops its server starts its own `Postgres`."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres):
+    """An empty database: `serve(ledger=database.url)`."""
+    created = postgres.create_database()
+    yield created
+    created.drop()
 
 
 @pytest.fixture
