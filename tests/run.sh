@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
 # Builds picket and runs its tests.
 #
-#   tests/run.sh               the unit tests, and the end-to-end tests of the real binary
-#   tests/run.sh --sanitize    the same, built with AddressSanitizer and UndefinedBehaviorSanitizer
+#   tests/run.sh                the unit tests, the simulator, and end-to-end tests of the binary
+#   tests/run.sh --all          also the slow ones, and those with real programs and a browser
+#   tests/run.sh --sanitize     the first, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   tests/run.sh --threads      the tests that use most threads, under ThreadSanitizer
 #
 # Arguments after -- go to pytest.
 set -euo pipefail
@@ -10,13 +12,29 @@ cd "$(dirname "$0")/.."
 
 build=build
 options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
+unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
+selection=(tests/e2e -m 'not full')
+has_units=true
+deploy/install-deps.sh build test
+
 while (($#)); do
   argument=$1
   shift
   case $argument in
+    --all)
+      deploy/install-deps.sh full
+      deploy/install-examples.sh
+      selection=(tests/e2e)
+      ;;
     --sanitize)
       build='build-sanitize'
-      options+=("-DPICKET_SANITIZE=address,undefined" -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
+      options+=("-DPICKET_SANITIZE=address,undefined" "${unoptimised[@]}")
+      ;;
+    --threads)
+      build='build-threads'
+      options=("${options[1]}" -DPICKET_SANITIZE=thread "${unoptimised[@]}")
+      selection=(tests/e2e/{api,cluster,protocols,reconcile} -m 'not full')
+      has_units=false
       ;;
     --) break ;;
     *)
@@ -26,12 +44,13 @@ while (($#)); do
   esac
 done
 
-deploy/install-deps.sh build test
 cmake -S . -B "$build" "${options[@]}" --log-level=WARNING
 cmake --build "$build" --parallel "$(nproc)"
-"$build/unit_tests" --gtest_brief=1
+if $has_units; then
+  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)"
+fi
 
 # The system's Python has the modules that apt installs; one from pyenv or conda does not.
 python=/usr/bin/python3
 "$python" -c 'import pytest' 2>/dev/null || python=python3
-PICKET_BINARY="$PWD/$build/picket" "$python" -m pytest tests/e2e "$@"
+PICKET_BINARY="$PWD/$build/picket" "$python" -m pytest "${selection[@]}" "$@"
