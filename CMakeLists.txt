@@ -53,6 +53,7 @@ find_package(tomlplusplus CONFIG REQUIRED)
 
 add_subdirectory(policy)
 add_subdirectory(proxy)
+include(deploy/package.cmake)
 if(PICKET_TESTS)
   enable_testing()
   add_subdirectory(tests)

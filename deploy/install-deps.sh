@@ -65,6 +65,15 @@ chromium program chromium
 chromium-driver program chromedriver
 python3-selenium module selenium
 prometheus program promtool
+docker-compose program docker-compose
+dpkg-dev program dpkg-shlibdeps
+file program file
+fish program fish
+git program git
+groff-base program groff
+python3-yaml module yaml
+systemd program systemd-analyze
+zsh program zsh
 END
       ;;
     fuzz)
