@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "proxy/ledger/postgres/postgres_store.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
+#include "tests/support/postgres_server.hpp"
 #include "tests/support/temp_folder.hpp"
 #include "tests/support/writes.hpp"
 
@@ -46,6 +48,16 @@ class SqliteSite final : public Site {
   TempFolder folder_;
 };
 
+class PostgresSite final : public Site {
+ public:
+  std::unique_ptr<ledger::Store> open(const Clocks& clocks) override {
+    return ledger::postgres::open({.url = url_, .clock = [&clocks] { return clocks.wall; }});
+  }
+
+ private:
+  std::string url_ = PostgresServer::shared().create_database();
+};
+
 struct StoreKind {
   std::string name;
   std::unique_ptr<Site> (*make_site)();
@@ -56,7 +68,10 @@ inline void PrintTo(const StoreKind& kind, std::ostream* out) { *out << kind.nam
 /// Each kind listed here runs all tests that any store must pass.
 inline std::vector<StoreKind> store_kinds() {
   return {{.name = "sqlite",
-           .make_site = []() -> std::unique_ptr<Site> { return std::make_unique<SqliteSite>(); }}};
+           .make_site = []() -> std::unique_ptr<Site> { return std::make_unique<SqliteSite>(); }},
+          {.name = "postgres", .make_site = []() -> std::unique_ptr<Site> {
+             return std::make_unique<PostgresSite>();
+           }}};
 }
 
 /// What a FaultyStore does wrong.
@@ -103,6 +118,8 @@ class FaultyStore final : public ledger::Store {
   }
   ledger::Sql& sql() override { return real_->sql(); }
   bool tidy() override { return real_->tidy(); }
+  bool is_shared() const override { return real_->is_shared(); }
+  void announce(std::span<const Topic> topics) override { real_->announce(topics); }
 
  private:
   std::unique_ptr<Store> real_;
