@@ -87,7 +87,7 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
 }
 
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,
-                         Time now) {
+                         Time now, std::string_view cause) {
   Changes changes;
   Operation abandoned = operation;
   bool has_changed = false;
@@ -95,7 +95,7 @@ Changes abandon_attempts(const Operation& operation, const std::function<bool(No
     if (attempt.state == State::in_flight && is_dead(attempt.id.node)) {
       attempt.state = State::unknown;
       attempt.ended_at = now;
-      attempt.cause = "its node died";
+      attempt.cause = cause;
       note_unknown(abandoned, attempt, attempt.cause, changes);
       has_changed = true;
     }

@@ -32,7 +32,7 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
 
 /// Makes each attempt in flight unknown whose node has died.
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,
-                         Time now);
+                         Time now, std::string_view cause = "its node died");
 
 /// The answer to a client whose own attempt has no clear end.
 Refusal outcome_unknown(const Route& route, bool has_key, const Report& report);

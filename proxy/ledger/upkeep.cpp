@@ -122,6 +122,10 @@ std::size_t start_over(Transaction& transaction, const std::string& why) {
     for (const OperationId id : load_operations(
              transaction, "SELECT id FROM operations WHERE state <> 'completed' AND state = $1",
              {state})) {
+      // Its node may live, and yet have made a report that is lost.
+      transaction.apply(abandon_attempts(
+          *transaction.operation(id), [](NodeId) { return true; }, transaction.now(),
+          "the ledger may have lost how it ended"));
       Changes changes;
       spoil_probe(*transaction.operation(id), "the ledger may have lost a later write", changes);
       transaction.apply(std::move(changes));

@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "proxy/net/loop.hpp"
+#include "proxy/net/poller.hpp"
 
 namespace picket::net {
 
@@ -18,6 +19,7 @@ using Executor = asio::io_context::executor_type;
 struct Loop::State {
   std::unordered_set<Waker::State*> wakers;  // outlives `context`, whose handlers own wakers
   asio::io_context context{1};
+  Poller poller{context};
   std::size_t running = 0;
   std::optional<Instant> stopped_at;
 

@@ -1,11 +1,11 @@
 #include "proxy/net/stream.hpp"
 
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 
 #include "proxy/net/loop_state.hpp"
@@ -13,51 +13,40 @@
 namespace picket::net {
 namespace {
 
-using Descriptor = asio::posix::basic_stream_descriptor<Executor>;
-
 /// How much a stream may move before others get a turn.
 constexpr std::size_t turn_bytes = std::size_t{512} * 1024;
 constexpr std::size_t tls_record_bytes = std::size_t{16} * 1024;
 constexpr std::size_t most_parts = 4;
 
-bool would_block() { return errno == EAGAIN || errno == EINTR; }
-
 }  // namespace
 
-struct Stream::State : std::enable_shared_from_this<State> {
-  Descriptor descriptor{executor()};
+struct Stream::State final : Poller::Watcher {
+  Poller& poller = Loop::current().state().poller;
+  File file;
   int socket = -1;
   Waker waker;
   const Waker* borrowed_waker = nullptr;
   std::optional<TlsSession> tls;
   std::string error;
   std::size_t moved_this_turn = 0;
-  bool is_awaiting_input = false;
-  bool is_awaiting_room = false;
-  bool is_drained = false;  // the last read left nothing behind, so the next need not ask
+  bool may_have_input = true;  // else a read need not ask the kernel
+  bool has_ended = false;
   bool is_abrupt = false;
+
+  void on_ready(bool has_input, bool is_at_end) override {
+    may_have_input = may_have_input || has_input;
+    has_ended = has_ended || is_at_end;
+    wake();
+  }
 
   void wake() {
     moved_this_turn = 0;
     (borrowed_waker != nullptr ? *borrowed_waker : waker).wake();
   }
 
-  Moved watch(Descriptor::wait_type event, bool State::* is_awaiting) {
-    if (!std::exchange(this->*is_awaiting, true)) {
-      descriptor.async_wait(event, [self = shared_from_this(), is_awaiting](ErrorCode) {
-        (*self).*is_awaiting = false;
-        self->wake();
-      });
-    }
-    return {Io::blocked};
-  }
-
-  Moved await_input() { return watch(Descriptor::wait_read, &State::is_awaiting_input); }
-  Moved await_room() { return watch(Descriptor::wait_write, &State::is_awaiting_room); }
-
   Moved give_way() {
     moved_this_turn = 0;
-    asio::post(descriptor.get_executor(), [self = shared_from_this()] { self->wake(); });
+    asio::post(executor(), [this, self = shared_from_this()] { wake(); });
     return {Io::blocked};
   }
 
@@ -76,9 +65,8 @@ struct Stream::State : std::enable_shared_from_this<State> {
       case TlsSession::Status::ok:
         return count(step.bytes);
       case TlsSession::Status::wants_read:
-        return await_input();
       case TlsSession::Status::wants_write:
-        return await_room();
+        return {Io::blocked};
       case TlsSession::Status::closed:
         return {Io::closed};
       case TlsSession::Status::failed:
@@ -88,15 +76,15 @@ struct Stream::State : std::enable_shared_from_this<State> {
   }
 
   Moved receive(std::span<char> buffer) {
-    if (is_awaiting_input || std::exchange(is_drained, false)) {
-      return await_input();
+    if (!may_have_input && !has_ended) {
+      return {Io::blocked};
     }
     const ssize_t received = ::recv(socket, buffer.data(), buffer.size(), 0);
+    may_have_input = received == std::ssize(buffer);
     if (received < 0) {
-      return would_block() ? await_input() : fail(last_error());
+      return errno == EAGAIN ? Moved{Io::blocked} : fail(last_error());
     }
     const auto bytes = static_cast<std::size_t>(received);
-    is_drained = bytes > 0 && bytes < buffer.size();
     return bytes == 0 ? Moved{Io::closed} : count(bytes);
   }
 
@@ -108,7 +96,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
     }
     const ssize_t sent = ::sendmsg(socket, &message, MSG_NOSIGNAL);
     if (sent < 0) {
-      return would_block() ? await_room() : fail(last_error());
+      return errno == EAGAIN ? Moved{Io::blocked} : fail(last_error());
     }
     return count(static_cast<std::size_t>(sent));
   }
@@ -126,14 +114,11 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
 Result<Stream> Stream::adopt(File socket) {
   auto state = std::make_shared<State>();
-  ErrorCode error;
-  if (state->descriptor.assign(socket.get(), error)) {
-    return Error{error.message()};
+  if (::fcntl(socket.get(), F_SETFL, O_NONBLOCK) != 0 || !state->poller.add(socket.get(), *state)) {
+    return Error{last_error()};
   }
-  state->socket = socket.release();
-  if (state->descriptor.native_non_blocking(true, error)) {
-    return Error{error.message()};
-  }
+  state->socket = socket.get();
+  state->file = std::move(socket);
   const int on = 1;
   ::setsockopt(state->socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   return Stream(std::move(state));
@@ -146,8 +131,8 @@ Stream::~Stream() {
   if (state_->tls && !state_->is_abrupt) {
     state_->tls->send_close_notify();
   }
-  ErrorCode ignored;
-  std::ignore = state_->descriptor.close(ignored);
+  state_->poller.remove(state_->socket);
+  state_->file = File();
 }
 
 Async<std::optional<Error>> Stream::start_tls(const TlsContext& context, const Address* server,

@@ -51,8 +51,8 @@ void keep_warning(void* warning, const PGresult* notice) {
 
 }  // namespace
 
-Connection::Connection(const std::string& url, Duration patience)
-    : handle_(connect(url)), patience_(patience) {
+Connection::Connection(Handle handle, Duration patience)
+    : handle_(std::move(handle)), patience_(patience) {
   PQsetNoticeReceiver(handle_.get(), keep_warning, &warning_);
   check(PQenterPipelineMode(handle_.get()) == 1);
 }

@@ -17,7 +17,7 @@ namespace picket::ledger::postgres {
 class Connection final : public Sql {
  public:
   /// `patience` is how long the server may stay silent.
-  Connection(const std::string& url, Duration patience);
+  Connection(Handle handle, Duration patience);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() override = default;

@@ -15,6 +15,12 @@ struct Lineage {
   std::int64_t forked_at = 0;  // the version at which the timeline last changed
 };
 
+/// Whether the server is a primary that has since been replaced, and has come back as if it had
+/// not.
+inline bool is_deposed(const Lineage& server, const Lineage& seen) {
+  return server.table_id == seen.table_id && server.timeline < seen.timeline;
+}
+
 /// `stored` is the ledger's, `server` how things are now, and `seen` this node's last commit.
 inline Loss loss_of(const Lineage& stored, const Lineage& server, const Lineage& seen) {
   const bool has_moved = stored.timeline != server.timeline;

@@ -128,7 +128,7 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   const auto source = sqlite::open({.path = from});
   Header header = source->begin();
 
-  Connection target(url, std::chrono::hours(6));
+  Connection target(connect(url, 0), std::chrono::hours(6));
   prepare_ledger(target);
   target.execute("SET idle_in_transaction_session_timeout = '10min'");
   target.execute("SET enable_seqscan = on");

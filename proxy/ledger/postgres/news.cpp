@@ -35,9 +35,9 @@ void send_news(Sql& sql, std::span<const Topic> topics) {
   }
 }
 
-NewsListener::NewsListener(std::string url, const std::atomic<int>& own_backend, Store::Hear hear)
+NewsListener::NewsListener(std::string url, const Whereabouts& store, Store::Hear hear)
     : url_(std::move(url)),
-      own_backend_(own_backend),
+      store_(store),
       hear_(std::move(hear)),
       thread_([this](const std::stop_token& stop) {
         for (; !stop.stop_requested();
@@ -47,10 +47,11 @@ NewsListener::NewsListener(std::string url, const std::atomic<int>& own_backend,
       }) {}
 
 void NewsListener::listen(const std::stop_token& stop) const try {
-  const Handle handle = connect(url_);
+  const int backend = store_.backend;
+  const Handle handle = connect(url_, store_.skipped_hosts);
   PGconn* const connection = handle.get();
   PQsendQuery(connection, "LISTEN picket");
-  while (!stop.stop_requested() && PQflush(connection) >= 0) {
+  while (!stop.stop_requested() && store_.backend == backend && PQflush(connection) >= 0) {
     pollfd watched{.fd = PQsocket(connection), .events = POLLIN};
     ::poll(&watched, 1, pause_ms);
     if (PQconsumeInput(connection) != 1) {
@@ -60,7 +61,7 @@ void NewsListener::listen(const std::stop_token& stop) const try {
       PQclear(PQgetResult(connection));
     }
     while (PGnotify* const news = PQnotifies(connection)) {
-      if (news->be_pid != own_backend_) {
+      if (news->be_pid != backend) {
         hear_(topics_in(news->extra));
       }
       PQfreemem(news);

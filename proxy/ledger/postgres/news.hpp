@@ -13,17 +13,22 @@ namespace picket::ledger::postgres {
 /// Sends the topics with the transaction's commit.
 void send_news(Sql& sql, std::span<const Topic> topics);
 
+/// Where the store's own connection is.
+struct Whereabouts {
+  std::atomic<std::size_t> skipped_hosts = 0;
+  std::atomic<int> backend = 0;  // the server process, whose news this node has no need to hear
+};
+
 /// Listens on a thread and a connection of its own, which it makes anew when that fails.
 class NewsListener {
  public:
-  /// `own_backend` is the server process whose news this node has no need to hear.
-  NewsListener(std::string url, const std::atomic<int>& own_backend, Store::Hear hear);
+  NewsListener(std::string url, const Whereabouts& store, Store::Hear hear);
 
  private:
   void listen(const std::stop_token& stop) const;
 
   std::string url_;
-  const std::atomic<int>& own_backend_;
+  const Whereabouts& store_;
   Store::Hear hear_;
   std::jthread thread_;
 };

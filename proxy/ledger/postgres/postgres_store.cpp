@@ -218,7 +218,7 @@ class PostgresStore final : public Store {
   void listen(Hear hear) override {
     listener_.reset();
     if (hear) {
-      listener_ = std::make_unique<NewsListener>(options_.url, backend_, std::move(hear));
+      listener_ = std::make_unique<NewsListener>(options_.url, whereabouts_, std::move(hear));
     }
   }
 
@@ -243,9 +243,23 @@ class PostgresStore final : public Store {
   }
 
   void reopen() override {
+    for (std::size_t skipped = 0; skipped < count_hosts(options_.url); ++skipped) {
+      open_connection(skipped);
+      if (!is_deposed(server_, seen_)) {
+        whereabouts_.skipped_hosts = skipped;
+        whereabouts_.backend = connection_->backend();
+        return;
+      }
+    }
+    throw StoreError("the only server that takes writes is a primary that has been replaced");
+  }
+
+  bool tidy() override { return false; }  // autovacuum does it
+
+ private:
+  void open_connection(std::size_t skipped_hosts) {
     connection_.reset();
-    connection_ = std::make_unique<Connection>(options_.url, patience);
-    backend_ = connection_->backend();
+    connection_ = std::make_unique<Connection>(connect(options_.url, skipped_hosts), patience);
     prepare_ledger(*connection_);
     connection_->query(
         "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint,"
@@ -256,9 +270,6 @@ class PostgresStore final : public Store {
         });
   }
 
-  bool tidy() override { return false; }  // autovacuum does it
-
- private:
   Options options_;
   std::unique_ptr<Connection> connection_;
   Header header_;
@@ -266,7 +277,7 @@ class PostgresStore final : public Store {
   Lineage server_;
   Lineage seen_;
   Time has_company_until_;  // a node that is alone sends no news
-  std::atomic<int> backend_ = 0;
+  Whereabouts whereabouts_;
   std::unique_ptr<NewsListener> listener_;
 };
 

@@ -53,21 +53,34 @@ std::string describe_url(const std::string& url) {
       fmt::format("postgresql://{}/{}", value_of(options, "host"), value_of(options, "dbname")));
 }
 
-Handle connect(const std::string& url) {
+std::size_t count_hosts(const std::string& url) {
+  return split(value_of(parse(url), "host"), ',').size();
+}
+
+Handle connect(const std::string& url, std::size_t skipped) {
   // What stands before the URL is a default, and what stands after it overrides.
-  const std::array<std::array<const char*, 2>, 9> settings{{{"connect_timeout", "3"},
+  std::vector<std::pair<const char*, std::string>> settings{{"connect_timeout", "3"},
                                                             {"keepalives_idle", "5"},
                                                             {"keepalives_interval", "2"},
                                                             {"keepalives_count", "3"},
                                                             {"tcp_user_timeout", "10000"},
                                                             {"fallback_application_name", "picket"},
-                                                            {"dbname", url.c_str()},
-                                                            {"target_session_attrs", "read-write"},
-                                                            {nullptr, nullptr}}};
-  std::array<const char*, settings.size()> keywords{};
-  std::array<const char*, settings.size()> values{};
-  std::ranges::transform(settings, keywords.begin(), [](const auto& pair) { return pair[0]; });
-  std::ranges::transform(settings, values.begin(), [](const auto& pair) { return pair[1]; });
+                                                            {"dbname", url},
+                                                            {"target_session_attrs", "read-write"}};
+  const Options options = parse(url);
+  for (const char* const keyword : {"host", "hostaddr", "port"}) {
+    if (const auto list = split(value_of(options, keyword), ',');
+        skipped > 0 && list.size() > skipped) {
+      const std::string rest = join(std::span(list).subspan(skipped), ",");
+      settings.emplace_back(keyword,
+                            rest.empty() ? "5432" : rest);  // an empty one would not override
+    }
+  }
+  std::vector<const char*> keywords(settings.size() + 1);
+  std::vector<const char*> values(settings.size() + 1);
+  std::ranges::transform(settings, keywords.begin(), [](const auto& pair) { return pair.first; });
+  std::ranges::transform(settings, values.begin(),
+                         [](const auto& pair) { return pair.second.c_str(); });
   Handle handle(PQconnectdbParams(keywords.data(), values.data(), 1), PQfinish);
   if (PQstatus(handle.get()) != CONNECTION_OK || PQsetnonblocking(handle.get(), 1) != 0) {
     throw StoreError(one_line(PQerrorMessage(handle.get())));

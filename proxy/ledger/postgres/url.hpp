@@ -18,8 +18,11 @@ std::string describe_url(const std::string& url);
 
 using Handle = std::unique_ptr<pg_conn, void (*)(pg_conn*)>;
 
-/// Connects to the first of the URL's hosts that takes writes. Throws StoreError.
-Handle connect(const std::string& url);
+std::size_t count_hosts(const std::string& url);
+
+/// Connects to the first of the URL's hosts that takes writes, leaving out the first `skipped`.
+/// Throws StoreError.
+Handle connect(const std::string& url, std::size_t skipped);
 
 /// libpq's message, as one line.
 std::string one_line(std::string_view message);
