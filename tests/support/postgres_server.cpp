@@ -107,7 +107,7 @@ void PostgresServer::wait_until_ready() const {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   while (std::chrono::steady_clock::now() < deadline) {
     try {
-      ledger::postgres::connect(url_of("postgres"));
+      ledger::postgres::connect(url_of("postgres"), 0);
       return;
     } catch (const ledger::StoreError&) {
       std::this_thread::sleep_for(10ms);
@@ -118,7 +118,8 @@ void PostgresServer::wait_until_ready() const {
 
 std::string PostgresServer::create_database() {
   const std::string name = fmt::format("ledger{}", ++databases_);
-  ledger::postgres::Connection connection(url_of("postgres"), patience);
+  ledger::postgres::Connection connection(ledger::postgres::connect(url_of("postgres"), 0),
+                                          patience);
   connection.execute("CREATE DATABASE " + name);
   connection.finish();
   return url_of(name);
