@@ -45,6 +45,7 @@ class Load:
         self.answers = 0
         self.wrong = collections.Counter()
         self.idle = 0
+        self._numbers = itertools.count(2)
         self._opening = asyncio.Semaphore(16)
 
     async def stay_idle(self, has_spoken):
@@ -63,14 +64,19 @@ class Load:
                 writer.close()
 
     async def work(self, name, until, rounds_a_second):
-        for number in itertools.count():
-            began = time.monotonic()
-            if began >= until:
-                return
-            await self.write(f"{name}/{number}")
-            await self.fence(f"file/{name}", 2 + number)
-            await self.claim(f"task/{name}")
+        while (began := time.monotonic()) < until:
+            await self.play_round(name)
             await asyncio.sleep(began + 1 / rounds_a_second - time.monotonic())
+
+    async def hurry(self, name, rounds):
+        for _ in range(rounds):
+            await self.play_round(name)
+
+    async def play_round(self, name):
+        number = next(self._numbers)
+        await self.write(f"order/{number}")
+        await self.fence(f"file/{name}", number)
+        await self.claim(f"task/{name}")
 
     async def write(self, key):
         twins = [self.proxy(200, "POST", "/slow", BODY, key=key) for _ in range(3)]

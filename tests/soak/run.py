@@ -20,11 +20,12 @@ from harness.board import Board  # noqa: E402
 from load import Load, answer_as_upstream  # noqa: E402
 from usage import descriptors, gauge, memory_mib  # noqa: E402
 
-CONFIG = 'defaults = { keep_response = "10s", keep_key = "20s" }'
+CONFIG = 'max_events = 1000\ndefaults = { keep_response = "5s", keep_key = "10s" }'
 WORKERS = 4
+WARM_UP_WORKERS = 20
 ROUNDS_A_SECOND = 2
 MOST_MIB = 256
-MOST_GROWTH_MIB = 8
+MOST_GROWTH_MIB = 4
 
 Sample = collections.namedtuple("Sample", "mib descriptors waiters attempts spool_bytes")
 
@@ -51,7 +52,7 @@ async def wait_until(condition):
     return condition()
 
 
-async def soak(load, seconds, connections):
+async def soak(load, seconds, connections, warm_up_rounds):
     """Returns what must hold, each with whether it did."""
     node = load.node
     Board(node).claim("blocked", ttl_ms=int(seconds + 600) * 1000)
@@ -59,6 +60,11 @@ async def soak(load, seconds, connections):
     idlers = [asyncio.create_task(load.stay_idle(n % 2)) for n in range(connections)]
     was_full = await wait_until(lambda: load.idle == connections)
     show("idle", load)
+
+    # At the paced rate the ledger's caches would fill for the whole run, and look like a leak.
+    rounds_each = warm_up_rounds // WARM_UP_WORKERS
+    await asyncio.gather(*(load.hurry(n, rounds_each) for n in range(WARM_UP_WORKERS)))
+    show("warm", load)
 
     until = time.monotonic() + seconds
     work = asyncio.gather(*(load.work(n, until, ROUNDS_A_SECOND) for n in range(WORKERS)))
@@ -74,13 +80,12 @@ async def soak(load, seconds, connections):
 
     await wait_until(lambda: sample(node)[1:] <= before[1:])
     after = show("after", load)
-    peak, halfway = memory_mib(node, "VmHWM"), max(each.mib for each in samples[:5])
+    peak, growth = memory_mib(node, "VmHWM"), after.mib - samples[0].mib
     # AddressSanitizer holds freed memory back on purpose.
     is_sanitized = "libasan" in pathlib.Path(f"/proc/{node.process.pid}/maps").read_text()
     memory = {
         f"memory peaked at {peak:.1f} MiB, within {MOST_MIB}": peak <= MOST_MIB,
-        "memory was flat from halfway on": max(samples[-1].mib, after.mib)
-        <= halfway + MOST_GROWTH_MIB,
+        f"memory grew by {growth:.1f} MiB, within {MOST_GROWTH_MIB}": growth <= MOST_GROWTH_MIB,
     }
     return ({} if is_sanitized else memory) | {
         f"{connections} idle connections were kept open": was_full and stayed_full,
@@ -95,7 +100,8 @@ async def main(options, folder):
     url = f"http://127.0.0.1:{upstream.sockets[0].getsockname()[1]}"
     node = Node(CONFIG, folder=folder, upstream=url, access_log="/dev/null")
     try:
-        checks = await soak(Load(node.start()), options.minutes * 60, options.connections)
+        load = Load(node.start())
+        checks = await soak(load, options.minutes * 60, options.connections, options.warm_up)
     finally:
         await asyncio.to_thread(node.stop)
     for what, holds in checks.items():
@@ -107,6 +113,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10, help="default: 10")
     parser.add_argument("--connections", type=int, default=10_000, help="default: 10000")
+    parser.add_argument("--warm-up", type=int, default=5000, help="rounds; default: 5000")
     arguments = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     if most_files < arguments.connections + 200:

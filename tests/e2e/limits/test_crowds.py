@@ -19,8 +19,9 @@ def test_a_crowd_at_the_proxy_is_turned_away_and_leaves_the_api_free(serve):
 
 
 def test_a_short_soak_leaves_nothing_behind():
+    options = ["--minutes=0.05", "--connections=500", "--warm-up=40"]
     soak = subprocess.run(
-        [sys.executable, ROOT / "tests" / "soak" / "run.py", "--minutes=0.05", "--connections=500"],
+        [sys.executable, ROOT / "tests" / "soak" / "run.py", *options],
         env=environment({"PICKET_BINARY": BINARY}),
         capture_output=True,
         text=True,
