@@ -106,6 +106,12 @@ int run(const Commands& commands, int argc, const char* const* argv) {
   try {
     top.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (std::string_view(error.what()).find("://") != std::string_view::npos) {
+      telemetry::log_message(
+          "a URL stands where none is expected (it may hold a password, so it is not repeated); "
+          "see --help");
+      return exit_usage;
+    }
     return top.exit(error) == 0 ? 0 : exit_usage;
   }
   for (std::size_t index = 0; index < commands.size(); ++index) {

@@ -20,7 +20,8 @@ std::string read_ledger(const Field& field) {
     return field.text();
   }
   if (field.text().find("://") != std::string::npos ||
-      field.text().find("password=") != std::string::npos) {
+      field.text().find("password=") != std::string::npos ||
+      cut(field.text(), ':').second.find('@') != std::string::npos) {
     field.fail("must be the path of a SQLite file, or a postgresql:// URL");
   }
   return field.path();

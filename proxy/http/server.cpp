@@ -15,6 +15,9 @@ constexpr net::Timeout head_timeout{.span = 30s, .grace = 1s};
 constexpr net::Timeout brief_timeout{.span = 2s, .grace = 1s};
 constexpr Duration longest_farewell = 30s;
 
+/// Each is looked for among all headers.
+constexpr std::size_t most_connection_options = 32;
+
 struct Incoming {
   RequestHead head;
   Framing framing;
@@ -35,6 +38,10 @@ Checked<Incoming> parse(std::string_view text) {
   const auto framing = request_framing(*head);
   if (!framing) {
     return Refusal(Code::bad_request, "the body's framing is in doubt: " + framing.error().message);
+  }
+  if (head->headers.list("Connection").size() > most_connection_options) {
+    return Refusal(Code::bad_request, fmt::format("the Connection header has over {} options",
+                                                  most_connection_options));
   }
   const std::size_t hosts = head->headers.count("Host");
   if (hosts > 1 || (hosts == 0 && !head->is_http_1_0) ||

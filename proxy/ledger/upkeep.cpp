@@ -45,15 +45,16 @@ bool expire_receipts(Transaction& transaction, std::size_t limit) {
 void trim_events(Transaction& transaction, std::int64_t most) {
   for (auto& [kind, written] : transaction.event_counts()) {
     if (written > most / 100) {
-      transaction.sql().execute(
-          "DELETE FROM events WHERE id IN"
-          " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT $2 OFFSET $3)",
-          {spell(kind), 2 * written + 1000, most});
+      Sql& sql = transaction.sql();
+      sql.execute(
+          "DELETE FROM events WHERE kind = $1 AND id <="
+          " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)",
+          {spell(kind), most});
       if (kind == EventKind::unknown) {
-        transaction.sql().execute(
-            "DELETE FROM findings WHERE id IN (SELECT id FROM findings ORDER BY id DESC LIMIT $1 "
-            "OFFSET $2)",
-            {2 * written + 1000, most});
+        sql.execute(
+            "DELETE FROM findings WHERE id <= (SELECT id FROM findings ORDER BY id DESC LIMIT 1 "
+            "OFFSET $1)",
+            {most});
       }
       written = 0;
     }

@@ -19,8 +19,8 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_s
 /// Makes unknown all attempts in flight on nodes that have died.
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);
 
-/// For a ledger that may have lost commits: ends all leases, spoils all probes, and asks for the
-/// pause. Returns how many tasks were claimed.
+/// For a ledger that may have lost commits: ends all leases, makes attempts in flight unknown,
+/// spoils all probes, and asks for the pause. Returns how many tasks were claimed.
 std::size_t start_over(Transaction& transaction, const std::string& why);
 
 /// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.

@@ -96,6 +96,16 @@ struct Listener::State {
   Acceptor acceptor{executor()};
   Waker waker;
   bool is_watching = false;
+  File spare{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+
+  /// With no descriptor left, a client would wait in the backlog, never told anything.
+  bool close_one_with_the_spare() {
+    spare = File();
+    const bool has_closed = static_cast<bool>(
+        File(::accept4(acceptor.native_handle(), nullptr, nullptr, SOCK_CLOEXEC)));
+    spare = File(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+    return has_closed;
+  }
 };
 
 Result<Listener> Listener::open(const Address& address) try {
@@ -125,7 +135,10 @@ Async<std::optional<Accepted>> Listener::accept() {
     if (!state_->acceptor.accept(socket, peer, error)) {
       co_return Accepted{take_socket(socket), peer.address().to_string()};
     }
-    // Any other failure is a shortage, as of descriptors, which time may mend.
+    if (error == asio::error::no_descriptors && state_->close_one_with_the_spare()) {
+      continue;
+    }
+    // Any other failure is a shortage, which time may mend.
     const bool is_empty = error == asio::error::would_block;
     if (is_empty && !std::exchange(state_->is_watching, true)) {
       auto on_ready = [state = state_](ErrorCode) {

@@ -16,11 +16,11 @@ Async<> Door::admit_from(net::Listener listener) {
     if (!accepted) {
       co_return;
     }
-    const std::size_t limit = settings_.get()->max_connections;
-    if (open_ >= limit + most_turned_away) {
+    const std::size_t most = limit();
+    if (open_ >= most + std::min(most_turned_away, most_ / 8)) {
       continue;
     }
-    const bool is_turned_away = open_++ >= limit;
+    const bool is_turned_away = open_++ >= most;
     const Room room = rooms_[turn % rooms_.size()];
     const auto connection = std::make_shared<net::Accepted>(std::move(*accepted));
     room.loop->post([this, room, connection, is_turned_away] {
@@ -33,8 +33,7 @@ Async<> Door::serve(net::Accepted accepted, http::Handler& handler, bool is_turn
   const std::optional<net::TlsContext> tls = settings_.get()->tls;
   std::optional<Refusal> turn_away;
   if (is_turned_away) {
-    turn_away.emplace(Code::overloaded, fmt::format("all {} connections are in use",
-                                                    settings_.get()->max_connections));
+    turn_away.emplace(Code::overloaded, fmt::format("all {} connections are in use", limit()));
   }
   co_await http::serve(std::move(accepted), tls, handler, std::move(turn_away));
   --open_;

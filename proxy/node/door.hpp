@@ -12,7 +12,8 @@ namespace picket::node {
 /// that a crowd at the proxy cannot keep workers from renewing their leases.
 class Door {
  public:
-  explicit Door(const config::LiveSettings& settings) : settings_(settings) {}
+  /// `most` is a further limit, from the descriptors that the process may have.
+  Door(const config::LiveSettings& settings, std::size_t most) : settings_(settings), most_(most) {}
 
   /// Connections are dealt out in turn to the handlers, each on its loop.
   void add(net::Loop& loop, http::Handler& handler) { rooms_.push_back({&loop, &handler}); }
@@ -25,9 +26,11 @@ class Door {
     http::Handler* handler;
   };
 
+  std::size_t limit() const { return std::min(settings_.get()->max_connections, most_); }
   Async<> serve(net::Accepted accepted, http::Handler& handler, bool is_turned_away);
 
   const config::LiveSettings& settings_;
+  std::size_t most_;
   std::vector<Room> rooms_;
   std::atomic<std::size_t> open_ = 0;
 };

@@ -37,12 +37,13 @@ std::unique_ptr<ledger::Ledger> open_ledger(const config::Settings& settings) tr
                                        ledger::describe_store(settings.ledger), error.what()));
 }
 
-void raise_descriptor_limit() {
+/// Returns how many descriptors the process may now have.
+std::size_t raise_descriptor_limit() {
   rlimit limit{};
-  if (::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-  }
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{limit.rlim_max, limit.rlim_max};
+  return std::min<rlim_t>(
+      ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur, 1U << 30U);
 }
 
 /// What each of the `threads` loops has for itself.
@@ -74,6 +75,10 @@ class Node {
       proxy_door_.add(loop, workers_.emplace_back(loop, services_).gateway);
     }
     declare_routes();
+    if (most_per_door_ < first_->max_connections) {
+      log_message(fmt::format("the limit on open files allows {} connections, not max_connections",
+                              most_per_door_));
+    }
   }
 
   /// The first loop, on this thread, also has the listeners, the API, the probes and the signals.
@@ -157,8 +162,10 @@ class Node {
   telemetry::Metrics metrics_;
   gateway::Services services_;
   std::deque<Worker> workers_;
-  Door proxy_door_{settings_};
-  Door api_door_{settings_};
+  // A crowd at either door must leave descriptors for the other, for upstreams and for spools.
+  std::size_t most_per_door_ = raise_descriptor_limit() / 5 * 3;
+  Door proxy_door_{settings_, most_per_door_};
+  Door api_door_{settings_, most_per_door_};
   std::shared_ptr<void> signals_;
   bool is_stopping_ = false;
 };
@@ -166,7 +173,6 @@ class Node {
 }  // namespace
 
 void serve(const config::Sources& sources) {
-  raise_descriptor_limit();
   // A full disk or a closed pipe is an error to handle, not a reason to die.
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);

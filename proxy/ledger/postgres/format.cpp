@@ -1,6 +1,9 @@
 // The PostgreSQL ledger's format: the schema "picket". columns.hpp says what the columns hold, and
 // codec.cpp what is in a record.
 //
+// Events have no statistics: those of a young ledger, with one kind in it, would make the planner
+// prefer the primary key for good.
+//
 // There is one lock, an advisory one, which each batch takes first and holds until its commit. So
 // there is no order of locks to get wrong, and policy/ sees the ledger as it does on SQLite. A
 // batch never waits for an upstream or a client, and a node that stalls inside one loses its
@@ -58,6 +61,7 @@ CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);
 
 CREATE TABLE findings (id bigint PRIMARY KEY, record bytea NOT NULL);
 CREATE TABLE events (id bigint PRIMARY KEY, kind bytea NOT NULL, fence bytea, record bytea NOT NULL);
+ALTER TABLE events ALTER kind SET STATISTICS 0, ALTER fence SET STATISTICS 0;
 CREATE INDEX events_by_kind ON events (kind, id);
 CREATE INDEX events_by_fence ON events (fence, id) WHERE fence IS NOT NULL)sql";
 

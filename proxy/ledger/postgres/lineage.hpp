@@ -8,9 +8,13 @@ namespace picket::ledger::postgres {
 /// Where a ledger's latest commit was made. It is replicated with that commit, so a node can tell
 /// that the server it now talks to has been promoted, or restored, and may lack later ones.
 struct Lineage {
+  /// For `forked_at`, once the ledger has started over: a later witness of the loss need do
+  /// nothing.
+  static constexpr std::int64_t dealt_with = std::numeric_limits<std::int64_t>::max();
+
   std::int64_t version = 0;   // counts the commits
   std::int64_t timeline = 0;  // PostgreSQL's, which each promotion changes
-  std::int64_t table_id = 0;  // which a dump that is loaded again changes
+  std::int64_t table_id = 0;  // of the server and the table, so that loading a dump changes it
   bool is_synchronous = false;
   std::int64_t forked_at = 0;  // the version at which the timeline last changed
 };
@@ -28,8 +32,8 @@ inline Loss loss_of(const Lineage& stored, const Lineage& server, const Lineage&
   if (seen.version > (has_moved_before ? stored.forked_at : stored.version)) {
     return Loss::likely;
   }
-  if (stored.version == 0) {
-    return Loss::none;
+  if (stored.timeline == 0) {
+    return Loss::none;  // no node has written yet
   }
   if (stored.table_id != server.table_id || (has_moved && !stored.is_synchronous)) {
     return Loss::likely;

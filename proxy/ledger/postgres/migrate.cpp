@@ -140,6 +140,7 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   header.last.node = std::max(header.last.node,
                               NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
   write_header(target, header);
+  target.execute("UPDATE ledger SET version = version + 1");
   // A dead node, so that the first living one closes what the old ledger had in flight.
   target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");
   target.commit();

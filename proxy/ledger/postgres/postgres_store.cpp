@@ -38,7 +38,7 @@ void write_operations(Sql& sql, const Writes& writes) {
   }
   changed.run(sql,
               "UPDATE operations SET (state, due_at, probe_at, record) = (s, d, p, r)"
-              " FROM {} AS changed (i, s, d, p, r) WHERE id = i");
+              " FROM {} AS changed (i, s, d, p, r) WHERE id = i AND id = ANY ($1)");
 
   Arrays erased("i");
   for (const Operation& operation : writes.erased_operations) {
@@ -228,6 +228,7 @@ class PostgresStore final : public Store {
       next = server_;
       next.version = stored_.version + 1;
       next.forked_at = next.timeline == stored_.timeline ? stored_.forked_at : stored_.version;
+      next.forked_at = header_.loss == Loss::likely ? Lineage::dealt_with : next.forked_at;
       const auto values = columns(header);
       std::vector<Value> row(values.begin(), values.end());
       row.insert(row.end(), {next.version, next.timeline, next.table_id,
@@ -263,7 +264,7 @@ class PostgresStore final : public Store {
     prepare_ledger(*connection_);
     connection_->query(
         "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint,"
-        " 'ledger'::regclass::oid::bigint",
+        " system_identifier # 'ledger'::regclass::oid::bigint FROM pg_control_system()",
         {}, [this](const Row& row) {
           server_.timeline = row.integer(0);
           server_.table_id = row.integer(1);
