@@ -10,3 +10,5 @@ target_link_libraries(unit_tests PRIVATE picket_proxy PkgConfig::Codings SQLite:
 # Optimising the tests' own code would double their build time, and test nothing more.
 target_compile_options(unit_tests PRIVATE -O0)
 add_test(NAME unit_tests COMMAND unit_tests)
+
+add_subdirectory(simulation)

@@ -1,0 +1,8 @@
+add_executable(simulate main.cpp node.cpp planted.cpp run.cpp ../support/disk.cpp)
+target_link_libraries(simulate PRIVATE picket_proxy SQLite::SQLite3)
+
+# The tests run the program, so that its planted faults stay out of their own binary.
+target_sources(unit_tests PRIVATE simulation_test.cpp)
+set_source_files_properties(simulation_test.cpp TARGET_DIRECTORY unit_tests PROPERTIES
+  COMPILE_DEFINITIONS "PICKET_SIMULATE=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/simulate\"")
+add_dependencies(unit_tests simulate)

@@ -1,0 +1,194 @@
+// The upstream, and the checks. They go by what the upstream did and by what the ledger answered,
+// never by the ledger's rows.
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+
+#include "policy/state/operation.hpp"
+#include "tests/simulation/world.hpp"
+
+namespace picket::simulation {
+
+/// One attempt, from its admission on.
+struct Flight {
+  Call call;
+  Ticket ticket;
+  Respond respond;
+  /// On the fastest clock, the earliest that the ledger can take it for unknown.
+  Duration doubted_at = forever;
+  bool has_timed_out = false;
+  bool is_over = false;  // for its node
+};
+
+class Oracle {
+ public:
+  explicit Oracle(World& world) : world_(world) {}
+
+  // What the upstream sees.
+
+  void depart(const Call& write) { ++writes_[write.name].on_the_wire; }
+  void vanish(const Call& write) { --writes_[write.name].on_the_wire; }
+
+  /// Returns the state that the upstream's answer stands for.
+  State land(const Flight& flight) {
+    const Call& call = flight.call;
+    vanish(call);
+    if (is_applied(call.name) && world_.route.on_unknown == OnUnknown::resend) {
+      world_.note("upstream knows {} already", call.name);
+      world_.reach(Rare::resend);
+      return State::completed;
+    }
+    if (world_.mishap()) {
+      world_.note("upstream turns {} down", call.name);
+      return world_.pick({State::not_applied, State::not_applied, State::unknown});
+    }
+    apply(flight);
+    return world_.mishap() ? State::unknown : State::completed;
+  }
+
+  /// A read is not drained, so its token may be old. But no lower one may write after it.
+  Updates read(const Call& call) {
+    Object& object = objects_[call.fence];
+    object.highest_seen = std::max(object.highest_seen, call.token);
+    return object.updates;
+  }
+
+  bool is_quiet() const {
+    return std::ranges::all_of(writes_,
+                               [](const auto& write) { return write.second.on_the_wire == 0; });
+  }
+  bool is_applied(const std::string& name) { return writes_[name].is_applied; }
+  bool may_yet_land(const std::string& name) { return writes_[name].on_the_wire > 0; }
+
+  // What the ledger answers, in the order of its decisions.
+
+  void granted(const Call& claim, const std::string& task, std::int64_t token, Time expires_at) {
+    const auto [lease, is_new] = leases_.try_emplace(token, Tenure{claim.name, expires_at});
+    Object& object = objects_[task];
+    // A retry can be the first to hear of its claim, after other tasks have got higher tokens.
+    const bool is_first_try = !tried_claims_.contains(claim.name);
+    if (lease->second.claim != claim.name || token < object.highest_passed ||
+        (is_new && is_first_try && token < leases_.rbegin()->first)) {
+      world_.breach("issued_token_fell", fmt::format("{} got {} for {}", claim.name, token, task));
+    }
+    object.highest_passed = std::max(object.highest_passed, token);
+  }
+  void may_have_granted(const Call& claim) { tried_claims_.insert(claim.name); }
+
+  void may_have_renewed(std::int64_t token, Time now) {
+    Time& ends_by = leases_.at(token).ends_by;
+    ends_by = now < ends_by ? now + world_.ttl : ends_by;
+  }
+
+  void ended(const Call& call) {
+    leases_.at(call.token).ends_by = Time::min();
+    if (call.kind == Call::Kind::complete &&
+        finishers_.try_emplace(call.fence, call.token).first->second != call.token) {
+      world_.breach("task_finished_twice", call.fence);
+    }
+  }
+
+  void passed(const Call& call, Time now) {
+    Object& object = objects_[call.fence];
+    if (call.token < object.highest_passed ||
+        (call.fence != outside_fence && now >= leases_.at(call.token).ends_by)) {
+      world_.breach("stale_admitted", fmt::format("token {} passed {}", call.token, call.fence));
+    }
+    object.highest_passed = std::max(object.highest_passed, call.token);
+    if (call.kind != Call::Kind::read && writes_[call.name].is_acknowledged) {
+      world_.breach("result_forgotten", call.name + " was admitted after its answer");
+    }
+  }
+
+  void acknowledged(const Call& write) {
+    if (!is_applied(write.name)) {
+      world_.breach("false_answer", write.name + " was acknowledged, but not applied");
+    }
+    writes_[write.name].is_acknowledged = true;
+    if (write.kind == Call::Kind::update) {
+      objects_[write.fence].acknowledged.insert(write.updates.back());
+    }
+  }
+
+  void check_updates() {
+    for (const auto& [fence, object] : objects_) {
+      for (const int update : object.acknowledged) {
+        if (std::ranges::count(object.updates, update) == 0 && !object.forfeit.contains(update)) {
+          world_.breach("update_lost", fmt::format("{} lacks update {}", fence, update));
+        }
+      }
+    }
+  }
+
+ private:
+  struct Object {
+    Updates updates;
+    std::int64_t highest_seen = 0;    // by the upstream
+    std::int64_t highest_passed = 0;  // by the ledger
+    std::set<int> acknowledged;
+    std::set<int> forfeit;  // by a write that landed after it had settled
+  };
+
+  struct Fate {
+    int on_the_wire = 0;
+    bool is_applied = false;
+    bool is_acknowledged = false;
+  };
+
+  struct Tenure {
+    std::string claim;
+    Time ends_by;
+  };
+
+  void apply(const Flight& flight) {
+    const Call& call = flight.call;
+    Object& object = objects_[call.fence];
+    world_.note("upstream applies {} to {} under {}", call.name, call.fence, call.token);
+    if (std::exchange(writes_[call.name].is_applied, true)) {
+      world_.breach("key_applied_twice", call.name);
+    }
+    if (call.token < object.highest_seen) {
+      if (world_.fastest_clock() - flight.doubted_at >= world_.route.settle) {
+        excuse(call, object);
+      } else {
+        world_.breach("token_fell", fmt::format("{} landed under {}, after {}", call.name,
+                                                call.token, object.highest_seen));
+      }
+    }
+    object.highest_seen = std::max(object.highest_seen, call.token);
+    if (call.kind == Call::Kind::update) {
+      object.updates = call.updates;
+    }
+  }
+
+  /// With a finite `settle` this is not promised against. It puts at risk the updates that it
+  /// overwrites, and its own, which a successor that has read already will overwrite.
+  void excuse(const Call& call, Object& object) {
+    world_.note("{} had settled, so its lower token is no breach", call.name);
+    world_.reach(Rare::overdue_write);
+    if (call.kind != Call::Kind::update) {
+      return;
+    }
+    object.forfeit.insert(call.updates.back());
+    for (const auto& [one, other] : {std::tie(call.updates, std::as_const(object.updates)),
+                                     std::tie(std::as_const(object.updates), call.updates)}) {
+      for (const int update : one) {
+        if (std::ranges::count(other, update) == 0) {
+          object.forfeit.insert(update);
+        }
+      }
+    }
+  }
+
+  World& world_;
+  std::map<std::string, Object> objects_;
+  std::map<std::string, Fate> writes_;
+  std::map<std::int64_t, Tenure> leases_;
+  std::set<std::string> tried_claims_;  // whose commit failed, and may have landed
+  std::map<std::string, std::int64_t> finishers_;
+};
+
+}  // namespace picket::simulation

@@ -1,0 +1,126 @@
+// One run: a storm of faults, and then a calm in which all work must get done.
+#include "tests/simulation/run.hpp"
+
+#include "policy/base/units.hpp"
+#include "tests/simulation/worker.hpp"
+
+namespace picket::simulation {
+namespace {
+
+constexpr Duration storm = 30s;
+constexpr Duration longest_calm = 10min;
+
+class Run {
+ public:
+  Run(World& world, const std::filesystem::path& folder)
+      : world_(world), database_(world, folder), oracle_(world) {
+    for (int node = 0; node < world.nodes; ++node) {
+      nodes_.emplace_back(world_, database_, oracle_);
+    }
+    for (int worker = 0, count = world.pick({2, 3, 4}); worker < count; ++worker) {
+      workers_.emplace_back(world_, nodes_, oracle_, supply_, worker);
+    }
+  }
+
+  void play() {
+    for (Node& node : nodes_) {
+      node.start();
+    }
+    nodes_.front().add_tasks();
+    world_.after(100ms, [this] { begin_storm(); });
+    while (!is_over()) {
+      if (world_.now() > storm + longest_calm) {
+        world_.breach("work_stalled", "the workers are not done, long after the last fault");
+        break;
+      }
+      world_.step();
+    }
+    oracle_.check_updates();
+  }
+
+ private:
+  bool is_over() const {
+    return std::ranges::all_of(workers_, &Worker::is_done) &&
+           std::ranges::none_of(nodes_, &Node::has_attempts) && oracle_.is_quiet();
+  }
+
+  Node& any_node() { return nodes_[world_.below(nodes_.size())]; }
+
+  void begin_storm() {
+    world_.is_stormy = true;
+    for (Worker& worker : workers_) {
+      world_.after(world_.up_to(500ms), [&worker] { worker.begin_round(); });
+    }
+    for (int faults = world_.pick({1, 4, 10}); faults > 0; --faults) {
+      world_.after(world_.up_to(storm), [this] { strike(any_node()); });
+    }
+    world_.after(storm, [this] {
+      world_.note("the storm is over");
+      world_.is_stormy = false;
+    });
+    operate(world_.pick({1s, 4s, 20s}));
+  }
+
+  void strike(Node& node) {
+    const Duration span = world_.up_to(world_.pick({2s, 25s}));
+    switch (world_.below(world_.is_shared() ? 8 : 6)) {
+      case 0:
+        node.crash();
+        break;
+      case 1:
+        node.crash_in_commit();
+        break;
+      case 2:
+        node.pause(span);
+        break;
+      case 3:
+        node.cut_off(span);
+        break;
+      case 4:
+      case 5:
+        node.fail_next_commit();
+        break;
+      case 6:
+        world_.step_wall_clock(world_.pick({span, -span}));
+        break;
+      default:
+        for (Node& each : nodes_) {
+          each.cut_off(span);
+        }
+    }
+  }
+
+  void operate(Duration interval) {
+    world_.after(interval, [this, interval] {
+      // Just after a leap, a node can be taken for dead before its own clock stops it sending.
+      if (!world_.is_shared() || world_.since_last_leap() >= silence_until_doubt) {
+        any_node().reconcile();
+      }
+      operate(world_.is_stormy ? interval : 2s);
+    });
+  }
+
+  World& world_;
+  Database database_;
+  Oracle oracle_;
+  Supply supply_;
+  std::deque<Node> nodes_;
+  std::deque<Worker> workers_;
+};
+
+}  // namespace
+
+Outcome run(std::uint64_t seed, Plant plant, const std::filesystem::path& folder,
+            std::FILE* trace) {
+  World world(seed, plant, trace);
+  const Route& route = world.route;
+  world.note("seed {}: nodes {}, ttl {}, wait {}, timeout {}, linger {}, settle {}, on_unknown {}",
+             seed, world.nodes, format_duration(world.ttl), format_duration(route.wait),
+             format_duration(route.timeout), format_duration(route.linger),
+             route.settle == forever ? "never" : format_duration(route.settle),
+             spell(route.on_unknown));
+  Run(world, folder).play();
+  return world.outcome;
+}
+
+}  // namespace picket::simulation

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace picket::simulation {
+
+/// A fault that is put into picket on purpose, to show that the checks can fail.
+enum class Plant : std::uint8_t {
+  none,
+  no_drain,
+  no_token_check,
+  no_recheck,  // a request that has waited keeps the verdict on its token
+  no_sync,
+  no_pulse_check,   // a node sends however long it has been out of touch
+  no_second_report  // a node forgets an attempt's end if the ledger fails to take it
+};
+
+constexpr auto spellings(Plant /*tag*/) {
+  return std::to_array<std::string_view>({"none", "no_drain", "no_token_check", "no_recheck",
+                                          "no_sync", "no_pulse_check", "no_second_report"});
+}
+
+/// A state that runs must reach now and then, or they prove too little.
+enum class Rare : std::uint8_t {
+  drain,
+  twin,
+  replay,
+  resend,
+  settle,
+  overdue_write,
+  takeover,
+  lingering_answer,
+  late_answer,
+  node_death,
+  send_withheld,
+  resolution,
+  lost_commit,
+  unconfirmed_commit,
+  cut_commit,
+};
+
+constexpr auto spellings(Rare /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"drain", "twin", "replay", "resend", "settle", "overdue_write", "takeover",
+       "lingering_answer", "late_answer", "node_death", "send_withheld", "resolution",
+       "lost_commit", "unconfirmed_commit", "cut_commit"});
+}
+
+struct Outcome {
+  std::map<std::string, std::string> breaches;  // by check, the first of each
+  std::array<bool, spellings(Rare{}).size()> has_reached{};
+};
+
+/// Runs one seed. `folder` is this thread's own. `trace` may be null.
+Outcome run(std::uint64_t seed, Plant plant, const std::filesystem::path& folder, std::FILE* trace);
+
+}  // namespace picket::simulation

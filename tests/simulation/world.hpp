@@ -1,0 +1,148 @@
+// Time, chance and the network, and the messages that travel on it.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <map>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "policy/request/route.hpp"
+#include "tests/simulation/run.hpp"
+
+namespace picket::simulation {
+
+using namespace std::chrono_literals;
+
+using Action = std::function<void()>;
+
+/// The updates that an object at the upstream holds. Each fence guards one object.
+using Updates = std::vector<int>;
+
+/// What a worker asks of a node.
+struct Call {
+  enum class Kind : std::uint8_t { claim, renew, release, complete, read, update, charge };
+
+  Kind kind{};
+  std::string fence;  // empty in a claim on the pool
+  std::int64_t token = 0;
+  std::string name;  // tells a write or a claim from all others but its retries
+  bool has_key = false;
+  Updates updates;  // what an update stores; the last is its own
+};
+
+constexpr auto spellings(Call::Kind /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"claim", "renew", "release", "complete", "read", "update", "charge"});
+}
+
+struct Reply {
+  std::string_view word;  // "ok", a refusal's code, or what else went wrong
+  std::string fence;      // these two are a claim's
+  std::int64_t token = 0;
+  Updates updates;  // a read's
+};
+
+using Respond = std::function<void(const Reply&)>;
+
+inline constexpr std::array<std::string_view, 2> tasks{"task/a", "task/b"};
+inline constexpr std::string_view pool = "pool";
+inline constexpr std::string_view outside_fence = "lock";
+
+class World {
+ public:
+  World(std::uint64_t seed, Plant planted, std::FILE* trace)
+      : plant(planted), random_(seed), trace_(trace) {
+    nodes = pick({1, 1, 2, 3});
+    trouble_ = pick({2, 6, 15});
+    ttl = pick({1s, 3s, 8s});
+    route.wait = pick({1s, 5s, 20s});
+    route.timeout = pick({1s, 4s});
+    route.linger = pick({0s, 3s, 30s});
+    route.settle = pick<Duration>({forever, forever, 2s, 8s});
+    route.keep_response = pick<Duration>({3s, 24h, 24h});
+    route.on_unknown = pick({OnUnknown::hold, OnUnknown::hold, OnUnknown::resend});
+  }
+
+  // The standard fixes the generator's numbers, but not those of its distributions.
+  std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
+  bool chance(int percent) { return static_cast<int>(below(100)) < percent; }
+  Duration up_to(Duration most) {
+    return Duration(1 + below(static_cast<std::uint64_t>(most.count())));
+  }
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return std::data(choices)[below(choices.size())];
+  }
+
+  /// Whether something goes wrong here. In the calm nothing does.
+  bool mishap() { return is_stormy && chance(trouble_); }
+  Duration latency() { return up_to(mishap() ? pick({1s, 5s, 20s}) : Duration(30)); }
+
+  Duration now() const { return now_; }
+  void after(Duration span, Action action) { agenda_.emplace(now_ + span, std::move(action)); }
+
+  /// A message arrives late, out of order, or never.
+  void send(Action arrive) {
+    if (!mishap() || chance(50)) {
+      after(latency(), std::move(arrive));
+    }
+  }
+
+  void step() {
+    const auto next = agenda_.extract(agenda_.begin());
+    now_ = next.key();
+    next.mapped()();
+  }
+
+  void step_wall_clock(Duration span) {
+    note("the wall clock steps by {} ms", span.count());
+    wall_offset_ += span;
+    if (span > 0s) {
+      leaps_ += span;
+      last_leap_ = now_;
+    }
+  }
+  Duration wall_clock() const { return now_ + wall_offset_; }
+  Duration since_last_leap() const { return now_ - last_leap_; }
+  /// A clock that takes only the forward steps. No ledger's clock gains on it.
+  Duration fastest_clock() const { return now_ + leaps_; }
+
+  template <class... Values>
+  void note(fmt::format_string<const Values&...> format, const Values&... values) {
+    if (trace_ != nullptr) {
+      fmt::print(trace_, "{:4}.{:03}  {}\n", now_.count() / 1000, now_.count() % 1000,
+                 fmt::format(format, values...));
+    }
+  }
+
+  void reach(Rare state) { outcome.has_reached.at(static_cast<std::size_t>(state)) = true; }
+
+  void breach(const std::string& check, const std::string& detail) {
+    note("BREACH {}: {}", check, detail);
+    outcome.breaches.try_emplace(check, detail);
+  }
+
+  bool is_shared() const { return nodes > 1; }
+
+  const Plant plant;
+  int nodes = 1;
+  Route route;
+  Duration ttl{};
+  bool is_stormy = false;
+  Outcome outcome;
+
+ private:
+  std::mt19937_64 random_;
+  std::FILE* trace_;
+  int trouble_ = 0;  // in percent
+  Duration now_{};
+  Duration wall_offset_{};
+  Duration leaps_{};
+  Duration last_leap_ = -1h;
+  std::multimap<Duration, Action> agenda_;
+};
+
+}  // namespace picket::simulation
