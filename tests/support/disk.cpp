@@ -1,7 +1,5 @@
 #include "tests/support/disk.hpp"
 
-#include <sqlite3.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cstring>

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <sqlite3.h>
+
 #include <cstdint>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
-
-struct sqlite3_vfs;
 
 namespace picket::test {
 
