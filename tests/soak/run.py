@@ -55,8 +55,8 @@ async def wait_until(condition):
 async def soak(load, seconds, connections, warm_up_rounds):
     """Returns what must hold, each with whether it did."""
     node = load.node
-    Board(node).claim("blocked", ttl_ms=int(seconds + 600) * 1000)
     before = show("before", load)
+    Board(node).claim("blocked", ttl_ms=int(seconds + 3600) * 1000)
     idlers = [asyncio.create_task(load.stay_idle(n % 2)) for n in range(connections)]
     was_full = await wait_until(lambda: load.idle == connections)
     show("idle", load)
@@ -78,7 +78,8 @@ async def soak(load, seconds, connections, warm_up_rounds):
         idler.cancel()
     await asyncio.wait(idlers)
 
-    await wait_until(lambda: sample(node)[1:] <= before[1:])
+    # Not by `sample`, whose own connections would be counted while they close.
+    are_back = await wait_until(lambda: descriptors(node) <= before.descriptors)
     after = show("after", load)
     peak, growth = memory_mib(node, "VmHWM"), after.mib - samples[0].mib
     # AddressSanitizer holds freed memory back on purpose.
@@ -90,7 +91,7 @@ async def soak(load, seconds, connections, warm_up_rounds):
     return ({} if is_sanitized else memory) | {
         f"{connections} idle connections were kept open": was_full and stayed_full,
         f"every answer was as expected {dict(load.wrong) or ''}": load.answers and not load.wrong,
-        "descriptors are back": after.descriptors <= before.descriptors,
+        "descriptors are back": are_back,
         "no waiter, attempt or spool file is left": not any(after[2:]),
     }
 
