@@ -14,20 +14,27 @@ namespace {
 using Lines = std::vector<std::string>;
 using Value = std::optional<Json>;
 
+/// A container's children, by place and name, with the one from before first in each pair.
+using Pairs = std::map<std::pair<std::size_t, std::string>, std::array<Value, 2>>;
+
+void add_children(Pairs& pairs, const Json& container, std::size_t side) {
+  for (std::size_t index = 0; const Json& child : container.children()) {
+    if (container.kind() == Json::Kind::object) {
+      pairs[{0, std::string(child.name())}][side] = child;
+    } else {
+      pairs[{index, std::to_string(index)}][side] = child;
+    }
+    ++index;
+  }
+}
+
 /// Both are in canonical form. The recursion is bounded by Json::max_depth.
 void compare(const JsonPointer& at, const Value& before, const Value& after, Lines& lines) {
   const bool are_alike = before && after && before->kind() == after->kind();
   if (are_alike && (before->kind() == Json::Kind::object || before->kind() == Json::Kind::array)) {
-    std::map<std::pair<std::size_t, std::string>, std::array<Value, 2>> pairs;
-    for (std::size_t side = 0; side < 2; ++side) {
-      std::size_t index = 0;
-      for (const Json& child : (side == 0 ? before : after)->children()) {
-        const bool is_member = before->kind() == Json::Kind::object;
-        pairs[{is_member ? 0 : index,
-               is_member ? std::string(child.name()) : std::to_string(index)}][side] = child;
-        ++index;
-      }
-    }
+    Pairs pairs;
+    add_children(pairs, *before, 0);
+    add_children(pairs, *after, 1);
     for (const auto& [step, pair] : pairs) {
       compare(at / step.second, pair[0], pair[1], lines);
     }

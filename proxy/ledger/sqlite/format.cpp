@@ -88,7 +88,7 @@ void check_identity(std::int64_t application, std::int64_t version) {
 }
 
 /// Reads the file's header without SQLite, which would recover another program's journal.
-void check_header(const net::File& file) {
+void check_header(const net::File& file, const std::filesystem::path& path) {
   std::array<char, 100> header{};
   const ssize_t size = ::pread(file.get(), header.data(), header.size(), 0);
   if (size < 0) {
@@ -101,7 +101,10 @@ void check_header(const net::File& file) {
     }
     return number;
   };
-  if (size > 0) {
+  // A power cut during the first start can store later pages only. The journal takes them back.
+  const bool is_unborn =
+      header == decltype(header){} && ::access((path.string() + "-journal").c_str(), F_OK) == 0;
+  if (size > 0 && !is_unborn) {
     const bool is_sqlite =
         std::string_view(header.data(), header.size()).starts_with("SQLite format 3");
     check_identity(is_sqlite ? number_at(68) : 0, number_at(60));
@@ -125,7 +128,7 @@ net::File claim_file(const std::filesystem::path& path) {
                          ? "another picket is using it; nodes can share only a PostgreSQL ledger"
                          : net::last_error());
   }
-  check_header(file);
+  check_header(file, path);
   return file;
 }
 

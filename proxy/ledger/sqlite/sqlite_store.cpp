@@ -152,9 +152,6 @@ class SqliteStore final : public Store {
     keys_.reset();
     database_.reset();
     connect();
-    // After a failed sync, the kernel may show bytes that never reached the disk and never will.
-    // Copying the log into the file writes them again.
-    database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
   }
 
   bool tidy() override {
@@ -171,6 +168,9 @@ class SqliteStore final : public Store {
   void connect() {
     database_ = std::make_unique<Database>(options_.path, options_.vfs);
     prepare_ledger(*database_);
+    // After a failed sync, the kernel may show bytes that never reached the disk and never will.
+    // Copying the log into the file writes them again.
+    database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
     database_->query(fmt::format("SELECT {} FROM ledger", header_columns), {},
                      [this](const Row& row) { header_ = read_header(row); });
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
