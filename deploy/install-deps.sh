@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what picket needs, and does nothing if it is all there.
 #
-#   deploy/install-deps.sh [build] [test] [full] [examples] [fuzz] [lint]      (default: build)
+#   deploy/install-deps.sh [build] [test] [full] [examples] [bench] [fuzz] [lint]      (default: build)
 #
 # Where there is apt it installs the packages, with sudo unless it runs as root.
 # Elsewhere it names what is missing.
@@ -102,7 +102,7 @@ mypy module mypy
 END
       ;;
     *)
-      echo "usage: $0 [build] [test] [full] [examples] [fuzz] [lint]" >&2
+      echo "usage: $0 [build] [test] [full] [examples] [bench] [fuzz] [lint]" >&2
       exit 2
       ;;
   esac

@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Draws the ratios that have a target, from the file that `run.sh --json` wrote, as SVG."""
+
+import argparse
+import html
+import json
+import math
+import pathlib
+
+WIDTH, LEFT, RIGHT, TOP, ROW = 760, 270, 700, 64, 42
+INK, FAINT, GRID, MET, MISSED = "#1f2328", "#59636e", "#d8dee4", "#2f6fb3", "#c2571a"
+
+
+def advantage(row, ratio):
+    """Turns a ratio so that more is better."""
+    return 1 / ratio if row["lower_is_better"] else ratio
+
+
+def text(x, y, words, anchor="start", size=13, fill=INK):
+    style = f'text-anchor="{anchor}" font-size="{size}" fill="{fill}"'
+    return f'<text x="{x:.1f}" y="{y}" {style}>{html.escape(words)}</text>'
+
+
+def upright(x, top, bottom, color, width=1):
+    return f'<path d="M{x:.1f} {top}V{bottom}" stroke="{color}" stroke-width="{width}"/>'
+
+
+def bar(row, y, x_of):
+    value, target = advantage(row, row["ratio"]), advantage(row, row["target"])
+    color = MET if row["met"] else MISSED
+    yield text(LEFT - 12, y + 18, row["label"], "end")
+    yield text(LEFT - 12, y + 32, f"against {row['against']}", "end", 11, FAINT)
+    width = x_of(value) - LEFT
+    yield f'<rect x="{LEFT}" y="{y + 11}" width="{width:.1f}" height="20" fill="{color}"/>'
+    yield upright(x_of(target), y + 6, y + 36, INK, 2)
+    yield text(x_of(max(value, target)) + 8, y + 26, f"{value:.2f}x")
+
+
+def draw(rows):
+    most = max(advantage(row, row[field]) for row in rows for field in ("ratio", "target"))
+    step = math.ceil(most / 8)
+    end = math.ceil(most / step) * step
+    bottom = TOP + ROW * len(rows)
+
+    def x_of(value):
+        return LEFT + (RIGHT - LEFT) * value / end
+
+    title = "How many times better picket does"
+    key = "Longer is better: CPU and latency are inverted. Ticks are targets; orange misses."
+    yield (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 36}"'
+        f' width="{WIDTH}" role="img" font-family="system-ui, sans-serif">'
+    )
+    yield f"<title>{title}</title>"
+    yield '<rect width="100%" height="100%" rx="6" fill="#fff"/>'
+    yield text(20, 28, title, size=16)
+    yield text(20, 47, key, size=12, fill=FAINT)
+    for value in range(0, end + 1, step):
+        yield upright(x_of(value), TOP, bottom, FAINT if value == 1 else GRID)
+        yield text(x_of(value), bottom + 18, f"{value}x", "middle", 11, FAINT)
+    for index, row in enumerate(rows):
+        yield from bar(row, TOP + ROW * index, x_of)
+    yield "</svg>"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=argparse.FileType())
+    parser.add_argument("svg", type=pathlib.Path)
+    options = parser.parse_args()
+    results = json.load(options.results)
+    if results["failures"]:
+        parser.error(f"that run failed in {', '.join(results['failures'])}")
+    rows = [row for rows in results["scenarios"].values() for row in rows]
+    rows = [row for row in rows if "ratio" in row and row["target"]]
+    if not rows:
+        parser.error("that run has no ratio with a target")
+    options.svg.write_text("\n".join(draw(rows)) + "\n")
+
+
+if __name__ == "__main__":
+    main()

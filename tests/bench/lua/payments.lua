@@ -1,0 +1,75 @@
+-- For wrk, on one thread: POSTs of 256 bytes of JSON. A key depends on `series` and its number.
+--
+--   kind=write            keys 1, 2, 3 and on
+--   kind=replay keys=N    keys 1 to N, round and round, in a scattered order that starts at `start`
+--   kind=pass             no key and no token
+--   total=N               send exactly N requests, then exit
+--   fences=N              spread the requests over N fences
+--   distinct=1            give each request a body of its own
+local common = require "common"
+
+local BODY = '{"total":4250,"currency":"eur","account":"acct_7f3a9c21d4e8b605","memo":"'
+local BODY_END = '"}'
+local KEY_SIZE = 36
+-- A prime above any number of keys, so that stepping by it visits them all.
+local STRIDE = 2147483647
+
+local options, head, tail, filler
+-- wrk asks for one request that it never sends, which gets the number 0.
+local number = -1
+
+-- Shaped and scattered like a random UUID. Multiplying by an odd number never maps two to one.
+local function key_of(n)
+  local unique = options.series * 0x100000000ULL + n
+  local a, b = bit.tohex(unique * 0x9E3779B97F4A7C15ULL), bit.tohex(unique * 0xD6E8FEB86659FD93ULL)
+  return ("%s-%s-%s-%s-%s"):format(a:sub(1, 8), a:sub(9, 12), a:sub(13), b:sub(1, 4), b:sub(5))
+end
+
+local function keyed(n)
+  local key = key_of(n)
+  return head .. "Idempotency-Key: " .. key .. "\r\nFencing-Token: 34\r\nFencing-Name: account/"
+    .. n % options.fences .. tail .. (options.distinct == 1 and key or filler) .. BODY_END
+end
+
+-- wrk can only run for a time. So connections are parked once all is sent; the last answer exits.
+local function stop_after(total)
+  local allowed, answered = 0, 0
+  function delay()
+    allowed = allowed + 1
+    return allowed <= total and 0 or 24 * 60 * 60 * 1000
+  end
+  function response(status)
+    answered = answered + 1
+    if status ~= 201 or answered == total then
+      common.report(answered, status == 201 and 0 or 1, 0, 0, 0)
+      os.exit(0)
+    end
+  end
+end
+
+function init(arguments)
+  options = common.options(arguments)
+  head = ("POST /payments HTTP/1.1\r\nHost: %s:%s\r\n"):format(wrk.host, wrk.port)
+  filler = ("m"):rep(KEY_SIZE)
+  local content = "Content-Type: application/json\r\nContent-Length: 256\r\n\r\n" .. BODY
+    .. ("m"):rep(256 - #BODY - KEY_SIZE - #BODY_END)
+  tail = "\r\n" .. content
+  if options.total then
+    stop_after(options.total)
+  end
+  options.unkeyed = head .. content .. filler .. BODY_END
+end
+
+function request()
+  number = number + 1
+  if options.kind == "write" then
+    return keyed(number)
+  elseif options.kind == "replay" then
+    return keyed((options.start + number) * (STRIDE % options.keys) % options.keys + 1)
+  end
+  return options.unkeyed
+end
+
+function done(summary, latency)
+  common.summarize(summary.requests, summary, latency)
+end

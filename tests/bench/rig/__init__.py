@@ -1,0 +1,1 @@
+"""The instrument: servers, load and measurement."""
