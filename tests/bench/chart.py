@@ -33,7 +33,7 @@ def bar(row, y, x_of):
     width = x_of(value) - LEFT
     yield f'<rect x="{LEFT}" y="{y + 11}" width="{width:.1f}" height="20" fill="{color}"/>'
     yield upright(x_of(target), y + 6, y + 36, INK, 2)
-    yield text(x_of(max(value, target)) + 8, y + 26, f"{value:.2f}x")
+    yield text(WIDTH - 12, y + 26, f"{value:.2f}x", "end", fill=color)
 
 
 def draw(rows):
