@@ -31,6 +31,7 @@ libfmt-dev header fmt/core.h
 nlohmann-json3-dev header nlohmann/json.hpp
 libsqlite3-dev header sqlite3.h
 libssl-dev header openssl/ssl.h
+libmimalloc-dev header mimalloc.h
 libtomlplusplus-dev header toml++/toml.h
 END
       ;;
@@ -161,7 +162,7 @@ if command -v apt-get >/dev/null; then
   fi
 else
   while read -r package kind name; do
-    [[ $package == ccache ]] || is_present "$kind" "$name" || missing+=("the $kind $name")
+    [[ $package == ccache || $package == libmimalloc-dev ]] || is_present "$kind" "$name" || missing+=("the $kind $name")
   done <<<"$list"
   if ((${#missing[@]})); then
     echo "Install these with your system's package manager (Boost must be 1.81 or later):" >&2

@@ -13,3 +13,9 @@ set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKE
 
 add_executable(picket cli/main.cpp)
 target_link_libraries(picket PRIVATE picket_proxy)
+
+# Optional: it saves about a tenth of a request's CPU. A sanitizer brings its own allocator.
+find_library(MIMALLOC mimalloc)
+if(MIMALLOC AND NOT PICKET_SANITIZE)
+  target_link_libraries(picket PRIVATE -Wl,--push-state,--no-as-needed "${MIMALLOC}" -Wl,--pop-state)
+endif()

@@ -28,8 +28,12 @@ void Ledger::submit(Command& command, Reply& reply) {
   {
     const std::scoped_lock lock(mutex_);
     arrivals_.push_back(&command);
+    if (arrivals_.size() > 1) {
+      return;
+    }
   }
-  has_news_.notify_one();
+  // Once the loop has read what else is ready, so that all of it shares one waking and one commit.
+  reply.loop->post([this] { has_news_.notify_one(); });
 }
 
 void Ledger::hear(const std::vector<Topic>& topics) {
