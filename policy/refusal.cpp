@@ -84,8 +84,6 @@ static_assert(is_in_order(), "the table has one row for each code, in order");
 
 const CodeInfo& info(Code code) { return table[static_cast<std::size_t>(code)]; }
 
-std::span<const CodeInfo> all_codes() { return table; }
-
 std::string Refusal::detail() const {
   std::string text = fmt::format("{}. {}", cause, info(code).advice);
   if (text.front() >= 'a' && text.front() <= 'z') {

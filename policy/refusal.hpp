@@ -58,7 +58,6 @@ struct CodeInfo {
 };
 
 const CodeInfo& info(Code code);
-std::span<const CodeInfo> all_codes();
 
 struct Refusal {
   Refusal(Code refusal_code, std::string refusal_cause)

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "policy/base/percent.hpp"
+#include "policy/request/bucket.hpp"
 #include "policy/request/credential.hpp"
 #include "policy/request/destination.hpp"
 
@@ -67,6 +68,9 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
     }
   }
   if (auto refusal = check_tunnel(request)) {
+    return refusal;
+  }
+  if (auto refusal = check_form_upload(request, routes)) {
     return refusal;
   }
   return check_overrides(request, routes);

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "policy/base/percent.hpp"
+#include "policy/request/bucket.hpp"
 #include "policy/request/destination.hpp"
 
 namespace picket {
@@ -26,36 +26,7 @@ Checked<std::optional<Carried>> take_carried(const RequestHead& head, Target& ta
   return prefix->has_value() ? prefix : credentials;
 }
 
-/// A POST to a bucket can write any of its objects, so an S3 route for some of them must see it.
-void claim_for_s3(const RequestHead& head, Place& place, const Routes& routes) {
-  if (place.route->protocol == ProtocolName::s3) {
-    return;
-  }
-  for (const Route& route : routes.listed) {
-    if (route.protocol != ProtocolName::s3 || !route.path.reaches_under(place.target.canonical)) {
-      continue;
-    }
-    const bool is_same_store = route.upstream.url() == place.route->upstream.url();
-    if ((is_multi_delete(head, place.target) &&
-         (is_same_store || place.route == &routes.defaults)) ||
-        (is_form_upload(head) && is_same_store)) {
-      place.route = &route;
-      place.captures.clear();
-      return;
-    }
-  }
-}
-
 }  // namespace
-
-bool is_multi_delete(const RequestHead& head, const Target& target) {
-  const auto is_delete = [](const FormField& field) { return iequals(field.name, "delete"); };
-  return iequals(head.method, "POST") && std::ranges::any_of(parse_form(target.query()), is_delete);
-}
-
-bool is_form_upload(const RequestHead& head) {
-  return iequals(head.method, "POST") && head.headers.media_type() == "multipart/form-data";
-}
 
 bool is_json_type(std::string_view media_type) {
   return media_type == "application/json" || media_type.ends_with("+json");
@@ -97,7 +68,9 @@ Checked<Request> Request::locate(RequestHead& head, const Routes& routes) {
     return destination.error();
   }
   Place place = routes.locate(head.method, std::move(*target));
-  claim_for_s3(head, place, routes);
+  if (auto refusal = route_multi_delete(head, place, routes)) {
+    return *refusal;
+  }
   return Request{.head = std::move(head),
                  .place = std::move(place),
                  .carried = std::move(*carried),

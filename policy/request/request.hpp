@@ -23,10 +23,6 @@ bool is_json_type(std::string_view media_type);
 /// Whether a request with this method may change anything.
 bool is_write(std::string_view method);
 
-/// The two S3 calls that name their objects in the body.
-bool is_multi_delete(const RequestHead& head, const Target& target);
-bool is_form_upload(const RequestHead& head);
-
 /// A request's body, as far as the rules can look into it. It does not own the bytes.
 class RequestBody {
  public:

@@ -8,7 +8,7 @@
 #include "policy/base/percent.hpp"
 #include "policy/base/units.hpp"
 #include "proxy/cli/output.hpp"
-#include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {
@@ -127,6 +127,14 @@ void print_listing(const Listing& listing) {
   json.end_array().member("next",
                           listing.next.empty() ? std::nullopt : std::optional(listing.next));
   fmt::print("{}\n", json.end_object().take());
+}
+
+std::vector<Field> claim_fields() {
+  return {
+      {{"--task", "NAME", "The task, which is made if it is new"}, "task"},
+      {{"--pool", "NAME", "The pool to take a task from"}, "pool"},
+      {{"--owner", "NAME", "Who claims it [host:pid]"}, "owner"},
+      {{"--wait", "DURATION", "How long to wait for it [0s]"}, "wait_ms", Field::Type::duration}};
 }
 
 std::string usual_owner() {

@@ -47,6 +47,8 @@ Listing read_list(const Client& client, const std::string& target, std::size_t l
 /// As JSON, in the form of one page.
 void print_listing(const Listing& listing);
 
+/// What `claim` and `run` both say about the claim that they want.
+std::vector<Field> claim_fields();
 /// This host's name and the process's id.
 std::string usual_owner();
 

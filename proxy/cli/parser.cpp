@@ -7,7 +7,7 @@
 #include "policy/base/text.hpp"
 #include "proxy/cli/command.hpp"
 #include "proxy/config/field.hpp"
-#include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 #include "policy/base/text.hpp"
-#include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "proxy/cli/output.hpp"
 #include "proxy/cli/process.hpp"
 #include "proxy/config/url.hpp"
-#include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {
@@ -26,12 +26,16 @@ Duration until(net::Instant instant) {
   return std::max(std::chrono::floor<Duration>(instant - net::Clock::now()), Duration{});
 }
 
-std::vector<Field> claim_fields() {
-  return {
-      {{"--task", "NAME", "The task, which is made if it is new"}, "task"},
-      {{"--pool", "NAME", "The pool to take a task from"}, "pool"},
-      {{"--owner", "NAME", "Who claims it [host:pid]"}, "owner"},
-      {{"--wait", "DURATION", "How long to wait for it [0s]"}, "wait_ms", Field::Type::duration}};
+/// Not those that picket was started to ignore, as by nohup: the command is to ignore them too.
+std::vector<int> signals_to_watch() {
+  std::vector<int> signals{SIGCHLD};
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2}) {
+    struct sigaction action{};
+    if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
+      signals.push_back(signal);
+    }
+  }
+  return signals;
 }
 
 /// Keeps a command running for as long as its lease is certain, and no longer.
@@ -39,9 +43,8 @@ class Watch {
  public:
   Watch(HeldLease& lease, const Launch& launch)
       : lease_(lease),
-        signals_(net::handle_signals(
-            {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2},
-            [this](int signal) { on_signal(signal); })),
+        signals_(
+            net::handle_signals(signals_to_watch(), [this](int signal) { on_signal(signal); })),
         process_(launch) {}
 
   /// The command's exit status, or nothing if it had to be stopped.
@@ -186,6 +189,9 @@ class Run {
     log_message(reply.is_ok() ? "the pool has nothing ready" : reply.problem);
     if (reply.code == "task_finished" && reply.json) {
       return text_of(*reply.json, "state") == "completed" ? 0 : exit_failure;
+    }
+    if (reply.code == "bad_request") {
+      return exit_usage;
     }
     const bool can_come_later = reply.is_ok() || reply.code == "task_held" ||
                                 reply.code == "fence_draining" || reply.code == "lease_ended";

@@ -35,15 +35,12 @@ void add_task_commands(Commands& commands) {
                    "/v1/tasks/reopen",
                    {task, {{"--note", "TEXT", "Why, for the audit trail", required}, "note"}}));
 
-  commands.push_back(post_command(
-      {"claim", "Claim a task, or a pool's oldest, for 30s unless told otherwise",
-       "picket claim --pool crawl --ttl 2m --wait 10s"},
-      "/v1/claims",
-      {{{"--task", "NAME", "The task, which is made if it is new"}, "task"},
-       {{"--pool", "NAME", "The pool to take a task from"}, "pool"},
-       {{"--owner", "NAME", "Who claims it [host:pid]"}, "owner"},
-       ttl,
-       {{"--wait", "DURATION", "How long to wait for it [0s]"}, "wait_ms", Type::duration}}));
+  std::vector<Field> claiming = claim_fields();
+  claiming.push_back(ttl);
+  commands.push_back(
+      post_command({"claim", "Claim a task, or a pool's oldest, for 30s unless told otherwise",
+                    "picket claim --pool crawl --ttl 2m --wait 10s"},
+                   "/v1/claims", claiming));
   commands.push_back(
       post_command({"renew", "Extend a claim's lease", "picket renew crawl/42 17 --ttl 2m"},
                    "/v1/claims/renew", {task, token, ttl}));

@@ -7,7 +7,7 @@
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/difference.hpp"
 #include "proxy/cli/process.hpp"
-#include "proxy/telemetry/access_log.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {

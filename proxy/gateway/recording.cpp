@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policy/state/outcome.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::gateway {
 namespace {

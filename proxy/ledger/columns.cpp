@@ -71,6 +71,13 @@ std::array<Value, 7> columns(const Header& header) {
           ticks(header.paused_until)};
 }
 
+Header load_header(Sql& sql) {
+  Header header;
+  sql.query(fmt::format("SELECT {} FROM ledger", header_columns), {},
+            [&](const Row& row) { header = read_header(row); });
+  return header;
+}
+
 void write_header(Sql& sql, const Header& header) {
   static const std::string update =
       fmt::format("UPDATE ledger SET ({}) = ($1, $2, $3, $4, $5, $6, $7)", header_columns);

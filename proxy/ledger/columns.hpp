@@ -34,6 +34,7 @@ inline constexpr std::string_view header_columns =
     "clock, last_token, last_operation, last_task, last_event, last_node, paused_until";
 std::array<Value, 7> columns(const Header& header);
 Header read_header(const Row& row);
+Header load_header(Sql& sql);
 void write_header(Sql& sql, const Header& header);
 
 }  // namespace picket::ledger

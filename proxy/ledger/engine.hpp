@@ -27,7 +27,8 @@ class Engine {
   /// Told of each failure of the store, and of its return.
   using Log = std::function<void(const std::string&)>;
 
-  /// Joins the ledger as a new node, and closes what dead ones left open. Throws StoreError.
+  /// Joins the ledger as a new node. Unless it is shared, all others are dead, so this closes what
+  /// they left open. Throws StoreError.
   Engine(Store& store, const Limits& limits, Log log);
 
   /// `uptime` is from a clock that never steps, and that runs on while the process is paused.

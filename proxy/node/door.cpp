@@ -5,7 +5,7 @@
 namespace picket::node {
 namespace {
 
-/// So many connections beyond the limit are told why. Any more are just closed.
+/// At most so many connections beyond the limit are told why. Any more are just closed.
 constexpr std::size_t most_turned_away = 256;
 
 }  // namespace

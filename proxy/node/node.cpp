@@ -15,6 +15,7 @@
 #include "proxy/ledger/open.hpp"
 #include "proxy/node/door.hpp"
 #include "proxy/node/systemd.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::node {
 namespace {
@@ -162,7 +163,7 @@ class Node {
   telemetry::Metrics metrics_;
   gateway::Services services_;
   std::deque<Worker> workers_;
-  // A crowd at either door must leave descriptors for the other, for upstreams and for spools.
+  // An idle crowd at either door leaves descriptors for the other, for upstreams and for spools.
   std::size_t most_per_door_ = raise_descriptor_limit() / 5 * 3;
   Door proxy_door_{settings_, most_per_door_};
   Door api_door_{settings_, most_per_door_};

@@ -5,6 +5,7 @@
 
 #include "policy/base/percent.hpp"
 #include "policy/problem.hpp"
+#include "policy/request/bucket.hpp"
 #include "policy/request/fingerprint.hpp"
 #include "proxy/http/coding.hpp"
 #include "proxy/protocol/protocol.hpp"
@@ -107,9 +108,6 @@ class S3 final : public Protocol {
  protected:
   Checked<std::vector<Place>> other_places() const override {
     std::vector<Place> places;
-    if (may_upload_round_a_fence()) {
-      return Refusal(Code::bad_request, "a form upload cannot be fenced; PUT the object instead");
-    }
     if (!is_multi_delete()) {
       return places;
     }
@@ -148,19 +146,6 @@ class S3 final : public Protocol {
 
   bool is_multi_delete() const {
     return picket::is_multi_delete(request().head, request().place.target);
-  }
-
-  /// With `uploads` or `uploadId` it is a step of a multipart upload, whatever the object's type.
-  bool may_upload_round_a_fence() const {
-    const auto guards_it = [&](const Route& route) {
-      return route.protocol == ProtocolName::s3 && route.is_fenced() &&
-             (&route == &request().route() ||
-              route.path.reaches_under(request().place.target.canonical));
-    };
-    const bool names_object = request().place.target.canonical.rfind('/') > 0 &&
-                              (parameter("uploads") || parameter("uploadId"));
-    return is_form_upload(request().head) && !names_object &&
-           (guards_it(request().route()) || std::ranges::any_of(routes().listed, guards_it));
   }
 
   bool is_aws_chunked() const {

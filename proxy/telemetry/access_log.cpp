@@ -151,8 +151,4 @@ std::optional<Error> AccessLog::reopen() {
 
 std::uint64_t AccessLog::dropped_lines() const { return backlog_ ? backlog_->dropped.load() : 0; }
 
-void log_message(std::string_view message) {
-  std::fputs(fmt::format("picket: {}\n", printable(message)).c_str(), stderr);
-}
-
 }  // namespace picket::telemetry

@@ -35,7 +35,4 @@ class AccessLog {
   std::thread writer_;
 };
 
-/// A line for the operator, on standard error.
-void log_message(std::string_view message);
-
 }  // namespace picket::telemetry

@@ -47,18 +47,11 @@ void copy_privately(const fs::path& from, const fs::path& to) {
   fs::permissions(to, fs::perms::owner_read | fs::perms::owner_write);
 }
 
-Header header_in(Sql& sql) {
-  Header header;
-  sql.query(fmt::format("SELECT {} FROM ledger", header_columns), {},
-            [&](const Row& row) { header = read_header(row); });
-  return header;
-}
-
 /// Moves the old ledger's log into it, and reads its counters. Often it is too damaged for either.
 Counters close_old_ledger(const fs::path& path) try {
   Database database(path);
   database.script("PRAGMA locking_mode = EXCLUSIVE");
-  const Header header = header_in(database);
+  const Header header = load_header(database);
   database.checkpoint_on_close();
   return header.last;
 } catch (const StoreError&) {
@@ -116,7 +109,7 @@ Restored restore(const fs::path& backup, const fs::path& place) {
     transaction.begin();
     Sql& sql = transaction.sql();
     check_integrity(sql);
-    restored.last_commit = header_in(sql).clock;
+    restored.last_commit = load_header(sql).clock;
     restored.open_operations =
         sql.integer("SELECT count(*) FROM operations WHERE state IN ('in_flight', 'unknown')")
             .value_or(0);

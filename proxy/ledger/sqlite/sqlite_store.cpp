@@ -171,8 +171,7 @@ class SqliteStore final : public Store {
     // After a failed sync, the kernel may show bytes that never reached the disk and never will.
     // Copying the log into the file writes them again.
     database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
-    database_->query(fmt::format("SELECT {} FROM ledger", header_columns), {},
-                     [this](const Row& row) { header_ = read_header(row); });
+    header_ = load_header(*database_);
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
   }
 

@@ -23,6 +23,10 @@ def _fill(node, upstream, keys):
     Load(node, upstream, series=STORED_SERIES).send(keys)
     rate, memory = keys / (time.monotonic() - began), node.process.peak_mib()
     print(f"  that went at {rate:,.0f} a second, in {memory:.0f} MiB", file=sys.stderr)
+    return [
+        row(f"Writes while filling to {keys:,} keys", "/s", [rate]),
+        row(f"Peak resident memory while filling to {keys:,} keys", "MiB", [memory], target=256),
+    ]
 
 
 def _filled_node(stage, upstream):
@@ -32,27 +36,27 @@ def _filled_node(stage, upstream):
     node = Node(stage, upstream)
     ledger = node.folder / "ledger"
     if not store:
-        _fill(node, upstream, keys)
+        filling = _fill(node, upstream, keys)
         node.process.stop()
-        return node
+        return node, filling
 
     kept, stamp = store / f"picket-{keys}-keys", store / f"picket-{keys}-keys.began"
     if kept.exists() and stamp.exists() and time.time() - int(stamp.read_text()) < USABLE_SECONDS:
         node.process.stop()
         shutil.rmtree(ledger)
         shutil.copytree(kept, ledger)
-        return node
+        return node, []
 
     stamp.unlink(missing_ok=True)
     shutil.rmtree(kept, ignore_errors=True)
     store.mkdir(parents=True, exist_ok=True)
     require_disk(store, 2 * keys * DISK_BYTES_PER_KEY)
     began = int(time.time())
-    _fill(node, upstream, keys)
+    filling = _fill(node, upstream, keys)
     node.process.stop()
     shutil.copytree(ledger, kept)
     stamp.write_text(str(began))
-    return node
+    return node, filling
 
 
 class EmptyLedger:
@@ -98,7 +102,7 @@ def _restarts(node, upstream, rounds, end):
 def large(stage):
     """with --keys stored: writes, replays of cold keys, memory and restarts"""
     upstream, keys, rounds = Upstream(stage), stage.options.keys, stage.options.rounds
-    node = _filled_node(stage, upstream)
+    node, filling = _filled_node(stage, upstream)
     os.sync()
     node.start()
 
@@ -116,6 +120,7 @@ def large(stage):
 
     size = f"{keys:,} keys"
     return [
+        *filling,
         compare(written, f"Writes, {size} stored", "picket", "an empty ledger", target=0.85),
         row(f"Peak resident memory, {size}", "MiB", [memory], target=256),
         row(f"Restart until ready, {size}", "s", stopped, target=5),

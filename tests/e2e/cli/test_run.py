@@ -8,6 +8,7 @@ import pytest
 from harness import eventually
 from harness.board import make_unknown, ok
 from harness.job import Job, python_command, state_of
+from harness.process import BINARY
 
 
 def run(node, options, *command, **more):
@@ -123,3 +124,13 @@ def test_the_command_dies_with_a_killed_picket(node, tmp_path):
         command = job.noted("up")
         job.signal(signal.SIGKILL)
         eventually(lambda: state_of(command) is None)
+
+
+def test_a_signal_that_picket_was_started_to_ignore_stays_ignored(node):
+    inner = f"nohup {BINARY} run --task inner -- sh -c 'kill -HUP $PPID $$; echo alive'"
+    done = run(node, "--task outer", "sh", "-c", inner)
+    assert (done.returncode, done.stdout) == (0, "alive\n")
+
+
+def test_a_claim_that_the_api_calls_malformed_is_bad_usage(node):
+    assert run(node, "--task t --wait 25h", "true").returncode == 2

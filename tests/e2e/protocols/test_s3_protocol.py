@@ -193,3 +193,17 @@ def test_a_form_upload_to_a_bucket_with_no_fence_passes(serve, upstream):
     node = serve('defaults.protocol = "s3"\nroute = [{ path = "/other/{name}", fence = "{name}" }]')
     assert node.post("/bucket", FORM, FORM_TYPE).status == 200
     assert upstream.requests[0].body == FORM
+
+
+def test_a_post_to_a_bucket_keeps_the_rules_of_its_own_route(serve, upstream):
+    node = serve(
+        """
+        secret = [{ name = "ops", role = "operator", value = "0123456789abcdef" }]
+        defaults = { access = "required" }
+        route = [{ path = "/bucket/public/{name...}", protocol = "s3", access = "open" }]
+        """
+    )
+    form = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert node.post("/bucket", "--b--", headers=form).error == "unauthorized"
+    assert delete_objects(node, "public/7").error == "bad_request"
+    assert not upstream.requests
