@@ -3,6 +3,7 @@ project(picket VERSION 0.1.0 DESCRIPTION "A fencing-aware storage proxy" LANGUAG
 
 option(PICKET_TESTS "Build the tests" OFF)
 option(PICKET_WERROR "Treat warnings as errors" OFF)
+option(PICKET_BATCH "Compile sources in batches: quicker from cold, slower after an edit" OFF)
 set(PICKET_SANITIZE "" CACHE STRING "Sanitizers to build with, like address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,6 +31,11 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms in std::string
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # The first takes each file of a batch for a header. The second is about a fence inside Asio.
+  add_compile_options($<$<BOOL:${PICKET_BATCH}>:-Wno-subobject-linkage>
+                      $<$<STREQUAL:${PICKET_SANITIZE},thread>:-Wno-tsan>)
+endif()
 if(PICKET_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -50,6 +56,19 @@ find_package(PostgreSQL 14 REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
+
+# Most of a file's time goes into its headers. Each batch takes one file from each folder, so the
+# private names of a folder's files never meet.
+function(batch_sources target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    string(REGEX REPLACE "(/commands)?/[^/]+$" "" folder "${source}")
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    math(EXPR "seen_${folder}" "0${seen_${folder}} + 1")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${seen_${folder}}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${PICKET_BATCH} UNITY_BUILD_MODE GROUP)
+endfunction()
 
 add_subdirectory(policy)
 add_subdirectory(proxy)

@@ -11,6 +11,9 @@ target_link_libraries(picket_proxy
           PostgreSQL::PostgreSQL pugixml::pugixml SQLite::SQLite3 tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
 
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+batch_sources(picket_proxy)
+
 add_executable(picket cli/main.cpp)
 target_link_libraries(picket PRIVATE picket_proxy)
 

@@ -9,6 +9,7 @@ target_link_libraries(unit_tests PRIVATE picket_proxy PkgConfig::Codings SQLite:
                       GTest::gmock GTest::gtest_main)
 # Optimising the tests' own code would double their build time, and test nothing more.
 target_compile_options(unit_tests PRIVATE -O0)
+batch_sources(unit_tests)
 add_test(NAME unit_tests COMMAND unit_tests)
 
 add_subdirectory(simulation)

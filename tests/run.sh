@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 
 build=build
 options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
-unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
+unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DPICKET_BATCH=ON)
 selection=(tests/e2e -m 'not full')
 has_units=true
 deploy/install-deps.sh build test
@@ -32,7 +32,7 @@ while (($#)); do
       ;;
     --threads)
       build='build-threads'
-      options=("${options[1]}" -DPICKET_SANITIZE=thread "${unoptimised[@]}")
+      options=(-DPICKET_TESTS=OFF "${options[1]}" -DPICKET_SANITIZE=thread "${unoptimised[@]}")
       selection=(tests/e2e/{api,cluster,protocols,reconcile} -m 'not full')
       has_units=false
       ;;
@@ -47,7 +47,7 @@ done
 cmake -S . -B "$build" "${options[@]}" --log-level=WARNING
 cmake --build "$build" --parallel "$(nproc)"
 if $has_units; then
-  ctest --test-dir "$build" --output-on-failure --no-tests=error --parallel "$(nproc)"
+  "$build/unit_tests" --gtest_brief=1
 fi
 
 # The system's Python has the modules that apt installs; one from pyenv or conda does not.
