@@ -31,10 +31,11 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms in std::string
 endif()
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # The first takes each file of a batch for a header. The second is about a fence inside Asio.
-  add_compile_options($<$<BOOL:${PICKET_BATCH}>:-Wno-subobject-linkage>
-                      $<$<STREQUAL:${PICKET_SANITIZE},thread>:-Wno-tsan>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_BATCH)
+  add_compile_options(-Wno-subobject-linkage)  # it takes each file of a batch for a header
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_SANITIZE STREQUAL "thread")
+  add_compile_options(-Wno-tsan)  # about a fence inside Asio
 endif()
 if(PICKET_WERROR)
   add_compile_options(-Werror)
