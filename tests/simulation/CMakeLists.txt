@@ -6,3 +6,7 @@ target_sources(unit_tests PRIVATE simulation_test.cpp)
 set_source_files_properties(simulation_test.cpp TARGET_DIRECTORY unit_tests PROPERTIES
   COMPILE_DEFINITIONS "PICKET_SIMULATE=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/simulate\"")
 add_dependencies(unit_tests simulate)
+
+# planted.cpp stands in for this file, which must therefore be an object of its own.
+set_source_files_properties("${PROJECT_SOURCE_DIR}/policy/state/fencing.cpp"
+  TARGET_DIRECTORY picket_policy PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
