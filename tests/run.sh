@@ -3,7 +3,7 @@
 #
 #   tests/run.sh                the unit tests, the simulator, and end-to-end tests of the binary
 #   tests/run.sh --all          also the slow ones, and those with real programs and a browser
-#   tests/run.sh --sanitize     the first, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   tests/run.sh --sanitize     most of the first, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   tests/run.sh --threads      the tests that use most threads, under ThreadSanitizer
 #
 # Arguments after -- go to pytest.
@@ -14,7 +14,7 @@ build=build
 options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
 unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DPICKET_BATCH=ON)
 selection=(tests/e2e -m 'not full')
-has_units=true
+units='*'
 deploy/install-deps.sh build test
 
 while (($#)); do
@@ -29,12 +29,15 @@ while (($#)); do
     --sanitize)
       build='build-sanitize'
       options+=("-DPICKET_SANITIZE=address,undefined" "${unoptimised[@]}")
+      # Unoptimised, the long sweeps would take many minutes.
+      units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
+      selection+=(--ignore=tests/e2e/{crashes,examples,packages})
       ;;
     --threads)
       build='build-threads'
       options=(-DPICKET_TESTS=OFF "${options[1]}" -DPICKET_SANITIZE=thread "${unoptimised[@]}")
       selection=(tests/e2e/{api,cluster,protocols,reconcile} -m 'not full')
-      has_units=false
+      units=
       ;;
     --) break ;;
     *)
@@ -46,8 +49,8 @@ done
 
 cmake -S . -B "$build" "${options[@]}" --log-level=WARNING
 cmake --build "$build" --parallel "$(nproc)"
-if $has_units; then
-  "$build/unit_tests" --gtest_brief=1
+if [[ -n $units ]]; then
+  "$build/unit_tests" --gtest_brief=1 "--gtest_filter=$units"
 fi
 
 # The system's Python has the modules that apt installs; one from pyenv or conda does not.
