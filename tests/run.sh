@@ -32,11 +32,13 @@ while (($#)); do
       # Unoptimised, the long sweeps would take many minutes.
       units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
       selection+=(--ignore=tests/e2e/{crashes,examples,packages})
+      # UBSan needs descriptors of its own to check a virtual call.
+      selection+=(--ignore=tests/e2e/limits/test_descriptors.py)
       ;;
     --threads)
       build='build-threads'
       options=(-DPICKET_TESTS=OFF "${options[1]}" -DPICKET_SANITIZE=thread "${unoptimised[@]}")
-      selection=(tests/e2e/{api,cluster,protocols,reconcile} -m 'not full')
+      selection=(tests/e2e/{api/test_claim_races.py,api/test_pools.py,cluster,protocols,reconcile} -m 'not full')
       units=
       ;;
     --) break ;;

@@ -1,6 +1,7 @@
 """Fixtures for tests of the real binary, which PICKET_BINARY names (default: build/picket)."""
 
 import contextlib
+import signal
 
 import pytest
 
@@ -9,6 +10,11 @@ pytest.register_assert_rewrite("harness")
 from harness import Node, Upstream  # noqa: E402
 from harness.board import Board  # noqa: E402
 from harness.postgres import Postgres  # noqa: E402
+
+# Under nohup, or in a script's background job, each process that a test starts would ignore these.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture
