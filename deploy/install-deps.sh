@@ -148,7 +148,7 @@ if command -v apt-get >/dev/null; then
     as_root apt-get update -qq
     if [[ " ${missing[*]} " == *" prometheus "* ]] && command -v systemctl >/dev/null; then
       echo "Masking prometheus.service: only the package's promtool is needed"
-      as_root systemctl mask prometheus.service
+      as_root systemctl mask prometheus.service || true
     fi
     if [[ " ${missing[*]} " == *" postgresql "* ]]; then
       # The tests start servers of their own, so the package is told to create none.
