@@ -1,39 +1,12 @@
 """examples/swarm, as a new user runs it."""
 
-import contextlib
-import os
 import re
-import signal
-import subprocess
 
-import pytest
-from harness import BINARY, PATIENCE, ROOT, environment
-
-
-def run_swarm(folder, binary):
-    """Returns its status and output. It must leave no process and no file behind."""
-    process = subprocess.Popen(
-        [ROOT / "examples" / "swarm" / "swarm.py"],
-        cwd=folder,
-        env=environment({"PICKET_BINARY": binary, "TMPDIR": folder}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        start_new_session=True,
-    )
-    try:
-        output = process.communicate(timeout=4 * PATIENCE)[0]
-        with pytest.raises(ProcessLookupError):
-            os.killpg(process.pid, 0)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-    assert list(folder.iterdir()) == []
-    return process.returncode, output
+from harness.examples import run_example
 
 
 def test_each_step_takes_effect_once_despite_the_mishaps(tmp_path):
-    status, output = run_swarm(tmp_path, BINARY)
+    status, output = run_example("swarm/swarm.py", folder=tmp_path)
     assert status == 0, output
     assert "w1: is killed" in output and "w3: is paused" in output
     assert re.findall(r": (\w+ \w+): replayed", output) == [
@@ -49,5 +22,5 @@ def test_each_step_takes_effect_once_despite_the_mishaps(tmp_path):
 
 
 def test_a_missing_binary_is_explained(tmp_path):
-    status, output = run_swarm(tmp_path, tmp_path / "none")
+    status, output = run_example("swarm/swarm.py", folder=tmp_path, binary=tmp_path / "none")
     assert status == 1 and "set PICKET_BINARY" in output
