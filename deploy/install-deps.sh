@@ -19,6 +19,7 @@ ccache program ccache
 curl program curl
 python3 program python3
 BOOST header boost/beast/version.hpp
+BOOST_JSON header boost/json/basic_parser.hpp
 BOOST_URL header boost/url/parse.hpp
 pkg-config program pkg-config
 libbrotli-dev header brotli/decode.h
@@ -28,7 +29,6 @@ libpq-dev program pg_config
 libpugixml-dev header pugixml.hpp
 libcli11-dev header CLI/CLI.hpp
 libfmt-dev header fmt/core.h
-nlohmann-json3-dev header nlohmann/json.hpp
 libsqlite3-dev header sqlite3.h
 libssl-dev header openssl/ssl.h
 libmimalloc-dev header mimalloc.h
@@ -131,6 +131,7 @@ debian_name() {
   if grep -qx 'VERSION_CODENAME=bookworm' /etc/os-release; then version=1.81; fi
   case $1 in
     BOOST) echo "libboost$version-dev" ;;
+    BOOST_JSON) echo "libboost-json$version-dev" ;;
     BOOST_URL) echo "libboost-url$version-dev" ;;
     *) echo "$1" ;;
   esac

@@ -121,6 +121,7 @@ std::string Json::dump() const {
 
 std::string Json::canonical(std::span<const JsonPointer> ignored) const {
   Printer printer{.tape = *tape_, .is_canonical = true};
+  printer.out.reserve(index_ == 0 ? tape_->characters.size() + 6 * tape_->nodes.size() : 0);
   for (const JsonPointer& pointer : ignored) {
     if (const auto value = at(pointer)) {
       printer.ignored.push_back(value->index_);

@@ -15,7 +15,7 @@ namespace picket {
 
 struct JsonTape;
 
-/// A read-only JSON value whose numbers keep their digits: nlohmann/json does the parsing, but its
+/// A read-only JSON value whose numbers keep their digits: Boost.JSON does the parsing, but its
 /// own tree would round them. Copies share the document, and keep it alive.
 class Json {
  public:
@@ -24,7 +24,7 @@ class Json {
   static constexpr std::size_t max_depth = 512;
 
   /// Fails on invalid JSON, and on JSON that readers may disagree about: a repeated member, or
-  /// nesting beyond `max_depth`. The error never repeats the text.
+  /// nesting beyond `max_depth`. Of the text, the error quotes only such a member's name.
   static Result<Json> parse(std::string_view text);
 
   Kind kind() const;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include <boost/json/basic_parser_impl.hpp>
 #include <limits>
-#include <nlohmann/json.hpp>
 
 #include "policy/base/text.hpp"
 #include "policy/json/json.hpp"
@@ -10,54 +10,66 @@
 namespace picket {
 namespace {
 
-// The library refuses a number that overflows its floating-point type, so it gets the widest.
-using Library = nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t,
-                                     std::uint64_t, long double>;
+using Failure = boost::system::error_code;
+using Text = boost::json::string_view;
 
-/// Receives the library's SAX events.
+/// Receives the library's events. A name, a string or a number can come in parts.
 class TapeBuilder {
  public:
   using Kind = Json::Kind;
 
+  static constexpr std::size_t max_array_size = SIZE_MAX;
+  static constexpr std::size_t max_object_size = SIZE_MAX;
+  static constexpr std::size_t max_key_size = SIZE_MAX;
+  static constexpr std::size_t max_string_size = SIZE_MAX;
+
   explicit TapeBuilder(JsonTape& tape) : tape_(tape) {}
 
-  const std::string& problem() const { return problem_; }
+  const std::optional<std::string>& repeated_name() const { return repeated_name_; }
 
-  bool null() { return add(Kind::null, "null"); }
-  bool boolean(bool value) { return add(Kind::boolean, value ? "true" : "false"); }
-  bool number_integer(std::int64_t value) { return add(Kind::number, std::to_string(value)); }
-  bool number_unsigned(std::uint64_t value) { return add(Kind::number, std::to_string(value)); }
-  bool number_float(long double /*rounded*/, const std::string& digits) {
-    return add(Kind::number, digits);
-  }
-  bool string(const std::string& value) { return add(Kind::string, value); }
-  static bool binary(const Library::binary_t& /*never in JSON text*/) { return false; }
+  // NOLINTBEGIN(readability-named-parameter)
+  static bool on_document_begin(Failure&) { return true; }
+  static bool on_document_end(Failure&) { return true; }
+  static bool on_comment_part(Text, Failure&) { return false; }
+  static bool on_comment(Text, Failure&) { return false; }
 
-  bool key(const std::string& name) {
-    tape_.characters += name;
+  bool on_null(Failure&) { return add(Kind::null, "null"); }
+  bool on_bool(bool value, Failure&) { return add(Kind::boolean, value ? "true" : "false"); }
+
+  bool on_number_part(Text digits, Failure&) { return append(digits); }
+  bool on_int64(std::int64_t, Text digits, Failure&) { return add(Kind::number, digits); }
+  bool on_uint64(std::uint64_t, Text digits, Failure&) { return add(Kind::number, digits); }
+  bool on_double(double, Text digits, Failure&) { return add(Kind::number, digits); }
+
+  bool on_string_part(Text part, std::size_t, Failure&) { return append(part); }
+  bool on_string(Text part, std::size_t, Failure&) { return add(Kind::string, part); }
+
+  bool on_key_part(Text part, std::size_t, Failure&) { return append(part); }
+  bool on_key(Text part, std::size_t, Failure&) {
+    append(part);
+    text_start_ = size_of(tape_.characters);
     return true;
   }
 
-  bool start_array(std::size_t /*size*/) { return open(Kind::array); }
-  bool start_object(std::size_t /*size*/) { return open(Kind::object); }
+  bool on_array_begin(Failure&) { return open(Kind::array); }
+  bool on_object_begin(Failure&) { return open(Kind::object); }
 
-  bool end_array() {
+  bool on_array_end(std::size_t, Failure&) {
     close();
     return true;
   }
 
-  bool end_object() {
+  bool on_object_end(std::size_t, Failure& failure) {
     const auto members = tape_.members_by_name(close());
     const auto twice = std::ranges::adjacent_find(
         members, {}, [this](JsonTape::Index member) { return tape_.name(member); });
-    return twice == members.end() ||
-           fail(fmt::format("the member {} is repeated", quote(tape_.name(*twice))));
+    if (twice != members.end()) {
+      repeated_name_ = tape_.name(*twice);
+      failure = boost::json::error::syntax;
+    }
+    return !repeated_name_;
   }
-
-  bool parse_error(std::size_t position, const std::string& /*token*/,
-                   const std::exception& /*error*/) {
-    return fail(fmt::format("invalid JSON at byte {}", position));
-  }
+  // NOLINTEND(readability-named-parameter)
 
  private:
   template <class Sized>
@@ -65,21 +77,23 @@ class TapeBuilder {
     return static_cast<JsonTape::Index>(sized.size());
   }
 
-  bool add(Kind kind, std::string_view text) {
+  bool append(Text part) {
+    tape_.characters.append(part.data(), part.size());
+    return true;
+  }
+
+  bool add(Kind kind, Text last_part) {
+    append(last_part);
     const JsonTape::Index name_start = tape_.nodes.empty() ? 0 : tape_.nodes.back().text_end;
-    const JsonTape::Index text_start = size_of(tape_.characters);
-    tape_.characters += text;
+    const JsonTape::Index end = size_of(tape_.characters);
     tape_.nodes.push_back(
-        {kind, name_start, text_start, size_of(tape_.characters), size_of(tape_.nodes) + 1});
+        {kind, name_start, std::exchange(text_start_, end), end, size_of(tape_.nodes) + 1});
     return true;
   }
 
   bool open(Kind kind) {
-    if (open_.size() == Json::max_depth) {
-      return fail(fmt::format("JSON nested deeper than {}", Json::max_depth));
-    }
     open_.push_back(size_of(tape_.nodes));
-    return add(kind, {});
+    return add(kind, "");
   }
 
   JsonTape::Index close() {
@@ -89,14 +103,10 @@ class TapeBuilder {
     return container;
   }
 
-  bool fail(std::string problem) {
-    problem_ = std::move(problem);
-    return false;
-  }
-
   JsonTape& tape_;
+  JsonTape::Index text_start_ = 0;
   std::vector<JsonTape::Index> open_;
-  std::string problem_;
+  std::optional<std::string> repeated_name_;
 };
 
 }  // namespace
@@ -105,16 +115,26 @@ Result<Json> Json::parse(std::string_view text) {
   if (text.size() >= std::numeric_limits<JsonTape::Index>::max()) {
     return Error{"JSON of 4GiB or more"};
   }
-  // The library would take a NUL for the end of the text, and ignore what follows.
-  if (const std::size_t nul = text.find('\0'); nul != std::string_view::npos) {
-    return Error{fmt::format("invalid JSON at byte {}", nul + 1)};
-  }
   auto tape = std::make_shared<JsonTape>();
   tape->characters.reserve(text.size());
   tape->nodes.reserve(16);
-  TapeBuilder builder(*tape);
-  if (!Library::sax_parse(text.begin(), text.end(), &builder)) {
-    return Error{builder.problem()};
+
+  boost::json::parse_options options;
+  options.max_depth = max_depth;
+  boost::json::basic_parser<TapeBuilder> parser(options, *tape);
+  // RFC 8259 lets a reader ignore a byte order mark, and Windows tools write one.
+  std::size_t read = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
+  Failure failure;
+  read += parser.write_some(false, text.data() + read, text.size() - read, failure);
+
+  if (const auto& name = parser.handler().repeated_name()) {
+    return Error{fmt::format("the member {} is repeated", quote(*name))};
+  }
+  if (failure == boost::json::error::too_deep) {
+    return Error{fmt::format("JSON nested deeper than {}", max_depth)};
+  }
+  if (failure || read < text.size()) {
+    return Error{fmt::format("invalid JSON at byte {}", read + 1)};
   }
   return Json(std::move(tape), 0);
 }

@@ -12,6 +12,8 @@ namespace picket {
 /// digit, and it never fails: bytes that are not UTF-8 become U+FFFD.
 class JsonWriter {
  public:
+  void reserve(std::size_t bytes) { text_.reserve(bytes); }
+
   JsonWriter& begin_object() { return open('{'); }
   JsonWriter& end_object() { return close('}'); }
   JsonWriter& begin_array() { return open('['); }

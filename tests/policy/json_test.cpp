@@ -41,22 +41,26 @@ TEST(JsonNumbers, HaveOneSpellingForEachValue) {
 TEST(JsonNumbers, NeverRound) {
   for (const std::string_view number :
        {"9007199254740993", "18446744073709551617", "-9223372036854775809",
-        "0.1000000000000000000000000000001", "1e400", "1e-6000"}) {
+        "0.1000000000000000000000000000001", "1e400", "1e2000000000", "1e-2000000000"}) {
     EXPECT_EQ(canonical(number), number);
   }
 }
 
 TEST(CanonicalJson, IgnoresMemberOrderSpaceAndEscapes) {
-  expect_rows(canonical,
-              {
-                  {" {\"b\" : 1.0,\r\n\t\"a\": [true, null]} ", R"({"a":[true,null],"b":1})"},
-                  {R"({"z":{"y":1,"x":2},"":0})", R"({"":0,"z":{"x":2,"y":1}})"},
-                  {R"({"\u0062":1,"a":2})", R"({"a":2,"b":1})"},
-                  {R"("\u00e9\/\ud83d\ude42")", R"("é/🙂")"},
-                  {R"("\t\u0000")", R"("\u0009\u0000")"},
-                  {"[2,1,{},[]]", "[2,1,{},[]]"},
-                  {R"(["1",1,"true",true])", R"(["1",1,"true",true])"},
-              });
+  expect_rows(
+      canonical,
+      {
+          {" {\"b\" : 1.0,\r\n\t\"a\": [true, null]} ", R"({"a":[true,null],"b":1})"},
+          {R"({"z":{"y":1,"x":2},"":0})", R"({"":0,"z":{"x":2,"y":1}})"},
+          {R"({"\u0062":1,"a":2})", R"({"a":2,"b":1})"},
+          {R"("\u00e9\/\ud83d\ude42")", R"("é/🙂")"},
+          {R"("\t\u0000")", R"("\u0009\u0000")"},
+          {"\xef\xbb\xbf[1]", "[1]"},
+          {R"({"\u0061)" + std::string(9000, 'b') + R"(":"\/)" + std::string(9000, 'c') + "\"}",
+           R"({"a)" + std::string(9000, 'b') + R"(":"/)" + std::string(9000, 'c') + "\"}"},
+          {"[2,1,{},[]]", "[2,1,{},[]]"},
+          {R"(["1",1,"true",true])", R"(["1",1,"true",true])"},
+      });
 }
 
 TEST(CanonicalJson, DoesNotExistForTextThatReadersCouldDisagreeOn) {
@@ -71,6 +75,16 @@ TEST(CanonicalJson, DoesNotExistForTextThatReadersCouldDisagreeOn) {
                              {"1\0 2"sv, "bad"},
                              {"\"\xff\"", "bad"},
                              {R"("\ud800")", "bad"},
+                             {R"("\udc00")", "bad"},
+                             {R"("\ud800\u0041")", "bad"},
+                             {"\"\xed\xa0\x80\"", "bad"},
+                             {"\"\xc0\xaf\"", "bad"},
+                             {"\"\n\"", "bad"},
+                             {"-", "bad"},
+                             {"1.", "bad"},
+                             {"1e", "bad"},
+                             {"1e9999999999", "bad"},
+                             {"1e-9999999999", "bad"},
                              {R"({"a":1,"b":2,"a":1})", "bad"},
                              {R"([{"a":1,"\u0061":2}])", "bad"},
                          });

@@ -6,9 +6,8 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
-find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json)
 find_package(fmt CONFIG REQUIRED)
-find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Codings REQUIRED IMPORTED_TARGET libbrotlidec libzstd zlib)
@@ -19,7 +18,7 @@ include_directories("${root}")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined
                     -fno-sanitize-recover=all)
-link_libraries(Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto
+link_libraries(Boost::json fmt::fmt OpenSSL::Crypto
                PkgConfig::Codings pugixml::pugixml)
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS "${root}/policy/*.cpp" "${root}/proxy/protocol/*.cpp")
