@@ -27,7 +27,22 @@ void Headers::add(std::string_view name, std::string_view value) {
   lines_.push_back({static_cast<std::uint32_t>(text_.size()),
                     static_cast<std::uint32_t>(name.size()),
                     static_cast<std::uint32_t>(value.size())});
-  text_.append(name).append(": ").append(value).append("\r\n");
+  name_bits_ |= bit_of(name);
+  text_ += name;
+  (text_ += ':') += ' ';
+  text_ += value;
+  (text_ += '\r') += '\n';
+}
+
+void Headers::add_all_but(std::string_view name, const Headers& other) {
+  for (Line line : other.lines_) {
+    if (!other.is_named(line, name)) {
+      line.start += static_cast<std::uint32_t>(text_.size());
+      lines_.push_back(line);
+    }
+  }
+  name_bits_ |= other.name_bits_;
+  text_ += other.text_;
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -36,11 +51,13 @@ void Headers::set(std::string_view name, std::string_view value) {
 }
 
 void Headers::remove(std::string_view name) {
-  std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
+  if (may_have(name)) {
+    std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
+  }
 }
 
 std::optional<std::string_view> Headers::get(std::string_view name) const {
-  for (const Line& line : lines_) {
+  for (const Line& line : lines_to_search(name)) {
     if (is_named(line, name)) {
       return field(line).value;
     }
@@ -49,13 +66,13 @@ std::optional<std::string_view> Headers::get(std::string_view name) const {
 }
 
 std::size_t Headers::count(std::string_view name) const {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(lines_, [&](const Line& line) { return is_named(line, name); }));
+  return static_cast<std::size_t>(std::ranges::count_if(
+      lines_to_search(name), [&](const Line& line) { return is_named(line, name); }));
 }
 
 std::vector<std::string_view> Headers::values(std::string_view name) const {
   std::vector<std::string_view> found;
-  for (const Line& line : lines_) {
+  for (const Line& line : lines_to_search(name)) {
     if (is_named(line, name)) {
       found.push_back(field(line).value);
     }
@@ -65,11 +82,11 @@ std::vector<std::string_view> Headers::values(std::string_view name) const {
 
 std::vector<std::string_view> Headers::list(std::string_view name) const {
   std::vector<std::string_view> elements;
-  for (const Line& line : lines_) {
+  for (const Line& line : lines_to_search(name)) {
     for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
       const auto [element, later] = cut(rest, ',');
-      if (!trim(element).empty()) {
-        elements.push_back(trim(element));
+      if (const std::string_view trimmed = trim(element); !trimmed.empty()) {
+        elements.push_back(trimmed);
       }
       rest = later;
     }
@@ -78,7 +95,13 @@ std::vector<std::string_view> Headers::list(std::string_view name) const {
 }
 
 bool Headers::lists(std::string_view name, std::string_view element) const {
-  return is_one_of(element, list(name));
+  return may_have(name) && is_one_of(element, list(name));
+}
+
+std::vector<std::string_view> Headers::codings() const {
+  std::vector<std::string_view> named = list("Content-Encoding");
+  std::erase_if(named, [](std::string_view coding) { return iequals(coding, "identity"); });
+  return named;
 }
 
 std::string Headers::media_type() const {
@@ -91,9 +114,16 @@ void Headers::reserve(std::size_t bytes) {
 }
 
 void Headers::append_to(std::string& out) const {
+  std::size_t start = 0;
+  std::size_t end = 0;
   for (const Line& line : lines_) {
-    out.append(text_, line.start, std::size_t{line.name_size} + line.value_size + 4);
+    if (line.start != end) {
+      out.append(text_, start, end - start);
+      start = line.start;
+    }
+    end = std::size_t{line.start} + line.name_size + line.value_size + 4;
   }
+  out.append(text_, start, end - start);
 }
 
 Response make_response(unsigned status, std::string_view media_type, std::string body) {
@@ -109,10 +139,8 @@ void remove_hop_by_hop(Headers& headers) {
   for (const std::string_view name : headers.list("Connection")) {
     headers.remove(name);
   }
-  for (std::size_t index = headers.size(); index-- > 0;) {
-    if (index < headers.size() && is_hop_by_hop(headers[index].name)) {
-      headers.remove(headers[index].name);
-    }
+  for (const std::string_view name : hop_by_hop) {
+    headers.remove(name);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ class Headers {
   /// Aborts on a line break: text from outside is checked with is_header_value first.
   void add(std::string_view name, std::string_view value);
   void set(std::string_view name, std::string_view value);
+  /// Adds all of `other`'s fields but those called `name`.
+  void add_all_but(std::string_view name, const Headers& other);
+
   void remove(std::string_view name);
 
   /// The first value.
@@ -39,6 +43,9 @@ class Headers {
 
   /// Content-Type in lower case, without parameters.
   std::string media_type() const;
+  /// Those of Content-Encoding that change the body, in the order in which they were applied.
+  std::vector<std::string_view> codings() const;
+  bool is_coded() const { return !codings().empty(); }
 
   std::size_t size() const { return lines_.size(); }
   std::size_t bytes() const { return text_.size(); }
@@ -66,6 +73,17 @@ class Headers {
     return line.name_size == name.size() && iequals(field(line).name, name);
   }
 
+  /// A filter, as most names that are asked for are absent: a clear bit proves that one is.
+  static constexpr std::uint64_t bit_of(std::string_view name) {
+    const auto last = static_cast<unsigned char>(name.empty() ? '\0' : to_lower(name.back()));
+    return std::uint64_t{1} << ((name.size() * 7 + last) % 64);
+  }
+  bool may_have(std::string_view name) const { return (name_bits_ & bit_of(name)) != 0; }
+  std::span<const Line> lines_to_search(std::string_view name) const {
+    return std::span(lines_).first(may_have(name) ? lines_.size() : 0);
+  }
+
+  std::uint64_t name_bits_ = 0;
   std::string text_;  // the lines as they go on the wire, removed ones too
   std::vector<Line> lines_;
 };

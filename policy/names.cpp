@@ -56,8 +56,7 @@ std::optional<Error> check_text(std::string_view noun, std::string_view text, st
 }  // namespace
 
 Result<Token> parse_token(std::string_view text) {
-  const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
-  if (const auto value = parse_positive(is_quoted ? text.substr(1, text.size() - 2) : text)) {
+  if (const auto value = parse_positive(unquoted(text))) {
     return Token{*value};
   }
   return Error{"the token is not a decimal number from 1 to 9223372036854775807"};

@@ -7,16 +7,6 @@
 #include "policy/base/invariant.hpp"
 
 namespace picket {
-namespace {
-
-void start(EVP_MD_CTX* context) {
-  // Fetched once: EVP_sha256() would look the algorithm up for every digest.
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  invariant(context != nullptr && EVP_DigestInit_ex(context, algorithm, nullptr) == 1,
-            "OpenSSL provides SHA-256");
-}
-
-}  // namespace
 
 std::string Digest::hex() const {
   std::string text;
@@ -38,10 +28,21 @@ bool same_secret(const Digest& a, const Digest& b) {
   return CRYPTO_memcmp(a.bytes.data(), b.bytes.data(), a.bytes.size()) == 0;
 }
 
-Hasher::Hasher() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) { start(context_.get()); }
+Hasher::Hasher() : context_(nullptr, EVP_MD_CTX_free) {}
+
+EVP_MD_CTX* Hasher::context() {
+  // Fetched once: EVP_sha256() would look the algorithm up for every digest.
+  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
+  if (!context_) {
+    context_.reset(EVP_MD_CTX_new());
+    invariant(context_ && EVP_DigestInit_ex(context_.get(), algorithm, nullptr) == 1,
+              "OpenSSL provides SHA-256");
+  }
+  return context_.get();
+}
 
 Hasher& Hasher::append(std::string_view bytes) {
-  invariant(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1, "hashing works");
+  invariant(EVP_DigestUpdate(context(), bytes.data(), bytes.size()) == 1, "hashing works");
   return *this;
 }
 
@@ -56,8 +57,8 @@ Hasher& Hasher::field(std::string_view bytes) {
 Digest Hasher::finish() {
   Digest digest;
   auto* const out = reinterpret_cast<unsigned char*>(digest.bytes.data());
-  invariant(EVP_DigestFinal_ex(context_.get(), out, nullptr) == 1, "hashing works");
-  start(context_.get());
+  invariant(EVP_DigestFinal_ex(context(), out, nullptr) == 1, "hashing works");
+  context_.reset();
   return digest;
 }
 

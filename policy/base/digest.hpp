@@ -40,6 +40,8 @@ class Hasher {
   Digest finish();
 
  private:
+  evp_md_ctx_st* context();
+
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 

@@ -17,7 +17,13 @@ constexpr char to_lower(char c) {
 
 /// Equality without regard to ASCII letter case.
 constexpr bool iequals(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, {}, to_lower, to_lower);
+  return a.size() == b.size() && (a == b || std::ranges::equal(a, b, {}, to_lower, to_lower));
+}
+
+/// Without the double quotes around it, if it has them. Escapes are left as they are.
+constexpr std::string_view unquoted(std::string_view text) {
+  const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';
+  return is_quoted ? text.substr(1, text.size() - 2) : text;
 }
 
 constexpr bool is_one_of(std::string_view text, std::span<const std::string_view> names) {

@@ -78,9 +78,7 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
 
 std::optional<Refusal> check_confined(const Request& request, const Routes& routes) {
   const auto needs_secret = [](const Route& route) { return route.access == Access::required; };
-  if (auto refusal = check_unambiguous(request.place);
-      refusal &&
-      (needs_secret(routes.defaults) || std::ranges::any_of(routes.listed, needs_secret))) {
+  if (auto refusal = check_unambiguous(request.place); refusal && routes.has(needs_secret)) {
     return refusal;
   }
   const bool escapes_root = request.place.target.escapes_root ||

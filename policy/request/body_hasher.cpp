@@ -53,10 +53,8 @@ class MultipartHasher final : public BodyHasher {
 std::string_view boundary_of(const Headers& headers) {
   for (const std::string_view parameter : split(headers.get("Content-Type").value_or(""), ';')) {
     const auto [name, written] = cut(parameter, '=');
-    const std::string_view value = trim(written);
     if (iequals(trim(name), "boundary")) {
-      const bool is_quoted = value.size() >= 2 && value.front() == '"' && value.back() == '"';
-      return is_quoted ? value.substr(1, value.size() - 2) : value;
+      return unquoted(trim(written));
     }
   }
   return {};

@@ -7,11 +7,6 @@
 namespace picket {
 namespace {
 
-bool has_parameter(const Target& target, std::string_view name) {
-  return std::ranges::any_of(parse_form(target.query()),
-                             [&](const FormField& field) { return iequals(field.name, name); });
-}
-
 bool is_s3(const Route& route) { return route.protocol == ProtocolName::s3; }
 
 bool is_same_store(const Route& a, const Route& b) { return a.upstream.url() == b.upstream.url(); }
@@ -19,13 +14,13 @@ bool is_same_store(const Route& a, const Route& b) { return a.upstream.url() == 
 }  // namespace
 
 bool is_multi_delete(const RequestHead& head, const Target& target) {
-  return iequals(head.method, "POST") && has_parameter(target, "delete");
+  return iequals(head.method, "POST") && target.parameter("delete").has_value();
 }
 
 std::optional<Refusal> route_multi_delete(const RequestHead& head, Place& place,
                                           const Routes& routes) {
   const Route& own = *place.route;
-  if (is_s3(own) || !is_multi_delete(head, place.target)) {
+  if (is_s3(own) || !routes.has(is_s3) || !is_multi_delete(head, place.target)) {
     return std::nullopt;
   }
   const auto found = std::ranges::find_if(routes.listed, [&](const Route& route) {
@@ -48,7 +43,7 @@ std::optional<Refusal> route_multi_delete(const RequestHead& head, Place& place,
 }
 
 std::optional<Refusal> check_form_upload(const Request& request, const Routes& routes) {
-  if (!iequals(request.head.method, "POST") ||
+  if (!routes.has(is_s3) || !iequals(request.head.method, "POST") ||
       request.head.headers.media_type() != "multipart/form-data") {
     return std::nullopt;
   }
@@ -56,7 +51,7 @@ std::optional<Refusal> check_form_upload(const Request& request, const Routes& r
   const Target& target = request.place.target;
   // Below a bucket it is another API's form, or a step of a multipart upload of such an object.
   if (target.canonical.rfind('/') > 0 &&
-      (!is_s3(own) || has_parameter(target, "uploads") || has_parameter(target, "uploadId"))) {
+      (!is_s3(own) || target.parameter("uploads") || target.parameter("uploadId"))) {
     return std::nullopt;
   }
   const auto guards_objects = [&](const Route& route) {

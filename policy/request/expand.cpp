@@ -43,7 +43,7 @@ std::optional<Gap> check_readable(const Request& request) {
     return Gap{Gap::Kind::too_large, fmt::format("the body is over the {} that picket looks into",
                                                  format_size(RequestBody::max_visible))};
   }
-  if (!iequals(request.head.headers.get("Content-Encoding").value_or("identity"), "identity")) {
+  if (request.head.headers.is_coded()) {
     return Gap{Gap::Kind::doubtful, "the body has a Content-Encoding"};
   }
   return std::nullopt;

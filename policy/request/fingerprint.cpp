@@ -26,7 +26,8 @@ void add_header(Hasher& hasher, const Headers& headers, std::string_view name) {
   }
 }
 
-void add_body(Hasher& hasher, const Request& request, const Digest& body_digest, bool is_opaque) {
+void add_body(Hasher& hasher, const Request& request, const BodyDigest& body_digest,
+              bool is_opaque) {
   const RequestBody& body = request.body;
   const std::string media_type = request.head.headers.media_type();
   hasher.field(media_type);
@@ -36,7 +37,7 @@ void add_body(Hasher& hasher, const Request& request, const Digest& body_digest,
              std::ranges::count(body.bytes(), '&') < most_form_fields) {
     add_fields(hasher.field("form"), body.bytes());
   } else {
-    hasher.field("digest").append(body_digest.view());
+    hasher.field("digest").append(body_digest().view());
   }
 }
 
@@ -49,7 +50,7 @@ void add_chosen_headers(Hasher& hasher, const Request& request) {
   hasher.field("");  // no header has this name, so it ends the list
 }
 
-Digest fingerprint(const Request& request, const Digest& body_digest,
+Digest fingerprint(const Request& request, const BodyDigest& body_digest,
                    const FingerprintRules& rules) {
   Hasher hasher;
   hasher.field(request.head.method);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -18,9 +19,12 @@ struct FingerprintRules {
   bool is_body_opaque = false;  // whatever its media type
 };
 
-/// Equal for two requests exactly if they are the same request. `body_digest` is from a BodyHasher,
-/// and stands for each body that is not compared by value.
-Digest fingerprint(const Request& request, const Digest& body_digest,
+/// Gives what a BodyHasher makes of the body. It is called only for one that is not compared by
+/// value.
+using BodyDigest = std::function<Digest()>;
+
+/// Equal for two requests exactly if they are the same request.
+Digest fingerprint(const Request& request, const BodyDigest& body_digest,
                    const FingerprintRules& rules = {});
 
 /// Adds the route's `fingerprint_headers`.

@@ -24,9 +24,8 @@ bool is_only_observed(const Request& request, const Routes& routes) {
   }
   const bool may_lead_anywhere = std::ranges::any_of(
       places, [](const Place& place) { return check_unambiguous(place).has_value(); });
-  const bool is_any_enforced = routes.defaults.mode == Mode::enforce ||
-                               std::ranges::count(routes.listed, Mode::enforce, &Route::mode) > 0;
-  return are_all_observed(places) && !(may_lead_anywhere && is_any_enforced);
+  const auto is_enforced = [](const Route& route) { return route.mode == Mode::enforce; };
+  return are_all_observed(places) && !(may_lead_anywhere && routes.has(is_enforced));
 }
 
 }  // namespace picket

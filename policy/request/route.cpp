@@ -27,6 +27,20 @@ std::string Route::key_scheme() const {
   return scope ? scheme + " within " + scope->text : scheme;
 }
 
+void Route::set_protocol(ProtocolName name) {
+  protocol = name;
+  if (protocol == ProtocolName::s3) {
+    host = HostRule::preserve;
+    on_unknown = OnUnknown::resend;
+    max_body = 5 * gib;
+  }
+}
+
+void Route::set_not_applied_on(StatusSet statuses) {
+  not_applied_on = std::move(statuses);
+  std::erase_if(unknown_on.entries, [this](unsigned entry) { return not_applied_on.has(entry); });
+}
+
 std::string_view Route::name() const {
   return path.text().empty() ? std::string_view("defaults") : path.text();
 }
@@ -66,8 +80,7 @@ Place Routes::locate(std::string_view method, Target target) const {
 }
 
 bool Routes::has_probe() const {
-  return defaults.probe ||
-         std::ranges::any_of(listed, [](const Route& route) { return route.probe.has_value(); });
+  return has([](const Route& route) { return route.probe.has_value(); });
 }
 
 Duration Routes::longest_finite_settle() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -101,6 +102,11 @@ struct Route {
   std::uint64_t max_body = 1 * gib;
   std::uint64_t max_recorded = 8 * mib;
 
+  /// Also sets the defaults that the protocol has of its own.
+  void set_protocol(ProtocolName name);
+  /// Also takes them out of `unknown_on`.
+  void set_not_applied_on(StatusSet statuses);
+
   /// How logs and reports refer to the route: its path, or "defaults".
   std::string_view name() const;
 
@@ -133,6 +139,19 @@ struct Routes {
 
   /// The first listed route that matches, else the defaults.
   Place locate(std::string_view method, Target target) const;
+  /// The first route that passes the test, where the defaults come last; or null.
+  template <class Test>
+  const Route* find(Test test) const {
+    const auto found = std::ranges::find_if(listed, test);
+    if (found != listed.end()) {
+      return &*found;
+    }
+    return test(defaults) ? &defaults : nullptr;
+  }
+  template <class Test>
+  bool has(Test test) const {
+    return find(test) != nullptr;
+  }
   bool has_probe() const;
   Duration longest_finite_settle() const;
 };

@@ -108,6 +108,15 @@ Target Target::of_path(std::string_view path) {
 }
 
 std::string_view Target::raw_path() const { return cut(as_sent, '?').first; }
+std::optional<std::string> Target::parameter(std::string_view name) const {
+  for (const FormField& field : parse_form(query())) {
+    if (iequals(field.name, name)) {
+      return field.value.value_or("");
+    }
+  }
+  return std::nullopt;
+}
+
 std::string_view Target::query() const { return cut(as_sent, '?').second; }
 
 bool is_authority(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,8 @@ struct Target {
 
   std::string_view raw_path() const;
   std::string_view query() const;
+  /// The decoded value of the first query field with this name, in any letter case.
+  std::optional<std::string> parameter(std::string_view name) const;
 };
 
 /// Whether `text` holds only characters that a host and a port can have.

@@ -1,7 +1,5 @@
 #include "policy/state/duplicates.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace picket {

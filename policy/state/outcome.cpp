@@ -32,6 +32,15 @@ Event event_about(EventKind kind, const Operation& operation, const Attempt& att
 }
 
 State classify(const Route& route, const ResponseHead& head) {
+  if (route.protocol == ProtocolName::s3) {
+    if (head.status == 500) {
+      return State::unknown;
+    }
+    // The redirects send the client to the bucket's own region.
+    if (head.status == 503 || head.status == 301 || head.status == 307) {
+      return State::not_applied;
+    }
+  }
   if (head.status == 503 && head.headers.has("Retry-After")) {
     return State::not_applied;
   }

@@ -30,7 +30,7 @@ std::optional<std::string> why_no_proof(const Result<Response>& answer) {
   if (!is_found(answer->head.status) && !is_absent(answer->head.status)) {
     return fmt::format("a {} proves nothing", answer->head.status);
   }
-  if (!iequals(answer->head.headers.get("Content-Encoding").value_or("identity"), "identity")) {
+  if (answer->head.headers.is_coded()) {
     return "the answer has a Content-Encoding that was not asked for";
   }
   return std::nullopt;
@@ -194,6 +194,13 @@ Changes end_probe(Operation operation, const Look& look, Time now) {
     return conclude(std::move(operation), std::move(resolution), nullptr);
   }
   return {.operations = {std::move(operation)}};
+}
+
+const Route* route_of(const Operation& operation, const Routes& routes) {
+  return routes.find([&](const Route& route) {
+    return route.name() == operation.route && route.serves(operation.method) && route.probe &&
+           route.upstream.url() == known(operation.probe).plan.upstream;
+  });
 }
 
 }  // namespace picket

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "policy/request/route.hpp"
 #include "policy/state/ruling.hpp"
 
 // Learning from the upstream's own state what an unknown operation did.
@@ -51,5 +52,10 @@ struct Look {
 
 /// Keeps the evidence, and resolves the operation if that still proves something.
 Changes end_probe(Operation operation, const Look& look, Time now);
+
+/// The route whose headers the operation's probe carries, as it is now: they may have been renewed.
+/// They never go to another upstream than the one that they are configured for. Null if there is
+/// none.
+const Route* route_of(const Operation& operation, const Routes& routes);
 
 }  // namespace picket

@@ -6,7 +6,6 @@
 
 #include "policy/base/spelling.hpp"
 #include "policy/state/outcome.hpp"
-#include "policy/state/retention.hpp"
 
 namespace picket {
 namespace {

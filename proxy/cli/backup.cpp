@@ -85,9 +85,8 @@ int restore(const Arguments& arguments) {
       "  - a write made since is sent again if it is retried;\n"
       "  - an outside fence raised since takes older tokens until it is raised again;\n"
       "  - a task added since is gone, and one completed since is open again. If a worker still\n"
-      "    writes for one that is gone, free its name with: picket fences reset NAME 0\n\n"
-      "The next node answers fence_draining for its longest finite settle, so that writes that "
-      "are\n"
+      "    writes for one that is gone, free its name: picket fences reset NAME 0 --note TEXT\n\n"
+      "The next node holds writes back for its longest finite settle, so that those that are\n"
       "still under way can end.\n",
       restored.ended_leases, restored.open_operations);
   return 0;

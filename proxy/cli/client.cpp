@@ -99,6 +99,9 @@ Async<Reply> Client::send(http::Fetch request) {
     if (constexpr std::string_view subject = "the upstream"; cause.starts_with(subject)) {
       cause.replace(0, subject.size(), "the node");
     }
+    if (!request.origin.tls && cause.find("ended before an answer") != std::string::npos) {
+      cause += "; if the node has TLS, give --api an https:// URL";
+    }
     co_return Reply{.problem = "no answer from the API: " + cause, .should_retry = true};
   }
   co_return read_reply(*response);

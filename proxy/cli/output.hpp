@@ -7,7 +7,7 @@
 
 #include "policy/json/json.hpp"
 
-// What commands print. All of it passes through `printable`, so users' text stays text.
+// What commands print. Users' text stays text: JSON escapes it, and the rest is made `printable`.
 namespace picket::cli {
 
 /// A member as a person reads it: a string without quotes, and nothing for null or an empty list.

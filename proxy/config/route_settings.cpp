@@ -73,9 +73,7 @@ Duration positive(const Field& field) {
 }
 
 void read_not_applied_on(Route& route, const Field& field) {
-  route.not_applied_on = {list_of(field, read_status)};
-  std::erase_if(route.unknown_on.entries,
-                [&](unsigned entry) { return route.not_applied_on.has(entry); });
+  route.set_not_applied_on({list_of(field, read_status)});
 }
 
 void read_unknown_on(Route& route, const Field& field) {
@@ -92,12 +90,7 @@ void read_max_recorded(Route& route, const Field& field) {
 
 /// It comes first, so that what the user has set overrides the protocol's defaults.
 void read_protocol(Route& route, const Field& field) {
-  route.protocol = field.word<ProtocolName>();
-  if (route.protocol == ProtocolName::s3) {
-    route.host = HostRule::preserve;
-    route.on_unknown = OnUnknown::resend;
-    route.max_body = 5 * gib;
-  }
+  route.set_protocol(field.word<ProtocolName>());
 }
 
 void read_ca_file(Route& route, const Field& field) {

@@ -9,6 +9,7 @@
 #include "proxy/http/call.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/probes.hpp"
+#include "proxy/net/aside.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -142,7 +143,16 @@ class Sending {
       if (!piece) {
         co_return piece.error();
       }
-      const bool is_whole = passage_->protocol->watch(known(answer_), piece->bytes);
+      bool is_whole = false;
+      const auto watch = [&] {
+        is_whole = passage_->protocol->watch(known(answer_), piece->bytes);
+      };
+      if (passage_->protocol->unparsed_bytes() < net::least_aside_bytes) {
+        watch();
+      } else {
+        const std::function<void()> work = watch;
+        co_await net::run_aside(work);
+      }
       is_last = piece->status == http::Piece::Status::last || (is_whole && !call.framing().size());
       recording_.append(piece->bytes);
       co_await relay_.pass(piece->bytes, is_last);

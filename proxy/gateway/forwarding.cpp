@@ -24,6 +24,10 @@ std::optional<std::uint64_t> hops_left(const RequestHead& head) {
 
 /// Joins the lines, since many servers read only one.
 void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
+  if (!headers.has(name)) {
+    headers.add(name, element);
+    return;
+  }
   std::string list;
   for (const std::string_view value : headers.values(name)) {
     list.append(value).append(", ");
@@ -77,11 +81,7 @@ RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
   headers.add("Host", route.host == HostRule::preserve && !client_host.empty()
                           ? client_host
                           : route.upstream.authority);
-  for (std::size_t index = 0; index < original.headers.size(); ++index) {
-    if (const auto [name, value] = original.headers[index]; !iequals(name, "Host")) {
-      headers.add(name, value);
-    }
-  }
+  headers.add_all_but("Host", original.headers);
   remove_hop_by_hop(headers);
   headers.remove("Content-Length");
   headers.remove(access_header);
@@ -103,7 +103,7 @@ RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
 http::Framing upstream_framing(const Passage& passage, http::Exchange& client) {
   const http::Framing& received = client.body().framing();
   // Where the length is known it is given, for the servers that cannot read chunks.
-  return passage.body_digest && received.kind == http::Framing::Kind::chunked &&
+  return passage.has_whole_body && received.kind == http::Framing::Kind::chunked &&
                  !passage.protocol->keeps_framing()
              ? http::Framing::of_length(passage.body.size())
              : received;

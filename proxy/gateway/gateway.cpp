@@ -1,9 +1,8 @@
 #include "proxy/gateway/gateway.hpp"
 
-#include <fmt/core.h>
-
 #include "policy/problem.hpp"
 #include "policy/request/ambiguity.hpp"
+#include "policy/request/observing.hpp"
 #include "proxy/gateway/admit.hpp"
 #include "proxy/gateway/attempt.hpp"
 #include "proxy/gateway/forwarding.hpp"
@@ -42,9 +41,9 @@ Async<Checked<Admission>> decide(Passage& passage, http::Exchange& client) {
 /// Notes the decision about an observed request, and lets it pass unless its body is lost.
 void overrule(Checked<Admission>& admission, Passage& passage, http::Exchange& client) {
   passage.visit.would = what_it_would_do(admission);
-  const bool has_body = passage.body_digest || client.body().received() == 0;
+  const bool has_body = passage.has_whole_body || client.body().received() == 0;
   if (admission ? admission->kind == Admission::Kind::replay
-                : has_body && admission.error().code != Code::unauthorized) {
+                : has_body && !stands_when_observed(admission.error())) {
     admission = Admission{.kind = Admission::Kind::read};
   }
 }

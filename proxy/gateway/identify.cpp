@@ -10,17 +10,21 @@ namespace {
 
 using Application = Checked<std::optional<Applicant>>;
 
+/// A body up to this size is hashed only when the fingerprint asks, which for JSON it does not.
+constexpr std::uint64_t longest_unhashed = 32 * kib;
+
 Refusal too_large(const Route& route) {
   return {Code::body_too_large,
           fmt::format("the body is over this path's max_body, {}", format_size(route.max_body))};
 }
 
 Async<std::optional<Refusal>> spool_body(Passage& passage, http::Exchange& client,
-                                         std::uint64_t limit) {
+                                         std::uint64_t limit, bool may_have_key) {
   if (client.body().framing().length > limit) {
     co_return too_large(passage.route());
   }
-  const auto hasher = passage.protocol->make_hasher();
+  const bool is_short = client.body().framing().size().value_or(UINT64_MAX) <= longest_unhashed;
+  const auto hasher = may_have_key && !is_short ? passage.protocol->make_hasher() : nullptr;
   while (!client.body().is_done()) {
     const auto piece = co_await client.read_body();
     if (!piece) {
@@ -33,9 +37,12 @@ Async<std::optional<Refusal>> spool_body(Passage& passage, http::Exchange& clien
     if (const auto error = passage.body.append(*piece)) {
       co_return Refusal(Code::overloaded, error->message);
     }
-    hasher->append(*piece);
+    if (hasher) {
+      hasher->append(*piece);
+    }
   }
-  passage.body_digest = hasher->finish();
+  passage.has_whole_body = true;
+  passage.body_digest = hasher ? std::optional(hasher->finish()) : std::nullopt;
   co_return std::nullopt;
 }
 
@@ -68,7 +75,7 @@ class BodyView {
 };
 
 std::optional<Refusal> read_intent(Passage& passage, BodyView& view) {
-  if (auto refusal = passage.body_digest ? view.open() : std::nullopt) {
+  if (auto refusal = passage.has_whole_body ? view.open() : std::nullopt) {
     return refusal;
   }
   auto intent = passage.protocol->identify();
@@ -84,6 +91,17 @@ std::optional<Refusal> read_intent(Passage& passage, BodyView& view) {
   return caller ? std::nullopt : std::optional(caller.error());
 }
 
+Digest digest_of_body(const Passage& passage) {
+  if (passage.body_digest) {
+    return *passage.body_digest;
+  }
+  const RequestBody& body = passage.request.body;
+  invariant(body.bytes().size() == passage.body.size(), "a body that has no digest is in view");
+  const auto hasher = passage.protocol->make_hasher();
+  hasher->append(body.bytes());
+  return hasher->finish();
+}
+
 Application apply(Passage& passage, BodyView& view) {
   const Intent& intent = passage.intent;
   if (!intent.needs_ledger()) {
@@ -95,10 +113,11 @@ Application apply(Passage& passage, BodyView& view) {
   Applicant applicant{passage.route(), *passage.caller, intent, passage.request.head.method,
                       passage.request.place.path()};
   if (intent.key) {
-    if (auto refusal = passage.protocol->compares_by_value() ? view.open() : std::nullopt) {
+    const bool needs_view = !passage.body_digest || passage.protocol->compares_by_value();
+    if (auto refusal = needs_view ? view.open() : std::nullopt) {
       return *refusal;
     }
-    applicant.fingerprint = passage.protocol->fingerprint(known(passage.body_digest));
+    applicant.fingerprint = passage.protocol->fingerprint([&] { return digest_of_body(passage); });
     const std::string credential = passage.protocol->credential();
     applicant.credential = conceal(credential, intent.key_hash);
     applicant.sender = std::hash<std::string>{}(credential) * 31 + intent.scope_hash;
@@ -132,7 +151,7 @@ Async<Application> identify(Passage& passage, http::Exchange& client) {
     // It may yet turn out to be no operation, which max_body does not bind.
     limit = std::max(limit, RequestBody::max_visible);
   }
-  auto refusal = co_await spool_body(passage, client, limit);
+  auto refusal = co_await spool_body(passage, client, limit, !is_head_enough || passage.intent.key);
   if (refusal) {
     co_return std::move(*refusal);
   }

@@ -83,7 +83,7 @@ Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) 
   RequestHead head = upstream_head(passage, client);
   const http::Framing framing = upstream_framing(passage, client);
   http::BodySource& body =
-      passage.body_digest ? static_cast<http::BodySource&>(passage.body) : client.body();
+      passage.has_whole_body ? static_cast<http::BodySource&>(passage.body) : client.body();
   const Duration timeout = passage.route().timeout;
   // Only a read without a body is ever sent a second time.
   const bool is_repeatable = !is_write(head.method) && framing.size() == 0U;
@@ -123,6 +123,7 @@ Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) 
 }  // namespace
 
 Async<std::optional<Refusal>> pass_through(Passage& passage, http::Exchange& client) {
+  co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   std::optional<Refusal> refusal = co_await forward(passage, client);
   passage.visit.upstream =

@@ -33,7 +33,8 @@ struct Passage {
   Intent intent;
 
   http::Spool body;
-  std::optional<Digest> body_digest;  // set once `body` holds all of it
+  bool has_whole_body = false;
+  std::optional<Digest> body_digest;  // if it was hashed as it arrived
 
   telemetry::Visit visit;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/state/probing.hpp"
 #include "proxy/http/fetch.hpp"
 #include "proxy/ledger/commands/probes.hpp"
 
@@ -12,20 +13,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_in_background = 8;
 constexpr std::uint64_t largest_answer = 1 * mib;
-
-/// The operation's route as it is now, whose headers may have been renewed. They never go to
-/// another upstream than the one that they are configured for.
-const Route* route_of(const Operation& operation, const Routes& routes) {
-  const auto is_it = [&](const Route& route) {
-    return route.name() == operation.route && route.serves(operation.method) && route.probe &&
-           route.upstream.url() == known(operation.probe).plan.upstream;
-  };
-  const auto listed = std::ranges::find_if(routes.listed, is_it);
-  if (listed != routes.listed.end()) {
-    return &*listed;
-  }
-  return is_it(routes.defaults) ? &routes.defaults : nullptr;
-}
 
 /// Of the probe's headers only the type is kept: the rest are for picket's credential.
 std::shared_ptr<const Response> reply_from(const Response& answer) {

@@ -41,7 +41,7 @@ Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
   const std::function<void()> work = [&] { head = prepare(passage, *admission.response, body); };
   // Even a short body can decode to a very long one.
   const Response& recorded = *admission.response;
-  if (recorded.body.size() < net::least_aside_bytes && !http::is_coded(recorded.head.headers)) {
+  if (recorded.body.size() < net::least_aside_bytes && !recorded.head.headers.is_coded()) {
     work();
   } else {
     co_await net::run_aside(work);

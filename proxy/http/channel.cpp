@@ -8,20 +8,27 @@
 namespace picket::http {
 namespace {
 
-constexpr std::size_t small_buffer = std::size_t{8} * 1024;
+constexpr std::size_t medium_buffer = std::size_t{8} * 1024;
+
+/// The size of the buffer for the read after one that left so many bytes in it.
+std::size_t buffer_after(std::size_t bytes) {
+  if (bytes < Channel::least_buffer) {
+    return Channel::least_buffer;
+  }
+  return bytes < medium_buffer ? medium_buffer : Channel::max_input;
+}
 
 }  // namespace
 
 void Channel::make_room() {
   const std::string_view unread = input();
-  const std::size_t wanted = is_busy_ ? max_input : small_buffer;
   invariant(unread.size() < max_input, "input is consumed or refused before it fills the buffer");
-  if (capacity_ < wanted) {
+  if (capacity_ < wanted_) {
     auto larger =
-        std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(modernize-avoid-c-arrays)
+        std::make_unique_for_overwrite<char[]>(wanted_);  // NOLINT(modernize-avoid-c-arrays)
     std::ranges::copy(unread, larger.get());
     buffer_ = std::move(larger);
-    capacity_ = wanted;
+    capacity_ = wanted_;
   } else if (start_ > 0) {
     std::ranges::copy(unread, buffer_.get());
   }
@@ -35,7 +42,7 @@ net::Io Channel::fill() {
   end_ += moved.bytes;
   traffic_ += moved.bytes;
   if (moved.bytes > 0) {
-    is_busy_ = end_ >= small_buffer;
+    wanted_ = buffer_after(end_);
   } else if (end_ == 0) {
     buffer_.reset();
     capacity_ = 0;
@@ -72,7 +79,7 @@ net::Io Channel::flush() {
   }
   text_.clear();
   text_sent_ = 0;
-  if (text_.capacity() > small_buffer) {
+  if (text_.capacity() > medium_buffer) {
     text_.shrink_to_fit();
   }
   return net::Io::ok;

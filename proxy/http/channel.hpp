@@ -13,6 +13,8 @@ namespace picket::http {
 /// An idle channel holds no buffer.
 class Channel {
  public:
+  /// Most messages fit, and many such buffers fit in the processor's cache.
+  static constexpr std::size_t least_buffer = 1536;
   static constexpr std::size_t max_input = std::size_t{128} * 1024;
 
   explicit Channel(net::Stream stream) : stream_(std::move(stream)) {}
@@ -48,7 +50,7 @@ class Channel {
   std::size_t capacity_ = 0;
   std::size_t start_ = 0;
   std::size_t end_ = 0;
-  bool is_busy_ = false;  // a read filled the buffer, so a large one pays
+  std::size_t wanted_ = least_buffer;
 
   std::string text_;
   std::size_t text_sent_ = 0;

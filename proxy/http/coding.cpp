@@ -123,12 +123,6 @@ std::optional<Error> decode(std::string_view coding, std::string_view body, std:
   return std::nullopt;
 }
 
-std::vector<std::string_view> codings_of(const Headers& message) {
-  std::vector<std::string_view> codings = message.list("Content-Encoding");
-  std::erase_if(codings, [](std::string_view coding) { return iequals(coding, "identity"); });
-  return codings;
-}
-
 bool accepts(const Headers& request, std::string_view coding) {
   bool accepts_any = false;
   for (const std::string_view element : request.list("Accept-Encoding")) {
@@ -145,15 +139,13 @@ bool accepts(const Headers& request, std::string_view coding) {
 
 }  // namespace
 
-bool is_coded(const Headers& message) { return !codings_of(message).empty(); }
-
 bool accepts_codings(const Headers& request, const Headers& response) {
-  return std::ranges::all_of(codings_of(response),
+  return std::ranges::all_of(response.codings(),
                              [&](std::string_view coding) { return accepts(request, coding); });
 }
 
 std::optional<Error> decode_body(const Headers& message, std::string_view body, const Sink& sink) {
-  std::vector<std::string_view> codings = codings_of(message);
+  std::vector<std::string_view> codings = message.codings();
   if (codings.size() > most_codings) {
     return Error{"the body has too many codings"};
   }

@@ -10,8 +10,6 @@
 // Content codings: gzip, deflate, br and zstd.
 namespace picket::http {
 
-bool is_coded(const Headers& message);
-
 /// Whether the request names each coding of the response. A client that names none is taken to
 /// read none: RFC 9110 lets it have any, but curl and its like would not decode them.
 bool accepts_codings(const Headers& request, const Headers& response);

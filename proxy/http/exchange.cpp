@@ -142,6 +142,10 @@ Async<> Exchange::flush() {
   if (is_broken_) {
     co_return;
   }
+  // Only once: a long answer must not fall behind the upstream.
+  if (!std::exchange(has_flushed_, true)) {
+    co_await net::EndOfTurn{};
+  }
   const bool is_sent = co_await channel_.flush_within(client_timeout);
   if (!is_sent) {
     cut();

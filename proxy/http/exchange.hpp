@@ -74,6 +74,7 @@ class Exchange {
   bool is_http_1_0_;
   bool keeps_alive_;
   bool awaits_invitation_;
+  bool has_flushed_ = false;
   bool is_answered_ = false;
   bool is_broken_ = false;
 };

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "policy/message.hpp"
+#include "proxy/http/coding.hpp"
 #include "proxy/http/pool.hpp"
 
 namespace picket::http {
@@ -20,7 +19,7 @@ struct Fetch {
   std::uint64_t max_answer = 0;
 
   /// If set, takes the body of a 200 piece by piece, in place of the returned response.
-  std::function<std::optional<Error>(std::string_view)> sink;
+  Sink sink;
 };
 
 /// Sends the request once, and returns the whole answer.

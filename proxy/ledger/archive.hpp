@@ -21,6 +21,7 @@
 //   Digest                a string of 32 bytes, or of none if all are zero
 //   optional, vector      how many elements, then each
 //   Headers               how many fields, then each name and value
+//   Value                 0 for NULL, 1 and an integer, or 2 (text) or 3 (blob) and a string
 //   struct                the members that its Layout lists, in that order
 
 namespace picket::ledger {
@@ -38,6 +39,8 @@ concept LaidOut = requires(T& record) { Layout<T>::members(record); };
 class Packer {
  public:
   Packer() { bytes_.reserve(256); }
+  /// Goes on after `start`.
+  explicit Packer(std::string start) : bytes_(std::move(start)) {}
 
   std::string take() { return std::move(bytes_); }
 
@@ -64,6 +67,14 @@ class Packer {
       put(headers[index].name);
       put(headers[index].value);
     }
+  }
+
+  void put(std::monostate /*null*/) {}
+  void put(Blob blob) { put(blob.bytes); }
+
+  void put(const std::same_as<Value> auto& value) {
+    put(value.index());
+    std::visit([this](const auto& content) { this->put(content); }, value);
   }
 
   template <class T>
@@ -103,6 +114,7 @@ class Unpacker {
   }
 
   bool is_at_end() const { return bytes_.empty(); }
+  std::size_t bytes_left() const { return bytes_.size(); }
 
   template <Number T>
   void get(T& value) {
@@ -130,6 +142,17 @@ class Unpacker {
       const std::string_view value = string();
       require(is_http_token(name) && is_header_value(value));
       headers.add(name, value);
+    }
+  }
+
+  /// The value points into the bytes.
+  void get(Value& value) {
+    const std::uint64_t type = integer();
+    require(type < std::variant_size_v<Value>);
+    if (type < 2) {
+      value = type == 0 ? Value() : Value(static_cast<std::int64_t>(integer()));
+    } else {
+      value = type == 2 ? Value(string()) : Value(Blob{string()});
     }
   }
 

@@ -14,6 +14,9 @@ using namespace std::chrono_literals;
 constexpr Duration upkeep_interval = 1s;
 constexpr Duration recovery_interval = 250ms;
 
+/// Rows. Each slice makes a SQLite ledger file its journal, so small ones would cost more.
+constexpr std::size_t upkeep_slice = 512;
+
 /// A batch ends early at this many bytes of responses, which it holds in memory.
 constexpr std::size_t most_batch_bytes = 32 * mib;
 
@@ -87,7 +90,7 @@ Engine::Turn Engine::turn(std::span<Command* const> arrivals, Duration uptime) {
     return {std::exchange(answered_, {}), next_recovery_ - uptime};
   }
   const Duration rest = std::min(next_upkeep_ - uptime, waiters_.next_due() - transaction_.now());
-  return {std::exchange(answered_, {}), ready_.empty() ? rest : Duration{}};
+  return {std::exchange(answered_, {}), ready_.empty() && !is_behind_ ? rest : Duration{}};
 }
 
 void Engine::transact(Duration uptime) {
@@ -96,7 +99,8 @@ void Engine::transact(Duration uptime) {
     presence_.beat(transaction_, uptime);
   }
   wake(waiters_.take_due(transaction_.now()));
-  const bool is_upkeep_due = uptime >= next_upkeep_;
+  const bool is_upkeep_due =
+      uptime >= next_upkeep_ || (is_behind_ && (ready_.empty() || arrivals_ >= next_slice_));
   if (is_upkeep_due || is_stopping_) {
     const bool wakes_all = std::exchange(may_have_missed_news_, false) || is_stopping_;
     wake(waiters_.take_if(
@@ -110,8 +114,9 @@ void Engine::transact(Duration uptime) {
   transaction_.prefetch(std::move(wanted));
 
   if (is_upkeep_due) {
-    const bool has_more = keep_up(transaction_, limits_, ready_.size());
-    next_upkeep_ = has_more ? uptime : uptime + upkeep_interval;
+    is_behind_ = keep_up(transaction_, limits_, upkeep_slice + 2 * ready_.size());
+    next_upkeep_ = uptime + upkeep_interval;
+    next_slice_ = arrivals_ + upkeep_slice / 2;
   }
   // A waiter that a command wakes has arrived earlier than the commands after it, so it runs first.
   for (wake_for_changes(); !ready_.empty() && transaction_.response_bytes() < most_batch_bytes;

@@ -71,6 +71,10 @@ class Engine {
   std::vector<Command*> answered_;
   std::uint64_t arrivals_ = 0;
   Duration next_upkeep_{};
+  // While upkeep is behind, it takes each idle turn, and does two rows for each command that
+  // arrives.
+  bool is_behind_ = false;
+  std::uint64_t next_slice_ = 0;
   bool is_stopping_ = false;
 
   bool is_working_ = true;

@@ -28,6 +28,15 @@ struct Blob {
 /// A statement's parameter; the default is NULL. It does not own its bytes.
 using Value = std::variant<std::monostate, std::int64_t, std::string_view, Blob>;
 
+/// Of a text or a blob; else empty.
+inline std::string_view bytes_of(const Value& value) {
+  if (const auto* const text = std::get_if<std::string_view>(&value)) {
+    return *text;
+  }
+  const auto* const blob = std::get_if<Blob>(&value);
+  return blob != nullptr ? blob->bytes : std::string_view();
+}
+
 inline std::int64_t ticks(Time time) { return time.time_since_epoch().count(); }
 inline Time from_ticks(std::int64_t count) { return Time(Duration(count)); }
 

@@ -124,6 +124,7 @@ class Store {
   virtual Loaded load(const Wanted& wanted, Time now) = 0;
   virtual void write(const Writes& writes) = 0;
   virtual IdScan scan_operations(const NameRange& range, Cursor cursor, std::size_t limit) = 0;
+  /// A statement sees all that was written, in each table that its own text names.
   virtual Sql& sql() = 0;
 
   /// Returns once the transaction is durable. If it throws, it may be durable or not.

@@ -14,7 +14,6 @@ bool expire_operations(Transaction& transaction, std::size_t limit) {
   const auto due = load_operations(
       transaction, "SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
       {ticks(now), static_cast<std::int64_t>(limit)});
-  std::size_t done = 0;
   for (const OperationId id : due) {
     const Operation& operation = *transaction.operation(id);
     if (expires_at(operation) <= now) {
@@ -24,9 +23,8 @@ bool expire_operations(Transaction& transaction, std::size_t limit) {
       without_response.has_response = keeps_response(operation, now);
       transaction.apply({.operations = {std::move(without_response)}});
     }
-    ++done;
   }
-  return done == limit;
+  return due.size() == limit;
 }
 
 bool expire_receipts(Transaction& transaction, std::size_t limit) {
@@ -72,8 +70,7 @@ std::vector<OperationId> load_operations(Transaction& transaction, std::string_v
   return ids;
 }
 
-bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size) {
-  const std::size_t limit = batch_size == 0 ? 1024 : 16 + 2 * batch_size;
+bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) {
   transaction.write_notices();
   trim_events(transaction, limits.max_events);
   const bool has_more_receipts = expire_receipts(transaction, limit);

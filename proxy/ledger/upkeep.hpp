@@ -12,9 +12,9 @@ namespace picket::ledger {
 std::vector<OperationId> load_operations(Transaction& transaction, std::string_view statement,
                                          std::initializer_list<Value> values);
 
-/// Removes a bounded amount of what has expired, and returns whether more is due. No answer depends
-/// on it. The amount grows with `batch_size`, so that expiry keeps pace with writes.
-bool keep_up(Transaction& transaction, const Limits& limits, std::size_t batch_size);
+/// Removes up to `limit` rows of each kind that have expired, and returns whether more are due.
+/// No answer depends on it.
+bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit);
 
 /// Makes unknown all attempts in flight on nodes that have died.
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);

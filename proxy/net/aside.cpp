@@ -1,5 +1,6 @@
 #include "proxy/net/aside.hpp"
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
@@ -18,8 +19,13 @@ Async<> run_aside(const std::function<void()>& work) {
 }
 
 void close_aside(File file) {
+  constexpr int most_queued = 64;
+  static std::atomic<int> queued = 0;
   static boost::asio::thread_pool thread(1);
-  boost::asio::post(thread, [closed = std::move(file)] {});
+  if (queued < most_queued) {
+    ++queued;
+    boost::asio::post(thread, [closed = std::move(file)] { --queued; });
+  }
 }
 
 }  // namespace picket::net

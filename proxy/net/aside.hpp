@@ -16,6 +16,7 @@ inline constexpr std::uint64_t least_aside_bytes = std::uint64_t{256} * 1024;
 Async<> run_aside(const std::function<void()>& work);
 
 /// Closing a large file that has no name frees its blocks, which can take seconds.
+/// If too many wait for that already, this one is closed at once.
 void close_aside(File file);
 
 }  // namespace picket::net

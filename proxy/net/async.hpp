@@ -29,7 +29,7 @@ struct ReturnSlot<void> {
 }  // namespace detail
 
 /// A coroutine that starts when it is called, stays on its thread, and must be awaited or handed to
-/// Loop::spawn. Nothing cancels it: each wait inside has a deadline instead. It stands in for
+/// Loop::spawn. Nothing cancels it: each wait for a peer has a deadline instead. It stands in for
 /// asio::awaitable so that only net/ has to compile Asio.
 template <class T = void>
 class [[nodiscard]] Async {

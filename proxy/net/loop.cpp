@@ -146,6 +146,18 @@ void Loop::stop() {
 
 bool Loop::is_stopping() const { return state_->stopped_at.has_value(); }
 
+void EndOfTurn::await_suspend(std::coroutine_handle<> waiter) {
+  Loop::State& loop = Loop::current().state();
+  loop.at_end_of_turn.push_back(waiter);
+  if (loop.at_end_of_turn.size() == 1) {
+    asio::post(loop.context, [&loop] {
+      for (const auto each : std::exchange(loop.at_end_of_turn, {})) {
+        each.resume();
+      }
+    });
+  }
+}
+
 Async<> sleep(Timeout timeout) {
   const Waker waker;
   co_await waker.wait(Deadline(timeout));

@@ -84,6 +84,13 @@ class Waker {
   std::shared_ptr<State> state_;
 };
 
+/// Awaiting it lets all else that is ready run first. Requests that each wait so before they send
+/// do their sending together, and the kernel's code and picket's each stay in the processor's
+/// caches.
+struct EndOfTurn : std::suspend_always {
+  static void await_suspend(std::coroutine_handle<> waiter);
+};
+
 /// Returns early if the loop stops and the timeout's grace is over.
 Async<> sleep(Timeout timeout);
 

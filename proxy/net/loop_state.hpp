@@ -20,6 +20,7 @@ struct Loop::State {
   std::unordered_set<Waker::State*> wakers;  // outlives `context`, whose handlers own wakers
   asio::io_context context{1};
   Poller poller{context};
+  std::vector<std::coroutine_handle<>> at_end_of_turn;
   std::size_t running = 0;
   std::optional<Instant> stopped_at;
 

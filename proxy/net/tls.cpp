@@ -5,8 +5,9 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <system_error>
+
 #include "policy/base/text.hpp"
-#include "proxy/net/file.hpp"
 
 namespace picket::net {
 namespace {

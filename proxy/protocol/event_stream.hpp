@@ -15,6 +15,8 @@ class EventStream {
   explicit EventStream(std::size_t most_bytes) : most_bytes_(most_bytes) {}
 
   void read(std::string_view piece, const EachEvent& each_event);
+  /// Of the event that has begun.
+  std::size_t pending_bytes() const { return line_.size() + data_.size(); }
   bool has_skipped() const { return has_skipped_; }
 
  private:

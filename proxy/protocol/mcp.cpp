@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "policy/problem.hpp"
 #include "policy/request/fingerprint.hpp"
 #include "proxy/http/coding.hpp"
 #include "proxy/protocol/event_stream.hpp"
@@ -83,7 +82,7 @@ class Mcp final : public Protocol {
 
   bool compares_by_value() const override { return true; }
 
-  Digest fingerprint(const Digest& /*body_digest*/) const override {
+  Digest fingerprint(const BodyDigest& /*body_digest*/) const override {
     const Json& message = *request().body.json();
     std::vector<JsonPointer> ignored;
     for (const JsonPointer& pointer : request().route().ignore_fields) {
@@ -115,9 +114,11 @@ class Mcp final : public Protocol {
     return has_answer_;
   }
 
+  std::size_t unparsed_bytes() const override { return has_answer_ ? 0 : events_.pending_bytes(); }
+
   State classify(const ResponseHead& head) const override {
     const bool has_ended_early = is_stream(head) && id_ && !has_answer_ && !events_.has_skipped() &&
-                                 !http::is_coded(head.headers);
+                                 !head.headers.is_coded();
     return has_ended_early ? State::unknown : Protocol::classify(head);
   }
 

@@ -3,7 +3,6 @@
 #include "policy/problem.hpp"
 #include "policy/request/credential.hpp"
 #include "policy/request/destination.hpp"
-#include "policy/request/fingerprint.hpp"
 #include "policy/request/probe_plan.hpp"
 #include "policy/state/outcome.hpp"
 
@@ -65,7 +64,7 @@ bool Protocol::compares_by_value() const {
   return is_json_type(media_type) || media_type == form_type;
 }
 
-Digest Protocol::fingerprint(const Digest& body_digest) const {
+Digest Protocol::fingerprint(const BodyDigest& body_digest) const {
   return picket::fingerprint(request_, body_digest);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "policy/request/body_hasher.hpp"
+#include "policy/request/fingerprint.hpp"
 #include "policy/request/intent.hpp"
 #include "policy/request/observing.hpp"
 #include "policy/state/operation.hpp"
@@ -30,7 +31,7 @@ class Protocol {
   virtual std::unique_ptr<BodyHasher> make_hasher() const;
   /// Whether `fingerprint` looks into the body, and not only at its digest.
   virtual bool compares_by_value() const;
-  virtual Digest fingerprint(const Digest& body_digest) const;
+  virtual Digest fingerprint(const BodyDigest& body_digest) const;
   virtual std::string credential() const;
 
   // How it is sent.
@@ -42,6 +43,8 @@ class Protocol {
   // What came of it.
   /// Sees each piece of an attempt's answer. True once the answer is whole, whatever may follow.
   virtual bool watch(const ResponseHead& /*head*/, std::string_view /*piece*/) { return false; }
+  /// How many bytes of earlier pieces the next `watch` may have to parse.
+  virtual std::size_t unparsed_bytes() const { return 0; }
   /// What the upstream's whole answer says about the effect.
   virtual State classify(const ResponseHead& head) const;
   /// The recorded answer as this retry needs it, if that differs.

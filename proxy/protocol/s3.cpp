@@ -48,7 +48,7 @@ class S3 final : public Protocol {
     return !is_aws_chunked() && Protocol::compares_by_value();
   }
 
-  Digest fingerprint(const Digest& body_digest) const override {
+  Digest fingerprint(const BodyDigest& body_digest) const override {
     return picket::fingerprint(request(), body_digest,
                                {copy_headers, signature_parameters, !compares_by_value()});
   }
@@ -80,7 +80,7 @@ class S3 final : public Protocol {
 
   /// While a long call runs, the server sends spaces to keep the connection alive.
   bool watch(const ResponseHead& head, std::string_view piece) override {
-    const bool is_plain = !http::is_coded(head.headers);
+    const bool is_plain = !head.headers.is_coded();
     for (; !piece.empty() && start_.size() < most_watched; piece.remove_prefix(1)) {
       const bool is_padding = is_plain && (start_.empty() || start_.ends_with('>')) &&
                               std::string_view(" \t\r\n").find(piece.front()) != std::string::npos;
@@ -90,12 +90,7 @@ class S3 final : public Protocol {
   }
 
   State classify(const ResponseHead& head) const override {
-    if (head.status == 500 || (head.status == 200 && has_error_body(head))) {
-      return State::unknown;
-    }
-    // The redirects send the client to the bucket's own region.
-    const bool is_declined = head.status == 503 || head.status == 301 || head.status == 307;
-    return is_declined ? State::not_applied : Protocol::classify(head);
+    return head.status == 200 && has_error_body(head) ? State::unknown : Protocol::classify(head);
   }
 
   Response refusal(const Refusal& refusal) const override {
@@ -136,12 +131,7 @@ class S3 final : public Protocol {
   std::string_view authorization() const { return headers().get("Authorization").value_or(""); }
 
   std::optional<std::string> parameter(std::string_view name) const {
-    for (const FormField& field : parse_form(request().place.target.query())) {
-      if (iequals(field.name, name)) {
-        return field.value.value_or("");
-      }
-    }
-    return std::nullopt;
+    return request().place.target.parameter(name);
   }
 
   bool is_multi_delete() const {

@@ -28,6 +28,7 @@ std::string milliseconds(Microseconds span) {
 
 std::string line_for(const Visit& visit) {
   JsonWriter json;
+  json.reserve(512);
   const auto if_any = [&](std::string_view name, std::string_view text) {
     if (!text.empty()) {
       json.member(name, text);

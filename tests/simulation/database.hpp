@@ -7,6 +7,7 @@
 
 #include "proxy/ledger/sqlite/database.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
+#include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "tests/simulation/world.hpp"
 #include "tests/support/disk.hpp"
@@ -103,8 +104,8 @@ class Link final : public ledger::Store {
   }
 
   void commit(const ledger::Header& header) override {
-    const bool has_written = dynamic_cast<ledger::sqlite::Database&>(sql()).has_written() ||
-                             header.differs_from(header_);
+    const bool has_written =
+        dynamic_cast<ledger::sqlite::Journal&>(sql()).has_written() || header.differs_from(header_);
     const bool fails = has_written && std::exchange(faults_.fails_next_commit, false);
     if (fails && world_.chance(50)) {
       world_.reach(Rare::lost_commit);

@@ -15,28 +15,20 @@ void append_big_endian(std::string& out, std::unsigned_integral auto number) {
   }
 }
 
-std::string_view bytes_in(const Value& value) {
-  if (const auto* const text = std::get_if<std::string_view>(&value)) {
-    return *text;
-  }
-  const auto* const blob = std::get_if<Blob>(&value);
-  return blob != nullptr ? blob->bytes : std::string_view();
-}
-
 }  // namespace
 
 void append_binary(std::string& out, const Value& value) {
   if (const auto* const number = std::get_if<std::int64_t>(&value)) {
     append_big_endian(out, static_cast<std::uint64_t>(*number));
   } else {
-    out += bytes_in(value);
+    out += bytes_of(value);
   }
 }
 
 void Arrays::add(std::span<const Value> row) {
   for (std::size_t column = 0; column < types_.size(); ++column) {
     const Value& value = row[column];
-    const std::size_t size = types_[column] == 'i' ? 8 : bytes_in(value).size();
+    const std::size_t size = types_[column] == 'i' ? 8 : bytes_of(value).size();
     append_big_endian(elements_[column], std::holds_alternative<std::monostate>(value)
                                              ? null_length
                                              : static_cast<std::uint32_t>(size));

@@ -137,6 +137,7 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   for (const Table& table : tables) {
     copy(table, source->sql(), target, show);
   }
+  source->commit(header);
   header.last.node = std::max(header.last.node,
                               NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
   write_header(target, header);
@@ -144,7 +145,6 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   // A dead node, so that the first living one closes what the old ledger had in flight.
   target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");
   target.commit();
-  source->commit(header);
 }
 
 }  // namespace picket::ledger::postgres

@@ -107,6 +107,8 @@ void Database::script(const std::string& statements) {
   check(sqlite3_exec(handle(), statements.c_str(), nullptr, nullptr, nullptr));
 }
 
+bool Database::is_in_transaction() const { return sqlite3_get_autocommit(handle()) == 0; }
+
 bool Database::has_written() const {
   return sqlite3_txn_state(handle(), "main") == SQLITE_TXN_WRITE;
 }

@@ -26,6 +26,7 @@ class Database final : public Sql {
   /// Runs several statements that are not worth keeping prepared.
   void script(const std::string& statements);
 
+  bool is_in_transaction() const;
   bool has_written() const;
 
   /// Makes closing move the log into the file, and remove it.
@@ -33,12 +34,11 @@ class Database final : public Sql {
 
   sqlite3* handle() const { return connection_.get(); }
 
-  /// Throws StoreError unless `code` is one of SQLite's three for success.
-  int check(int code) const;
-
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
+  /// Throws StoreError unless `code` is one of SQLite's three for success.
+  int check(int code) const;
   sqlite3_stmt* prepare(std::string_view statement);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

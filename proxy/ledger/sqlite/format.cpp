@@ -6,6 +6,8 @@
 // A commit costs as many page writes as it touches pages, and an index on random keys touches one
 // for each write. So all that a write changes lies at the end of a table or an index:
 //
+//   - Operations, responses and holds go to the journal first. Their tables are whole only together
+//     with it. See journal.hpp.
 //   - Rows are in the order of their ids, and due_at rises with time.
 //   - The indexes by key and by fence, which serve lists, start with the id's bucket. A search
 //     looks into each bucket of 512 operations once.
@@ -34,8 +36,10 @@ constexpr std::string_view tables = R"sql(
 CREATE TABLE ledger (
   clock INTEGER NOT NULL, last_token INTEGER NOT NULL, last_operation INTEGER NOT NULL,
   last_task INTEGER NOT NULL, last_event INTEGER NOT NULL, last_node INTEGER NOT NULL,
-  paused_until INTEGER NOT NULL, indexed_through INTEGER NOT NULL);
-INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0);
+  paused_until INTEGER NOT NULL, indexed_through INTEGER NOT NULL, journal_bytes INTEGER NOT NULL);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0, 0);
+
+CREATE TABLE journal (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 
 CREATE TABLE operations (
   id INTEGER PRIMARY KEY, state TEXT NOT NULL, due_at INTEGER, probe_at INTEGER,
@@ -87,7 +91,7 @@ void check_identity(std::int64_t application, std::int64_t version) {
   }
 }
 
-/// Reads the file's header without SQLite, which would recover another program's journal.
+/// Reads the file's header without SQLite, which would recover another program's rollback journal.
 void check_header(const net::File& file, const std::filesystem::path& path) {
   std::array<char, 100> header{};
   const ssize_t size = ::pread(file.get(), header.data(), header.size(), 0);
@@ -101,7 +105,8 @@ void check_header(const net::File& file, const std::filesystem::path& path) {
     }
     return number;
   };
-  // A power cut during the first start can store later pages only. The journal takes them back.
+  // A power cut during the first start can store later pages only. The rollback journal takes them
+  // back.
   const bool is_unborn =
       header == decltype(header){} && ::access((path.string() + "-journal").c_str(), F_OK) == 0;
   if (size > 0 && !is_unborn) {

@@ -43,7 +43,7 @@ void KeyIndex::remove(std::int64_t hash, std::int64_t operation) {
 
 void KeyIndex::advance(std::int64_t last_operation, std::size_t extra) {
   const std::size_t slice = std::exchange(debt_, 0) + extra;
-  if (!is_merging()) {
+  if (run_.empty()) {
     if (static_cast<std::size_t>(last_operation - run_through_) + removals_ < run_size_) {
       return;
     }

@@ -31,8 +31,6 @@ class KeyIndex {
   /// Merges twice as many entries as have come in since the last call, plus `extra`.
   void advance(std::int64_t last_operation, std::size_t extra = 0);
 
-  bool is_merging() const { return !run_.empty(); }
-
  private:
   struct Entry {
     std::int64_t hash;

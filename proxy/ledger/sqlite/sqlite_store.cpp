@@ -8,6 +8,7 @@
 #include "proxy/ledger/columns.hpp"
 #include "proxy/ledger/sqlite/copier.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
+#include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
 #include "proxy/net/boot_clock.hpp"
 
@@ -50,9 +51,7 @@ class SqliteStore final : public Store {
       database_->query(
           "SELECT record FROM fences WHERE name = $1", {name.text},
           [&](const Row& row) { loaded.fences.push_back(decode<Fence>(row.bytes(0))); });
-      database_->query("SELECT * FROM holds WHERE fence = $1 AND held_until > $2",
-                       {name.text, ticks(now)},
-                       [&](const Row& row) { loaded.holds.push_back(read_hold(row)); });
+      load_holds(name, now, loaded);
     }
     for (const Digest& key : wanted.keys) {
       for (const std::int64_t id : keys_->find(key.brief())) {
@@ -65,23 +64,18 @@ class SqliteStore final : public Store {
       load_operation(number(id), loaded);
     }
     for (const OperationId id : wanted.responses) {
-      database_->query("SELECT * FROM responses WHERE operation = $1", {number(id)},
-                       [&](const Row& row) { loaded.responses.push_back(read_response(row)); });
+      const auto keep = [&](const Row& row) { loaded.responses.push_back(read_response(row)); };
+      if (!journal_->find_response(number(id), keep)) {
+        database_->query("SELECT * FROM responses WHERE operation = $1", {number(id)}, keep);
+      }
     }
     return loaded;
   }
 
   void write(const Writes& writes) override {
-    write_operations(writes);
+    add_to_journal(writes);
+    erase_operations(writes);
     write_fences(writes);
-    for (const auto& [id, response] : writes.responses) {
-      const std::string head = encode(response->head);
-      database_->execute("INSERT OR REPLACE INTO responses VALUES ($1, $2, $3)",
-                         {number(id), Blob{head}, Blob{response->body}});
-    }
-    for (const OperationId id : writes.erased_responses) {
-      database_->execute("DELETE FROM responses WHERE operation = $1", {number(id)});
-    }
     for (const Event& event : writes.events) {
       run("INSERT INTO events VALUES ($1, $2, $3, $4)", columns(event, encode(event)));
     }
@@ -101,6 +95,7 @@ class SqliteStore final : public Store {
         fmt::format("SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {2} $4 ORDER BY +id {3}",
                     source, column, beyond, order);
 
+    journal_->file();
     const std::int64_t after = cursor.start();
     const std::int64_t step = cursor.is_newest_first ? -1 : 1;
     IdScan scan;
@@ -118,10 +113,11 @@ class SqliteStore final : public Store {
     return scan;
   }
 
-  Sql& sql() override { return *database_; }
+  Sql& sql() override { return *journal_; }
 
   void commit(const Header& header) override {
-    if (database_->has_written() || header.differs_from(header_)) {
+    journal_->store();
+    if (journal_->has_written() || header.differs_from(header_)) {
       keys_->advance(number(header.last.operation));
       write_header(*database_, header);
     }
@@ -137,10 +133,12 @@ class SqliteStore final : public Store {
   }
 
   Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) override try {
-    if (copier_) {
-      return Error{"another backup is being made"};
+    if (!last_copy_.expired()) {
+      return Error{"another backup is being made or downloaded"};
     }
     auto copy = std::make_shared<Copy>();
+    last_copy_ = copy;
+    copier_.reset();
     copier_ = std::make_unique<Copier>(*database_, folder, copy);
     return copy;
   } catch (const StoreError& error) {
@@ -150,11 +148,13 @@ class SqliteStore final : public Store {
   void reopen() override {
     copier_.reset();
     keys_.reset();
+    journal_.reset();
     database_.reset();
     connect();
   }
 
   bool tidy() override {
+    journal_->wipe();
     keys_->advance(number(header_.last.operation), 256);
     const bool has_waste = database_->integer("PRAGMA freelist_count") > spare_pages;
     if (has_waste) {
@@ -172,6 +172,10 @@ class SqliteStore final : public Store {
     // Copying the log into the file writes them again.
     database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
     header_ = load_header(*database_);
+    journal_ = std::make_unique<Journal>(*database_);
+    database_->execute("BEGIN");
+    journal_->file();
+    database_->execute("COMMIT");
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
   }
 
@@ -179,46 +183,63 @@ class SqliteStore final : public Store {
     database_->run(statement, values, nullptr);
   }
 
+  void load_holds(const FenceName& fence, Time now, Loaded& loaded) {
+    std::vector<Hold> holds;
+    database_->query("SELECT * FROM holds WHERE fence = $1 AND held_until > $2",
+                     {fence.text, ticks(now)},
+                     [&](const Row& row) { holds.push_back(read_hold(row)); });
+    journal_->amend(holds, fence, now);
+    std::ranges::move(holds, std::back_inserter(loaded.holds));
+  }
+
   bool load_operation(std::int64_t id, Loaded& loaded) {
     const std::size_t before = loaded.operations.size();
-    database_->query("SELECT record FROM operations WHERE id = $1", {id}, [&](const Row& row) {
+    const auto keep = [&](const Row& row) {
       loaded.operations.push_back(decode<Operation>(row.bytes(0)));
-    });
+    };
+    if (!journal_->find_operation(id, keep)) {
+      database_->query("SELECT record FROM operations WHERE id = $1", {id}, keep);
+    }
     return loaded.operations.size() > before;
   }
 
-  void write_operations(const Writes& writes) {
+  void add_to_journal(const Writes& writes) {
+    using Change = Journal::Change;
     for (const Operation* const operation : writes.new_operations) {
-      run("INSERT INTO operations (id, state, due_at, probe_at, record, key_hash, key, fence)"
-          " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
-          columns(*operation, encode(*operation)));
+      journal_->add(Change::new_operation, columns(*operation, encode(*operation)));
       if (operation->key) {
         keys_->add(operation->key_hash.brief(), number(operation->id));
       }
     }
     for (const Operation* const operation : writes.changed_operations) {
-      const std::string record = encode(*operation);
-      const auto values = columns(*operation, record);
-      run("UPDATE operations SET state = $2, due_at = $3, probe_at = $4, record = $5 WHERE id = $1",
-          std::span(values).first(5));
+      journal_->add(Change::changed_operation, columns(*operation, encode(*operation)));
     }
+    for (const auto& [id, response] : writes.responses) {
+      const std::string head = encode(response->head);
+      journal_->add(Change::response,
+                    std::array<Value, 3>{number(id), Blob{head}, Blob{response->body}});
+    }
+    for (const Hold& hold : writes.erased_holds) {
+      journal_->add(Change::erased_hold, columns(hold));
+    }
+    for (const Hold& hold : writes.new_holds) {
+      journal_->add(Change::new_hold, columns(hold));
+    }
+  }
+
+  void erase_operations(const Writes& writes) {
     for (const Operation& operation : writes.erased_operations) {
-      database_->execute("DELETE FROM operations WHERE id = $1", {number(operation.id)});
+      sql().execute("DELETE FROM operations WHERE id = $1", {number(operation.id)});
       if (operation.key) {
         keys_->remove(operation.key_hash.brief(), number(operation.id));
       }
     }
+    for (const OperationId id : writes.erased_responses) {
+      sql().execute("DELETE FROM responses WHERE operation = $1", {number(id)});
+    }
   }
 
   void write_fences(const Writes& writes) {
-    for (const Hold& hold : writes.erased_holds) {
-      run("DELETE FROM holds WHERE fence = $1 AND held_until = $2 AND operation = $3 AND token = "
-          "$4",
-          columns(hold));
-    }
-    for (const Hold& hold : writes.new_holds) {
-      run("INSERT INTO holds VALUES ($1, $2, $3, $4)", columns(hold));
-    }
     for (const Fence* const fence : writes.fences) {
       run("INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
           " VALUES ($1, $2, $3, $4, $5, $6)",
@@ -232,8 +253,10 @@ class SqliteStore final : public Store {
   Options options_;
   net::File lock_;  // closed last: closing any descriptor of the file drops SQLite's own locks
   std::unique_ptr<Database> database_;
+  std::unique_ptr<Journal> journal_;
   std::unique_ptr<KeyIndex> keys_;
   std::unique_ptr<Copier> copier_;
+  std::weak_ptr<Copy> last_copy_;  // each takes as much disk as the ledger
   Header header_;
   Time boot_time_;
   bool is_vacuuming_ = false;

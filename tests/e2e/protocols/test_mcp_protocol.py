@@ -94,6 +94,15 @@ def test_a_malformed_key_does_not_pass_for_none(node, upstream):
     assert not upstream.requests
 
 
+def test_a_call_is_complete_at_a_large_event_too(node, upstream):
+    held = upstream.hold()
+    client = node.begin("POST", "/mcp", tool_call(1))
+    large = {**answer_to(1), "result": {"text": "x" * 1_000_000}}
+    held.send(response_bytes(200, chunked(event(large)), STREAM))
+    assert messages_in(client.response().body) == [large]
+    assert messages_in(node.post("/mcp", tool_call(1)).body) == [large]
+
+
 def test_a_call_is_complete_at_its_answers_event_though_the_stream_stays_open(node, upstream):
     held = upstream.hold()
     client = node.begin("POST", "/mcp", tool_call(1))

@@ -38,6 +38,11 @@ def test_the_command_line_verifies_the_api(node, ca):
     assert distrustful.returncode == 1 and "issuer" in distrustful.stderr
 
 
+def test_the_command_line_suggests_https(node):
+    plain = node.run("health", "--api", node.api.url.replace("https:", "http:"))
+    assert plain.returncode == 1 and "https:// URL" in plain.stderr
+
+
 def test_the_upstream_and_its_redirects_know_of_tls(node, upstream):
     upstream.answer(201, "", {"Location": f"{upstream.url}/orders/7"})
     assert node.post("/orders", key="k")["Location"] == f"{node.url}/orders/7"

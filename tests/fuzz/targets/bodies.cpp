@@ -25,7 +25,8 @@ Request post(std::string_view media_type, std::string_view body, const Routes& r
 Digest fingerprint_of(std::string_view media_type, std::string_view body) {
   const Routes routes;
   const Request request = post(media_type, body, routes);
-  return fingerprint(request, digest_of(make_body_hasher(request.head.headers), {body}));
+  return fingerprint(request,
+                     [&] { return digest_of(make_body_hasher(request.head.headers), {body}); });
 }
 
 long double value_of(std::string_view number) {

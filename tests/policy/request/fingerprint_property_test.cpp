@@ -29,7 +29,7 @@ Digest fingerprint_of(const Spelled& body, Dice& dice) {
     hasher->append(piece);
     rest.remove_prefix(piece.size());
   }
-  return fingerprint(request, hasher->finish());
+  return fingerprint(request, [&] { return hasher->finish(); });
 }
 
 void expect_one_fingerprint_for_each_value(Spelled (*draw)(Dice&)) {

@@ -23,7 +23,7 @@ Digest body_digest(const Sample& sample, std::size_t piece_size = std::string_vi
 
 Digest fingerprint_of(const Sample& sample, const Route& route = {}) {
   const Routes routes = orders_route(route);
-  return fingerprint(request_of(sample, routes), body_digest(sample));
+  return fingerprint(request_of(sample, routes), [&] { return body_digest(sample); });
 }
 
 auto compared_with(const Sample& first, const Route& route = {}) {

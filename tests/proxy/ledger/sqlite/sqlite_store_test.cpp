@@ -6,6 +6,7 @@
 #include <random>
 #include <sstream>
 
+#include "proxy/ledger/commands/backup.hpp"
 #include "proxy/ledger/sqlite/database.hpp"
 #include "tests/support/ledger_story.hpp"
 
@@ -158,6 +159,26 @@ TEST_F(SqliteLedger, GivesTheRoomOfExpiredResponsesBackWhileItRuns) {
   pass(route.keep_response);
   pass(1min);
   EXPECT_LT(std::filesystem::file_size(path()), 2 * mib);
+}
+
+TEST_F(SqliteLedger, LeavesNoCopyOfAnExpiredResponseInItsJournal) {
+  for (int key = 0; key < 20; ++key) {
+    complete({.key = std::to_string(key)}, "card ending 4242");
+  }
+  pass(route.keep_response);
+  pass(1min);
+  shut();
+  EXPECT_EQ(file_bytes().find("card ending"), std::string::npos);
+}
+
+TEST_F(SqliteLedger, MakesNoBackupWhileTheLastIsStillHeld) {
+  const std::filesystem::path folder = path().parent_path();
+  auto copy = must(ask(ledger::start_copy, folder));
+  while (!must(ask(ledger::continue_copy, copy))) {
+  }
+  EXPECT_EQ(code_of(ask(ledger::start_copy, folder)), "conflict");
+  copy.reset();
+  EXPECT_EQ(code_of(ask(ledger::start_copy, folder)), "ok");
 }
 
 TEST_F(SqliteLedger, IsForOneNodeAndItsOwnerOnly) {
