@@ -156,10 +156,11 @@ void prepare_ledger(Database& database) {
   if (!has_log) {
     throw StoreError("SQLite cannot keep a write-ahead log here");
   }
+  // Writes wait for a checkpoint, so each is kept short.
   database.script(
-      "PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = "
-      "FAST;"
-      "PRAGMA temp_store = MEMORY");
+      "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 300;"
+      " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
+      " PRAGMA temp_store = MEMORY");
 }
 
 }  // namespace picket::ledger::sqlite

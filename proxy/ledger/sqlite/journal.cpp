@@ -13,8 +13,8 @@
 namespace picket::ledger::sqlite {
 namespace {
 
-/// About five hundred small writes. Filing them takes a few milliseconds.
-constexpr std::size_t most_unfiled = 512 * kib;
+/// About 130 small writes. More would save a little CPU, but make the slowest writes slower.
+constexpr std::size_t most_unfiled = 128 * kib;
 /// A larger row is not worth writing twice.
 constexpr std::size_t largest_row = 16 * kib;
 

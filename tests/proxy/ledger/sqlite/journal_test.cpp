@@ -150,9 +150,9 @@ TEST_F(SqliteJournal, StaysSmall) {
   for (int step = 0; step < 300; ++step) {
     put_response(1, std::string(10 * kib, 'x'));
     commit();
-    ASSERT_LE(stored(), static_cast<std::int64_t>(512 * kib));
+    ASSERT_LE(stored(), static_cast<std::int64_t>(128 * kib));
   }
-  EXPECT_LE(database.integer("SELECT count(*) FROM journal"), 132);
+  EXPECT_LE(database.integer("SELECT count(*) FROM journal"), 33);
 }
 
 TEST_F(SqliteJournal, KeepsItsEncoding) {
