@@ -70,7 +70,7 @@ TEST(PlantedFault, NoRecheckAfterAWaitIsCaught) {
 }
 
 TEST(PlantedFault, NoSyncIsCaught) {
-  expect_caught("--plant no_sync --seeds 100",
+  expect_caught("--plant no_sync --seeds 300",
                 {"issued_token_fell", "result_forgotten", "key_applied_twice"});
 }
 

@@ -118,6 +118,9 @@ class FaultyStore final : public ledger::Store {
   }
   ledger::Sql& sql() override { return real_->sql(); }
   bool tidy() override { return real_->tidy(); }
+  Result<std::shared_ptr<ledger::Copy>> start_copy(const std::filesystem::path& folder) override {
+    return real_->start_copy(folder);
+  }
   bool is_shared() const override { return real_->is_shared(); }
   void announce(std::span<const Topic> topics) override { real_->announce(topics); }
 

@@ -16,7 +16,6 @@ namespace picket::test {
 namespace {
 
 using ledger::Blob;
-using ledger::Row;
 using ledger::Value;
 using ledger::sqlite::Journal;
 using Change = Journal::Change;
@@ -70,11 +69,11 @@ class SqliteJournal : public testing::Test {
   static Rows tables(ledger::Sql& sql) {
     Rows found;
     sql.query("SELECT id, record FROM operations", {},
-              [&](const Row& row) { found.operations[row.integer(0)] = row.bytes(1); });
+              [&](const ledger::Row& row) { found.operations[row.integer(0)] = row.bytes(1); });
     sql.query("SELECT operation, body FROM responses", {},
-              [&](const Row& row) { found.responses[row.integer(0)] = row.bytes(1); });
+              [&](const ledger::Row& row) { found.responses[row.integer(0)] = row.bytes(1); });
     sql.query("SELECT * FROM holds", {},
-              [&](const Row& row) { found.holds.insert(ledger::read_hold(row)); });
+              [&](const ledger::Row& row) { found.holds.insert(ledger::read_hold(row)); });
     return found;
   }
 
@@ -82,8 +81,10 @@ class SqliteJournal : public testing::Test {
   Rows seen() {
     Rows found = tables(database);
     for (std::int64_t id = 0; id < ids; ++id) {
-      journal->find_operation(id, [&](const Row& row) { found.operations[id] = row.bytes(0); });
-      journal->find_response(id, [&](const Row& row) { found.responses[id] = row.bytes(2); });
+      journal->find_operation(id,
+                              [&](const ledger::Row& row) { found.operations[id] = row.bytes(0); });
+      journal->find_response(id,
+                             [&](const ledger::Row& row) { found.responses[id] = row.bytes(2); });
     }
     const std::set<Hold> filed = std::exchange(found.holds, {});
     for (const FenceName& fence : fences) {
@@ -113,7 +114,9 @@ class SqliteJournal : public testing::Test {
 
 TEST_F(SqliteJournal, GivesTheLatestRowsThroughCommitsCrashesAndFiling) {
   std::mt19937 random(1);
-  const auto below = [&](std::int64_t limit) { return std::int64_t{1} * (random() >> 1U) % limit; };
+  const auto below = [&](std::int64_t limit) {
+    return static_cast<std::int64_t>(random()) % limit;
+  };
   for (int step = 0; step < 3000; ++step) {
     const auto size = static_cast<std::size_t>(below(below(50) == 0 ? 30'000 : 900));
     const std::string bytes = std::to_string(step) + std::string(size, '\0');
@@ -165,7 +168,7 @@ TEST_F(SqliteJournal, KeepsItsEncoding) {
   commit();
   std::string hex;
   database.query("SELECT hex(substr(bytes, 1, journal_bytes)) FROM journal, ledger", {},
-                 [&](const Row& row) { hex = row.bytes(0); });
+                 [&](const ledger::Row& row) { hex = row.bytes(0); });
   EXPECT_EQ(hex,
             "0001010209696E5F666C696768740000030172000000"
             "0101010209696E5F666C696768740000030173000000"
