@@ -16,7 +16,7 @@ class EventStream {
 
   void read(std::string_view piece, const EachEvent& each_event);
   /// Of the event that has begun.
-  std::size_t pending_bytes() const { return line_.size() + data_.size(); }
+  std::size_t pending_bytes() const { return is_skipping_ ? 0 : line_.size() + data_.size(); }
   bool has_skipped() const { return has_skipped_; }
 
  private:

@@ -15,8 +15,10 @@
 namespace picket::ledger::sqlite {
 namespace {
 
-/// Free pages are reused first, so a few are worth keeping.
+/// Free pages are reused first, so a few are worth keeping, and more while operations arrive.
 constexpr std::int64_t spare_pages = 256;
+constexpr std::int64_t spare_pages_when_busy = 4096;
+constexpr Duration quiet_time = std::chrono::seconds(2);
 
 /// One page of a list looks into so many buckets, which is about eight million operations.
 constexpr int most_buckets = 16'384;
@@ -122,6 +124,9 @@ class SqliteStore final : public Store {
       write_header(*database_, header);
     }
     database_->execute("COMMIT");
+    if (header.last.operation != header_.last.operation) {
+      busy_until_ = options_.boot_clock() + quiet_time;
+    }
     header_ = header;
     if (copier_ && !copier_->advance()) {
       copier_.reset();
@@ -156,7 +161,9 @@ class SqliteStore final : public Store {
   bool tidy() override {
     journal_->wipe();
     keys_->advance(number(header_.last.operation), 256);
-    const bool has_waste = database_->integer("PRAGMA freelist_count") > spare_pages;
+    const std::int64_t spare =
+        options_.boot_clock() < busy_until_ ? spare_pages_when_busy : spare_pages;
+    const bool has_waste = database_->integer("PRAGMA freelist_count") > spare;
     if (has_waste) {
       database_->execute("PRAGMA incremental_vacuum(128)");
     }
@@ -259,6 +266,7 @@ class SqliteStore final : public Store {
   std::weak_ptr<Copy> last_copy_;  // each takes as much disk as the ledger
   Header header_;
   Time boot_time_;
+  Duration busy_until_{};  // by the boot clock
   bool is_vacuuming_ = false;
   bool has_vacuumed_ = false;
 };

@@ -161,6 +161,18 @@ TEST_F(SqliteLedger, GivesTheRoomOfExpiredResponsesBackWhileItRuns) {
   EXPECT_LT(std::filesystem::file_size(path()), 2 * mib);
 }
 
+TEST_F(SqliteLedger, KeepsFreePagesForAsLongAsOperationsArrive) {
+  complete({.key = "large"}, std::string(4 * mib, 'x'));
+  pass(route.keep_response - 1s);
+  complete({.key = "small"});
+  pass(1s);
+  EXPECT_EQ(count_rows("responses"), 1);
+  EXPECT_GT(std::filesystem::file_size(path()), 4 * mib);
+
+  pass(1min);
+  EXPECT_LT(std::filesystem::file_size(path()), 2 * mib);
+}
+
 TEST_F(SqliteLedger, LeavesNoCopyOfAnExpiredResponseInItsJournal) {
   for (int key = 0; key < 20; ++key) {
     complete({.key = std::to_string(key)}, "card ending 4242");
