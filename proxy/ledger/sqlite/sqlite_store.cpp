@@ -182,6 +182,7 @@ class SqliteStore final : public Store {
     journal_ = std::make_unique<Journal>(*database_);
     database_->execute("BEGIN");
     journal_->file();
+    journal_->wipe();
     database_->execute("COMMIT");
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
   }
