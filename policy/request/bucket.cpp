@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "policy/base/percent.hpp"
-
 namespace picket {
 namespace {
 

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr Duration upkeep_interval = 1s;
 constexpr Duration recovery_interval = 250ms;
 
-/// Rows. Each slice makes a SQLite ledger file its journal, so small ones would cost more.
+/// The rows that one turn of upkeep may remove, besides two for each command of its batch.
 constexpr std::size_t upkeep_slice = 512;
 
 /// A batch ends early at this many bytes of responses, which it holds in memory.

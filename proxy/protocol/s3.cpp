@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "policy/base/percent.hpp"
 #include "policy/problem.hpp"
 #include "policy/request/bucket.hpp"
 #include "policy/request/fingerprint.hpp"

@@ -97,17 +97,16 @@ class SqliteStore final : public Store {
         fmt::format("SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {2} $4 ORDER BY +id {3}",
                     source, column, beyond, order);
 
-    journal_->file();
     const std::int64_t after = cursor.start();
     const std::int64_t step = cursor.is_newest_first ? -1 : 1;
     IdScan scan;
-    auto bucket = database_->integer(next_bucket, {after >> bucket_bits});
+    auto bucket = sql().integer(next_bucket, {after >> bucket_bits});
     for (int seen = 0; bucket && seen < most_buckets && scan.ids.size() < limit; ++seen) {
-      database_->query(in_bucket, {*bucket, range.from, range.below, after},
-                       [&](const Row& row) { scan.ids.push_back(row.integer(0)); });
+      sql().query(in_bucket, {*bucket, range.from, range.below, after},
+                  [&](const Row& row) { scan.ids.push_back(row.integer(0)); });
       scan.next =
           cursor.is_newest_first ? *bucket << bucket_bits : ((*bucket + 1) << bucket_bits) - 1;
-      bucket = database_->integer(next_bucket, {*bucket + step});
+      bucket = sql().integer(next_bucket, {*bucket + step});
     }
     if (!bucket) {
       scan.next.reset();
@@ -143,7 +142,6 @@ class SqliteStore final : public Store {
     }
     auto copy = std::make_shared<Copy>();
     last_copy_ = copy;
-    copier_.reset();
     copier_ = std::make_unique<Copier>(*database_, folder, copy);
     return copy;
   } catch (const StoreError& error) {
