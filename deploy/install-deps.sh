@@ -29,6 +29,7 @@ libpq-dev program pg_config
 libpugixml-dev header pugixml.hpp
 libcli11-dev header CLI/CLI.hpp
 libfmt-dev header fmt/core.h
+nlohmann-json3-dev header nlohmann/json.hpp
 libsqlite3-dev header sqlite3.h
 libssl-dev header openssl/ssl.h
 libmimalloc-dev header mimalloc.h

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/request/request.hpp"
+#include "policy/routing/request.hpp"
 
 namespace picket {
 namespace {

@@ -8,9 +8,9 @@
 #include <string_view>
 
 #include "policy/base/digest.hpp"
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/refusal.hpp"
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 
 namespace picket {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/refusal.hpp"
 
 namespace picket {

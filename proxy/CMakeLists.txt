@@ -7,8 +7,8 @@ embed_assets("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" "${CMAKE_CURRENT_SOURCE_DI
 add_library(picket_proxy STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
 target_link_libraries(picket_proxy
   PUBLIC picket_policy Threads::Threads
-  PRIVATE Boost::headers Boost::url CLI11::CLI11 OpenSSL::SSL PkgConfig::Codings
-          PostgreSQL::PostgreSQL pugixml::pugixml SQLite::SQLite3 tomlplusplus::tomlplusplus)
+  PRIVATE Boost::headers Boost::url CLI11::CLI11 OpenSSL::SSL
+          PostgreSQL::PostgreSQL SQLite::SQLite3 tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
 
 set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

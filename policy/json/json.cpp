@@ -1,134 +1,59 @@
 #include "policy/json/json.hpp"
 
-#include "policy/base/text.hpp"
-#include "policy/json/number.hpp"
-#include "policy/json/tape.hpp"
-#include "policy/json/writer.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
 
 namespace picket {
 namespace {
 
-using Index = JsonTape::Index;
-using Kind = Json::Kind;
-
-std::optional<Index> step_into(const JsonTape& tape, Index parent, std::string_view step) {
-  const Kind kind = tape.nodes[parent].kind;
-  const bool has_leading_zero = step.size() > 1 && step.front() == '0';
-  const auto wanted = has_leading_zero ? std::nullopt : parse_decimal(step);
-  std::uint64_t position = 0;
-  for (Index child = parent + 1; child < tape.nodes[parent].next; child = tape.nodes[child].next) {
-    if (kind == Kind::object ? tape.name(child) == step : position++ == wanted) {
-      return child;
-    }
-  }
-  return std::nullopt;
+bool has_raw(const Json& json) {
+  return json.is_binary() ||
+         (json.is_structured() && std::any_of(json.begin(), json.end(), has_raw));
 }
 
-/// Writes a value out again. Its recursion is bounded by Json::max_depth.
-struct Printer {
-  const JsonTape& tape;
-  bool is_canonical = false;
-  std::vector<Index> ignored;
-  JsonWriter out;
-
-  bool is_ignored(Index index) const { return std::ranges::count(ignored, index) > 0; }
-
-  void print(Index index) {
-    if (is_ignored(index)) {
-      out.null();
-      return;
-    }
-    const std::string_view text = tape.text(index);
-    switch (tape.nodes[index].kind) {
-      case Kind::null:
-      case Kind::boolean:
-        out.raw(text);
-        break;
-      case Kind::number:
-        out.raw(is_canonical ? canonical_number(text) : std::string(text));
-        break;
-      case Kind::string:
-        out.value(text);
-        break;
-      case Kind::array:
-        out.begin_array();
-        for (const Index element : tape.children(index)) {
-          print(element);
-        }
-        out.end_array();
-        break;
-      case Kind::object:
-        print_object(index);
-        break;
-    }
-  }
-
-  void print_object(Index object) {
-    out.begin_object();
-    for (const Index member : is_canonical ? tape.members_by_name(object) : tape.children(object)) {
-      if (!is_ignored(member)) {
-        out.key(tape.name(member));
-        print(member);
+void append(std::string& text, const Json& json) {
+  if (json.is_binary()) {
+    text.append(json.get_binary().begin(), json.get_binary().end());
+  } else if (!has_raw(json)) {
+    text += json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  } else {
+    text += json.is_object() ? '{' : '[';
+    for (auto each = json.begin(); each != json.end(); ++each) {
+      if (json.is_object()) {
+        append(text, each.key());
+        text += ':';
       }
+      append(text, *each);
+      text += ',';
     }
-    out.end_object();
+    text.back() = json.is_object() ? '}' : ']';
   }
-};
+}
 
 }  // namespace
 
-Kind Json::kind() const { return tape_->nodes[index_].kind; }
-std::string_view Json::text() const { return tape_->text(index_); }
-std::string_view Json::name() const { return tape_->name(index_); }
-
-std::vector<Json> Json::children() const {
-  std::vector<Json> values;
-  for (const Index child : tape_->children(index_)) {
-    values.push_back(Json(tape_, child));
-  }
-  return values;
+Json raw(std::string_view text) {
+  return text.empty() ? Json() : Json::binary({text.begin(), text.end()});
 }
 
-std::optional<Json> Json::member(std::string_view name) const {
-  const auto found = kind() == Kind::object ? step_into(*tape_, index_, name) : std::nullopt;
-  return found ? std::optional(Json(tape_, *found)) : std::nullopt;
-}
-
-std::optional<Json> Json::at(const JsonPointer& pointer) const {
-  Index index = index_;
-  for (const std::string& step : pointer.steps) {
-    const auto child = step_into(*tape_, index, step);
-    if (!child) {
-      return std::nullopt;
-    }
-    index = *child;
-  }
-  return Json(tape_, index);
-}
-
-std::optional<std::string> Json::scalar() const {
-  if (kind() == Kind::number) {
-    return canonical_number(text());
-  }
-  return kind() == Kind::string ? std::optional(std::string(text())) : std::nullopt;
-}
-
-std::string Json::dump() const {
-  Printer printer{.tape = *tape_};
-  printer.print(index_);
-  return printer.out.take();
-}
-
-std::string Json::canonical(std::span<const JsonPointer> ignored) const {
-  Printer printer{.tape = *tape_, .is_canonical = true};
-  printer.out.reserve(index_ == 0 ? tape_->characters.size() + 6 * tape_->nodes.size() : 0);
-  for (const JsonPointer& pointer : ignored) {
-    if (const auto value = at(pointer)) {
-      printer.ignored.push_back(value->index_);
+std::string dump(const Json& json) {
+  std::string text;
+  append(text, json);
+  // The library leaves DEL and the C1 controls as they are, and terminals act on those.
+  std::string safe;
+  safe.reserve(text.size());
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte == 0x7f || (byte >= 0x80 && byte < 0xa0 && safe.ends_with('\xc2'))) {
+      safe.resize(safe.size() - (byte == 0x7f ? 0 : 1));
+      safe += fmt::format("\\u{:04x}", byte);
+    } else {
+      safe += c;
     }
   }
-  printer.print(index_);
-  return printer.out.take();
+  return safe;
 }
 
 }  // namespace picket

@@ -1,62 +1,20 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <span>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
-#include <vector>
-
-#include "policy/base/result.hpp"
-#include "policy/json/pointer.hpp"
 
 namespace picket {
 
-struct JsonTape;
+/// JSON that picket owns. What it only carries or compares is read by ExactJson and stays text, as
+/// this tree rounds long numbers and keeps the last of a repeated member.
+using Json = nlohmann::ordered_json;
 
-/// A read-only JSON value whose numbers keep their digits: Boost.JSON does the parsing, but its
-/// own tree would round them. Copies share the document, and keep it alive.
-class Json {
- public:
-  enum class Kind : std::uint8_t { null, boolean, number, string, array, object };
+/// A node that `dump` prints as it stands; null for no text. `text` must be valid JSON.
+Json raw(std::string_view text);
 
-  static constexpr std::size_t max_depth = 512;
-
-  /// Fails on invalid JSON, and on JSON that readers may disagree about: a repeated member, or
-  /// nesting beyond `max_depth`. Of the text, the error quotes only such a member's name.
-  static Result<Json> parse(std::string_view text);
-
-  Kind kind() const;
-
-  /// A string's content, a number's digits, or the word true, false or null.
-  std::string_view text() const;
-
-  /// The name under which this value stands in its object.
-  std::string_view name() const;
-
-  /// An array's elements or an object's members, in their order.
-  std::vector<Json> children() const;
-
-  std::optional<Json> member(std::string_view name) const;
-  std::optional<Json> at(const JsonPointer& pointer) const;
-
-  /// A string's content or a number's canonical spelling: what a template may take.
-  std::optional<std::string> scalar() const;
-
-  /// Compact JSON, with members in their order and numbers as they were written.
-  std::string dump() const;
-
-  /// JSON that is the same for two values exactly if they are equal. An `ignored` member is left
-  /// out; an `ignored` array element becomes null, so that its neighbours keep their places.
-  std::string canonical(std::span<const JsonPointer> ignored = {}) const;
-
- private:
-  Json(std::shared_ptr<const JsonTape> tape, std::uint32_t index)
-      : tape_(std::move(tape)), index_(index) {}
-
-  std::shared_ptr<const JsonTape> tape_;
-  std::uint32_t index_;
-};
+/// Compact JSON that is safe on a terminal. Use it in place of Json::dump, which knows no raw
+/// nodes, and throws on bytes that are not UTF-8. Here those become U+FFFD.
+std::string dump(const Json& json);
 
 }  // namespace picket

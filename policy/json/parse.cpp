@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "policy/base/text.hpp"
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 #include "policy/json/tape.hpp"
 
 namespace picket {
@@ -16,7 +16,7 @@ using Text = boost::json::string_view;
 /// Receives the library's events. A name, a string or a number can come in parts.
 class TapeBuilder {
  public:
-  using Kind = Json::Kind;
+  using Kind = ExactJson::Kind;
 
   static constexpr std::size_t max_array_size = SIZE_MAX;
   static constexpr std::size_t max_object_size = SIZE_MAX;
@@ -111,7 +111,7 @@ class TapeBuilder {
 
 }  // namespace
 
-Result<Json> Json::parse(std::string_view text) {
+Result<ExactJson> ExactJson::parse(std::string_view text) {
   if (text.size() >= std::numeric_limits<JsonTape::Index>::max()) {
     return Error{"JSON of 4GiB or more"};
   }
@@ -136,7 +136,7 @@ Result<Json> Json::parse(std::string_view text) {
   if (failure || read < text.size()) {
     return Error{fmt::format("invalid JSON at byte {}", read + 1)};
   }
-  return Json(std::move(tape), 0);
+  return ExactJson(std::move(tape), 0);
 }
 
 }  // namespace picket

@@ -6,16 +6,17 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 
 namespace picket {
 
-/// The storage behind Json: all values in document order, each container followed by its contents.
+/// The storage behind ExactJson: all values in document order, each container followed by its
+/// contents.
 struct JsonTape {
   using Index = std::uint32_t;
 
   struct Node {
-    Json::Kind kind;
+    ExactJson::Kind kind;
     Index name_start;  // these three are offsets into `characters`
     Index text_start;
     Index text_end;

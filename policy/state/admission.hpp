@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "policy/access.hpp"
-#include "policy/message.hpp"
-#include "policy/request/intent.hpp"
+#include "policy/message/message.hpp"
+#include "policy/routing/intent.hpp"
 #include "policy/state/probing.hpp"
 #include "policy/state/ruling.hpp"
 

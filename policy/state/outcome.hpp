@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "policy/message.hpp"
-#include "policy/request/route.hpp"
+#include "policy/message/message.hpp"
+#include "policy/routing/route.hpp"
 #include "policy/state/ruling.hpp"
 
 namespace picket {

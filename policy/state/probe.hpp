@@ -5,12 +5,12 @@
 
 #include "policy/base/time.hpp"
 #include "policy/names.hpp"
-#include "policy/request/probe_rule.hpp"
+#include "policy/routing/probe_rule.hpp"
 
 namespace picket {
 
 /// What a GET of a probe's URL gave.
-struct Sighting {
+struct Observation {
   unsigned status = 0;  // 0 without an answer
   Digest body;          // of JSON, by value
   std::string excerpt;
@@ -25,15 +25,15 @@ constexpr auto spellings(Proof /*tag*/) {
 struct Evidence {
   Proof proof = Proof::no_proof;
   std::string reason;
-  Sighting sighting;
+  Observation observation;
   Time at;
 };
 
 /// An operation's probe, and what it has found.
 struct Probe {
   ProbePlan plan;
-  std::optional<Sighting> before;  // for `changed`
-  std::string spoiled;             // why it can prove nothing any more; empty while it can
+  std::optional<Observation> before;  // for `changed`
+  std::string spoiled;                // why it can prove nothing any more; empty while it can
   std::uint32_t count = 0;
   Time next_at;
   std::optional<Evidence> latest;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 #include "policy/state/resolution.hpp"
 
 namespace picket {
@@ -17,8 +17,8 @@ constexpr std::size_t most_excerpt_bytes = 1024;
 bool is_found(unsigned status) { return status / 100 == 2; }
 bool is_absent(unsigned status) { return status == 404 || status == 410; }
 
-Sighting sighting_of(const Response& response) {
-  const auto json = Json::parse(response.body);
+Observation observation_of(const Response& response) {
+  const auto json = ExactJson::parse(response.body);
   return {response.head.status, sha256(json ? json->canonical() : response.body),
           std::string(shorten(response.body, most_excerpt_bytes))};
 }
@@ -37,11 +37,11 @@ std::optional<std::string> why_no_proof(const Result<Response>& answer) {
 }
 
 Evidence compare_values(const ProbePlan& plan, std::string_view body) {
-  const auto json = Json::parse(body);
+  const auto json = ExactJson::parse(body);
   for (const auto& [text, wanted] : plan.match) {
     const auto pointer = JsonPointer::parse(text);
     const auto value = json && pointer ? json->at(*pointer) : std::nullopt;
-    const bool is_boolean = value && value->kind() == Json::Kind::boolean;
+    const bool is_boolean = value && value->kind() == ExactJson::Kind::boolean;
     if (!value || (is_boolean ? value->text() != wanted : value->scalar() != wanted)) {
       return {Proof::nothing, fmt::format("{} does not hold {}", text, quote(wanted))};
     }
@@ -49,7 +49,7 @@ Evidence compare_values(const ProbePlan& plan, std::string_view body) {
   return {Proof::applied, "each pointer holds its value"};
 }
 
-Evidence compare_states(const Sighting& before, const Sighting& now) {
+Evidence compare_states(const Observation& before, const Observation& now) {
   if (before.status == now.status && before.body == now.body) {
     return {Proof::nothing, "it is as it was before the write"};
   }
@@ -117,13 +117,13 @@ bool needs_before(const Operation& operation) {
          operation.probe->spoiled.empty() && !operation.has_attempt(State::unknown);
 }
 
-Changes note_before(Operation operation, const std::optional<Sighting>& sighting) {
+Changes note_before(Operation operation, const std::optional<Observation>& observation) {
   if (!needs_before(operation)) {
     return {};
   }
   Probe& probe = known(operation.probe);
-  probe.before = sighting;
-  probe.spoiled = sighting ? "" : "the upstream did not show its state before the write";
+  probe.before = observation;
+  probe.spoiled = observation ? "" : "the upstream did not show its state before the write";
   return {.operations = {std::move(operation)}};
 }
 
@@ -148,12 +148,12 @@ Changes begin_probe(Operation operation, Time now) {
   return {.operations = {std::move(operation)}};
 }
 
-std::optional<Sighting> sight(const Result<Response>& answer) {
-  return why_no_proof(answer) ? std::nullopt : std::optional(sighting_of(*answer));
+std::optional<Observation> observe(const Result<Response>& answer) {
+  return why_no_proof(answer) ? std::nullopt : std::optional(observation_of(*answer));
 }
 
 Evidence weigh(const Probe& probe, const Result<Response>& answer) {
-  const Sighting now = answer ? sighting_of(*answer) : Sighting{};
+  const Observation now = answer ? observation_of(*answer) : Observation{};
   Evidence evidence;
   if (auto reason = why_no_proof(answer)) {
     evidence = {Proof::no_proof, std::move(*reason)};
@@ -166,16 +166,16 @@ Evidence weigh(const Probe& probe, const Result<Response>& answer) {
   } else {
     evidence = {Proof::applied, "it exists"};
   }
-  evidence.sighting = now;
+  evidence.observation = now;
   return evidence;
 }
 
-Changes end_probe(Operation operation, const Look& look, Time now) {
-  if (!can_probe(operation) || operation.attempts.back().id != look.ticket.attempt) {
+Changes end_probe(Operation operation, const ProbeResult& result, Time now) {
+  if (!can_probe(operation) || operation.attempts.back().id != result.ticket.attempt) {
     return {};
   }
   Probe& probe = known(operation.probe);
-  Evidence& evidence = probe.latest.emplace(look.evidence);
+  Evidence& evidence = probe.latest.emplace(result.evidence);
   evidence.at = now;
   Resolution resolution{.is_applied = evidence.proof == Proof::applied,
                         .is_by_probe = true,
@@ -183,10 +183,10 @@ Changes end_probe(Operation operation, const Look& look, Time now) {
                         .note = fmt::format("GET {}: {}", probe.plan.target, evidence.reason)};
   if (resolution.is_applied) {
     // The attempts stay open: the write may show before all of it is done.
-    return conclude(std::move(operation), std::move(resolution), look.reply);
+    return conclude(std::move(operation), std::move(resolution), result.reply);
   }
-  if (evidence.proof == Proof::nothing && look.trusts_absence &&
-      settles_at(operation) <= look.began_at) {
+  if (evidence.proof == Proof::nothing && result.trusts_absence &&
+      settles_at(operation) <= result.began_at) {
     for (Attempt& attempt : operation.attempts) {
       attempt.state = State::not_applied;
       attempt.ended_at = now;

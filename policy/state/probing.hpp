@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 #include "policy/state/ruling.hpp"
 
 // Learning from the upstream's own state what an unknown operation did.
@@ -29,7 +29,7 @@ void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& ne
 bool needs_before(const Operation& operation);
 
 /// Records that state; nothing if the upstream did not show it.
-Changes note_before(Operation operation, const std::optional<Sighting>& sighting);
+Changes note_before(Operation operation, const std::optional<Observation>& observation);
 
 bool can_probe(const Operation& operation);
 /// When it is next to be probed in the background.
@@ -38,11 +38,11 @@ Time probe_due_at(const Operation& operation);
 Changes begin_probe(Operation operation, Time now);
 
 /// Nothing for an answer that proves nothing.
-std::optional<Sighting> sight(const Result<Response>& answer);
+std::optional<Observation> observe(const Result<Response>& answer);
 Evidence weigh(const Probe& probe, const Result<Response>& answer);
 
 /// A probe that has been made.
-struct Look {
+struct ProbeResult {
   Ticket ticket;  // the operation, and its latest attempt when the probe began
   Time began_at;
   Evidence evidence;
@@ -51,7 +51,7 @@ struct Look {
 };
 
 /// Keeps the evidence, and resolves the operation if that still proves something.
-Changes end_probe(Operation operation, const Look& look, Time now);
+Changes end_probe(Operation operation, const ProbeResult& result, Time now);
 
 /// The route whose headers the operation's probe carries, as it is now: they may have been renewed.
 /// They never go to another upstream than the one that they are configured for. Null if there is

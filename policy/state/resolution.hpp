@@ -4,7 +4,7 @@
 #include <string>
 
 #include "policy/access.hpp"
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/state/ruling.hpp"
 
 namespace picket {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/refusal.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/fence.hpp"

@@ -24,8 +24,8 @@ std::optional<OperationId> match(std::string_view pattern, std::string_view path
   return parse_operation_id(path.substr(before.size(), path.size() - before.size() - after.size()));
 }
 
-Checked<const Caller*> admit(Audience audience, const Headers& headers,
-                             std::span<const Secret> secrets) {
+Checked<const Caller*> authorize(Audience audience, const Headers& headers,
+                                 std::span<const Secret> secrets) {
   static const Caller nobody{.role = Role::worker};
   if (audience == Audience::anyone || (audience == Audience::visitors && !secrets.empty())) {
     return &nobody;
@@ -98,7 +98,7 @@ Answer Api::dispatch(http::Exchange& client) {
 
   const auto settings = services_.settings.get();
   const auto caller =
-      admit(is_found ? endpoint->audience : Audience::workers, head.headers, settings->secrets);
+      authorize(is_found ? endpoint->audience : Audience::workers, head.headers, settings->secrets);
   if (!caller) {
     co_return caller.error();
   }

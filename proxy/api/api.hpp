@@ -11,7 +11,7 @@ std::vector<Endpoint> endpoints();
 /// The API listener's handler on one loop.
 class Api final : public http::Handler {
  public:
-  Api(gateway::Services& services, http::Pool& pool) : services_(services), pool_(pool) {}
+  Api(Services& services, http::Pool& pool) : services_(services), pool_(pool) {}
 
   Async<> handle(http::Exchange& client) override;
   Async<> reject(http::Exchange& client, Refusal refusal) override;
@@ -19,7 +19,7 @@ class Api final : public http::Handler {
  private:
   Answer dispatch(http::Exchange& client);
 
-  gateway::Services& services_;
+  Services& services_;
   http::Pool& pool_;
   std::vector<Endpoint> endpoints_ = endpoints();
 };

@@ -5,15 +5,15 @@
 #include <string_view>
 
 #include "proxy/api/input.hpp"
-#include "proxy/gateway/services.hpp"
 #include "proxy/http/exchange.hpp"
 #include "proxy/ledger/commands/board.hpp"
+#include "proxy/services/services.hpp"
 
 namespace picket::api {
 
 /// One call whose caller is known and whose body is read.
 struct Call {
-  gateway::Services& services;
+  Services& services;
   http::Pool& pool;
   http::Exchange& client;
   const Caller& caller;

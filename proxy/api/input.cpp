@@ -12,10 +12,10 @@ namespace picket::api {
 
 Input Input::of_body(std::string_view body) {
   Input input;
-  const auto json = Json::parse(body.empty() ? "{}" : body);
+  const auto json = ExactJson::parse(body.empty() ? "{}" : body);
   if (!json) {
     input.problem_ = "the body cannot be read: " + json.error().message;
-  } else if (json->kind() != Json::Kind::object) {
+  } else if (json->kind() != ExactJson::Kind::object) {
     input.problem_ = "the body must be a JSON object";
   } else {
     input.object_ = *json;
@@ -41,10 +41,10 @@ Input Input::of_query(std::string_view query) {
   return bad.problem_ ? bad : of_body(json.end_object().take());
 }
 
-std::optional<Json> Input::take(std::string_view field) {
+std::optional<ExactJson> Input::take(std::string_view field) {
   read_.emplace_back(field);
   auto value = object_ ? object_->member(field) : std::nullopt;
-  return value && value->kind() != Json::Kind::null ? value : std::nullopt;
+  return value && value->kind() != ExactJson::Kind::null ? value : std::nullopt;
 }
 
 void Input::fail(std::string_view field, std::string_view problem) {
@@ -66,7 +66,7 @@ std::optional<std::string> Input::text(std::string_view field, std::size_t most_
   if (!value) {
     return std::nullopt;
   }
-  if (value->kind() != Json::Kind::string || value->text().size() > most_bytes) {
+  if (value->kind() != ExactJson::Kind::string || value->text().size() > most_bytes) {
     fail(field, fmt::format("must be a string of at most {} bytes", most_bytes));
     return std::nullopt;
   }
@@ -125,7 +125,7 @@ std::optional<Input> Input::object(std::string_view field) {
     return std::nullopt;
   }
   constexpr std::size_t most_fields = 256;
-  if (value->kind() != Json::Kind::object || value->children().size() > most_fields) {
+  if (value->kind() != ExactJson::Kind::object || value->children().size() > most_fields) {
     fail(field, fmt::format("must be an object of at most {} members", most_fields));
     return std::nullopt;
   }
@@ -143,7 +143,7 @@ void Input::absorb(const Input& inner) {
 
 std::vector<std::string> Input::fields() const {
   std::vector<std::string> names;
-  for (const Json& member : object_ ? object_->children() : std::vector<Json>()) {
+  for (const ExactJson& member : object_ ? object_->children() : std::vector<ExactJson>()) {
     names.emplace_back(member.name());
   }
   return names;

@@ -8,7 +8,7 @@
 
 #include "policy/base/spelling.hpp"
 #include "policy/base/time.hpp"
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 #include "policy/refusal.hpp"
 
 namespace picket::api {
@@ -55,9 +55,9 @@ class Input {
 
  private:
   Input() = default;
-  std::optional<Json> take(std::string_view field);
+  std::optional<ExactJson> take(std::string_view field);
 
-  std::optional<Json> object_;
+  std::optional<ExactJson> object_;
   std::string path_;  // of an inner object, with a final dot
   std::vector<std::string> read_;
   std::optional<std::string> problem_;

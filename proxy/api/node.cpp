@@ -20,7 +20,7 @@ Answer readiness(Call& call) {
 }
 
 Answer metrics(Call& call) {
-  const gateway::Services& services = call.services;
+  const Services& services = call.services;
   telemetry::Gauges gauges{.waiters = call.ledger().waiters(),
                            .attempts = services.attempts,
                            .spool_bytes = services.spool_space.disk_bytes,

@@ -6,9 +6,9 @@
 
 #include "proxy/api/call.hpp"
 #include "proxy/api/views.hpp"
-#include "proxy/gateway/prober.hpp"
 #include "proxy/ledger/commands/backup.hpp"
 #include "proxy/ledger/sqlite/backup_file.hpp"
+#include "proxy/services/prober.hpp"
 
 namespace picket::api {
 namespace {
@@ -29,7 +29,7 @@ bool is_worth_going_on(const Call& call) {
 
 /// Several of these share one list.
 Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally) {
-  gateway::Prober prober(call.services, call.pool);
+  Prober prober(call.services, call.pool);
   while (!operations.empty() && is_worth_going_on(call)) {
     const OperationId id = operations.back().id;
     operations.pop_back();

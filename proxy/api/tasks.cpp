@@ -1,6 +1,6 @@
 // The calls on tasks and claims.
 
-#include "policy/request/intent.hpp"
+#include "policy/routing/intent.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/api/views.hpp"
 #include "proxy/ledger/commands/claims.hpp"

@@ -84,9 +84,10 @@ void write_resolution(JsonWriter& json, const std::optional<Resolution>& resolut
 }
 
 /// What the upstream showed to picket's own credential is for operators.
-void write_sighting(JsonWriter& json, const Sighting& sighting, const Caller& caller) {
-  json.member("status", only_if(sighting.status != 0, sighting.status))
-      .member("body", only_if(sighting.status != 0 && caller.is_operator(), sighting.excerpt));
+void write_observation(JsonWriter& json, const Observation& observation, const Caller& caller) {
+  json.member("status", only_if(observation.status != 0, observation.status))
+      .member("body",
+              only_if(observation.status != 0 && caller.is_operator(), observation.excerpt));
 }
 
 void write_probe(JsonWriter& json, const Operation& operation, const Caller& caller) {
@@ -107,9 +108,9 @@ void write_probe(JsonWriter& json, const Operation& operation, const Caller& cal
                                  spell(is_spoiled ? Proof::no_proof : latest.proof)))
       .member("reason", if_any(is_spoiled ? probe.spoiled : latest.reason))
       .member("next_at", shown(std::max(due, operation.attempts.back().ended_at)));
-  write_sighting(json, latest.sighting, caller);
+  write_observation(json, latest.observation, caller);
   if (probe.before) {
-    write_sighting(json.key("before").begin_object(), *probe.before, caller);
+    write_observation(json.key("before").begin_object(), *probe.before, caller);
     json.end_object();
   } else {
     json.key("before").null();

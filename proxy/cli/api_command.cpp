@@ -79,7 +79,7 @@ JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments)
       throw UsageError(fmt::format("{}: is not UTF-8", option.name));
     }
     if (type == Field::Type::json) {
-      json.key(name).raw(accept(option.name, Json::parse(*value)).dump());
+      json.key(name).raw(accept(option.name, ExactJson::parse(*value)).dump());
     } else if (type == Field::Type::duration) {
       json.member(name, arguments.duration(option.name, {}).count());
     } else {
@@ -121,7 +121,7 @@ Listing read_list(const Client& client, const std::string& target, std::size_t l
 void print_listing(const Listing& listing) {
   JsonWriter json;
   json.begin_object().key("items").begin_array();
-  for (const Json& item : listing.items) {
+  for (const ExactJson& item : listing.items) {
     json.raw(item.dump());
   }
   json.end_array().member("next",

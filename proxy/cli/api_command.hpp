@@ -36,7 +36,7 @@ JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments)
 std::vector<Option> options_of(const std::vector<Field>& fields);
 
 struct Listing {
-  std::vector<Json> items;
+  std::vector<ExactJson> items;
   std::string next;  // empty at the end
 };
 

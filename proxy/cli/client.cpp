@@ -16,7 +16,7 @@ Reply read_reply(const Response& response) {
   const Headers& headers = response.head.headers;
   Reply reply{.status = response.head.status,
               .code = std::string(headers.get("Picket-Error").value_or(""))};
-  if (const auto json = Json::parse(response.body)) {
+  if (const auto json = ExactJson::parse(response.body)) {
     reply.json = *json;
   }
   if (reply.status >= 300 || (!reply.json && !response.body.empty())) {
@@ -55,10 +55,10 @@ std::vector<Option> with_client_options(std::vector<Option> options, bool has_js
 Client::Client(const Arguments& arguments)
     : api_(accept("--api", config::parse_server_url(
                                arguments.find("--api").value_or("http://127.0.0.1:8081")))),
-      origin_{.address = {api_.host, api_.port}},
+      endpoint_{.address = {api_.host, api_.port}},
       prints_json_(arguments.has("--json")) {
   if (api_.is_tls) {
-    origin_.tls =
+    endpoint_.tls =
         accept("--ca-file", net::TlsContext::for_client(arguments.find("--ca-file").value_or("")));
   }
   // NOLINTNEXTLINE(concurrency-mt-unsafe): never set
@@ -71,7 +71,7 @@ Client::Client(const Arguments& arguments)
 }
 
 http::Fetch Client::get(std::string_view target) const {
-  http::Fetch request{.origin = origin_,
+  http::Fetch request{.endpoint = endpoint_,
                       .head = {.method = "GET", .target = api_.base_path + std::string(target)},
                       .timeout = {std::chrono::seconds(60)},
                       .max_answer = 128 * mib};
@@ -99,7 +99,7 @@ Async<Reply> Client::send(http::Fetch request) {
     if (constexpr std::string_view subject = "the upstream"; cause.starts_with(subject)) {
       cause.replace(0, subject.size(), "the node");
     }
-    if (!request.origin.tls && cause.find("ended before an answer") != std::string::npos) {
+    if (!request.endpoint.tls && cause.find("ended before an answer") != std::string::npos) {
       cause += "; if the node has TLS, give --api an https:// URL";
     }
     co_return Reply{.problem = "no answer from the API: " + cause, .should_retry = true};

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 #include "policy/json/writer.hpp"
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 #include "proxy/cli/command.hpp"
 #include "proxy/http/fetch.hpp"
 
@@ -18,11 +18,11 @@ struct Reply {
   unsigned status = 0;  // 0 without an answer
   std::string code;     // of a refusal
   std::string problem;  // for the user; empty on success
-  std::optional<Json> json;
+  std::optional<ExactJson> json;
   bool should_retry = false;
 
   bool is_ok() const { return problem.empty(); }
-  const Json& body() const {
+  const ExactJson& body() const {
     if (!json) {
       throw std::runtime_error("the answer is not from picket's API");
     }
@@ -50,7 +50,7 @@ class Client {
 
  private:
   Upstream api_;
-  http::Origin origin_;
+  http::Endpoint endpoint_;
   std::optional<std::string> secret_;
   bool prints_json_;
 };

@@ -6,20 +6,20 @@
 #include <map>
 
 #include "policy/base/text.hpp"
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 
 namespace picket::cli {
 namespace {
 
 using Lines = std::vector<std::string>;
-using Value = std::optional<Json>;
+using Value = std::optional<ExactJson>;
 
 /// A container's children, by place and name, with the one from before first in each pair.
 using Pairs = std::map<std::pair<std::size_t, std::string>, std::array<Value, 2>>;
 
-void add_children(Pairs& pairs, const Json& container, std::size_t side) {
-  for (std::size_t index = 0; const Json& child : container.children()) {
-    if (container.kind() == Json::Kind::object) {
+void add_children(Pairs& pairs, const ExactJson& container, std::size_t side) {
+  for (std::size_t index = 0; const ExactJson& child : container.children()) {
+    if (container.kind() == ExactJson::Kind::object) {
       pairs[{0, std::string(child.name())}][side] = child;
     } else {
       pairs[{index, std::to_string(index)}][side] = child;
@@ -28,10 +28,11 @@ void add_children(Pairs& pairs, const Json& container, std::size_t side) {
   }
 }
 
-/// Both are in canonical form. The recursion is bounded by Json::max_depth.
+/// Both are in canonical form. The recursion is bounded by ExactJson::max_depth.
 void compare(const JsonPointer& at, const Value& before, const Value& after, Lines& lines) {
   const bool are_alike = before && after && before->kind() == after->kind();
-  if (are_alike && (before->kind() == Json::Kind::object || before->kind() == Json::Kind::array)) {
+  if (are_alike &&
+      (before->kind() == ExactJson::Kind::object || before->kind() == ExactJson::Kind::array)) {
     Pairs pairs;
     add_children(pairs, *before, 0);
     add_children(pairs, *after, 1);
@@ -72,15 +73,15 @@ Lines compare_text(std::string_view before, std::string_view after) {
 
 Lines differences(std::string_view before, std::string_view after,
                   std::span<const JsonPointer> ignored) {
-  const auto old_json = Json::parse(before);
-  const auto new_json = Json::parse(after);
+  const auto old_json = ExactJson::parse(before);
+  const auto new_json = ExactJson::parse(after);
   if (!old_json || !new_json) {
     return compare_text(before, after);
   }
   const std::string old_text = old_json->canonical(ignored);
   const std::string new_text = new_json->canonical(ignored);
-  const auto old_value = Json::parse(old_text);
-  const auto new_value = Json::parse(new_text);
+  const auto old_value = ExactJson::parse(old_text);
+  const auto new_value = ExactJson::parse(new_text);
   if (!old_value || !new_value) {
     return compare_text(old_text, new_text);
   }

@@ -31,13 +31,13 @@ std::string code(std::string_view text) {
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", printable(text));
 }
 
-std::string ending_of(const Json& finding) {
+std::string ending_of(const ExactJson& finding) {
   const std::string state = text_of(finding, "state");
   if (state == "unknown" || state == "in_flight") {
     return "still unknown";
   }
   const auto resolution = finding.member("resolution");
-  if (!resolution || resolution->kind() == Json::Kind::null) {
+  if (!resolution || resolution->kind() == ExactJson::Kind::null) {
     return "settled by a resend or a late answer";
   }
   const bool is_applied = text_of(*resolution, "outcome") == "applied";
@@ -46,24 +46,24 @@ std::string ending_of(const Json& finding) {
                      !is_applied && state == "completed" ? ", and sent again" : "");
 }
 
-void print_finding(const Json& finding) {
+void print_finding(const ExactJson& finding) {
   const std::string key = text_of(finding, "key");
   fmt::print("- {} at {}: {}, {}. Cause: {}. **{}.**\n", code(text_of(finding, "operation")),
              plain(text_of(finding, "created_at")),
              code(text_of(finding, "method") + ' ' + text_of(finding, "path")),
              key.empty() ? "no key" : "key " + code(key), plain(text_of(finding, "cause")),
              ending_of(finding));
-  const Json resolution = finding.member("resolution").value_or(finding);
+  const ExactJson resolution = finding.member("resolution").value_or(finding);
   if (const std::string note = text_of(resolution, "note"); !note.empty()) {
     const std::string by = text_of(resolution, "by");
     fmt::print("  - Note{}: {}\n", by.empty() ? "" : " by " + code(by), plain(note));
   }
 }
 
-void print_route(const std::string& route, const std::vector<Json>& findings) {
+void print_route(const std::string& route, const std::vector<ExactJson>& findings) {
   std::set<std::string> schemes;
   std::map<std::string, int> endings;
-  for (const Json& finding : findings) {
+  for (const ExactJson& finding : findings) {
     schemes.insert(text_of(finding, "key_scheme"));
     ++endings[ending_of(finding)];
   }
@@ -86,8 +86,8 @@ int findings(const Arguments& arguments) {
     print_listing(listing);
     return 0;
   }
-  std::map<std::string, std::vector<Json>> by_route;
-  for (const Json& finding : listing.items) {
+  std::map<std::string, std::vector<ExactJson>> by_route;
+  for (const ExactJson& finding : listing.items) {
     by_route[text_of(finding, "route")].push_back(finding);
   }
   fmt::print("# Findings\n\n{}\n", by_route.empty()

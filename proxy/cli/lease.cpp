@@ -6,7 +6,8 @@ namespace picket::cli {
 
 using namespace std::chrono_literals;
 
-HeldLease::HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at)
+HeldLease::HeldLease(const Client& client, const ExactJson& claim, Duration ttl,
+                     net::Instant asked_at)
     : client_(client),
       task_(text_of(claim, "task")),
       token_(text_of(claim, "token")),

@@ -10,7 +10,7 @@ namespace picket::cli {
 /// later than it does in the ledger.
 class HeldLease {
  public:
-  HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at);
+  HeldLease(const Client& client, const ExactJson& claim, Duration ttl, net::Instant asked_at);
 
   const std::string& task() const { return task_; }
   const std::string& token() const { return token_; }

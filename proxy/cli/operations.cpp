@@ -28,7 +28,8 @@ std::string_view did_it_land(const std::string& state) {
 }
 
 /// A row for each member that has a value.
-void add_rows(Rows& rows, const Json& object, std::initializer_list<std::string_view> members) {
+void add_rows(Rows& rows, const ExactJson& object,
+              std::initializer_list<std::string_view> members) {
   for (const std::string_view member : members) {
     if (std::string text = text_of(object, member); !text.empty()) {
       rows.push_back({"  " + std::string(member), std::string(shorten(text, 400))});
@@ -36,7 +37,7 @@ void add_rows(Rows& rows, const Json& object, std::initializer_list<std::string_
   }
 }
 
-void print_part(const Json& operation, std::string_view part,
+void print_part(const ExactJson& operation, std::string_view part,
                 std::initializer_list<std::string_view> members) {
   Rows rows;
   if (const auto object = operation.member(part)) {
@@ -48,7 +49,7 @@ void print_part(const Json& operation, std::string_view part,
   }
 }
 
-void print_operation(const Json& operation, const Arguments& arguments) {
+void print_operation(const ExactJson& operation, const Arguments& arguments) {
   const std::string id = printable(text_of(operation, "id"));
   const std::string state = printable(text_of(operation, "state"));
   fmt::print("{} is {}: {}.\n\nrequest\n", id, state, did_it_land(state));

@@ -19,23 +19,23 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
-std::string text_of(const Json& object, std::string_view member) {
+std::string text_of(const ExactJson& object, std::string_view member) {
   const auto value = object.member(member);
-  if (!value || value->kind() == Json::Kind::null) {
+  if (!value || value->kind() == ExactJson::Kind::null) {
     return "";
   }
-  if (value->kind() == Json::Kind::string) {
+  if (value->kind() == ExactJson::Kind::string) {
     return std::string(value->text());
   }
   return value->dump() == "[]" ? "" : value->dump();
 }
 
-std::vector<Json> items_of(const Json& object, std::string_view member) {
+std::vector<ExactJson> items_of(const ExactJson& object, std::string_view member) {
   const auto list = object.member(member);
-  return list ? list->children() : std::vector<Json>();
+  return list ? list->children() : std::vector<ExactJson>();
 }
 
-void print_json(const Json& json) { fmt::print("{}\n", json.dump()); }
+void print_json(const ExactJson& json) { fmt::print("{}\n", json.dump()); }
 
 void print_rows(const std::vector<std::vector<std::string>>& rows) {
   constexpr std::size_t widest = 72;  // a longer cell pushes only its own row out of line
@@ -56,14 +56,14 @@ void print_rows(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-void print_table(std::span<const Json> items, std::span<const std::string_view> members) {
+void print_table(std::span<const ExactJson> items, std::span<const std::string_view> members) {
   std::vector<std::vector<std::string>> rows(1);
   for (const std::string_view member : members) {
     std::string& heading = rows.back().emplace_back(member);
     std::ranges::transform(heading, heading.begin(),
                            [](char c) { return static_cast<char>(std::toupper(c)); });
   }
-  for (const Json& item : items) {
+  for (const ExactJson& item : items) {
     rows.emplace_back();
     for (const std::string_view member : members) {
       const std::string text = text_of(item, member);
@@ -73,9 +73,9 @@ void print_table(std::span<const Json> items, std::span<const std::string_view> 
   print_rows(rows);
 }
 
-void print_members(const Json& object) {
+void print_members(const ExactJson& object) {
   std::vector<std::vector<std::string>> rows;
-  for (const Json& member : object.children()) {
+  for (const ExactJson& member : object.children()) {
     if (std::string text = text_of(object, member.name()); !text.empty()) {
       rows.push_back({std::string(member.name()), std::move(text)});
     }

@@ -198,7 +198,7 @@ class Run {
     return can_come_later ? exit_try_later : exit_failure;
   }
 
-  Launch launch_for(const HeldLease& lease, const Json& claim) const {
+  Launch launch_for(const HeldLease& lease, const ExactJson& claim) const {
     const auto payload = claim.member("payload");
     Launch launch{.command = arguments_.all("COMMAND"),
                   .variables = {{"PICKET_TASK", lease.task()},

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include "policy/json/json.hpp"
+#include "policy/json/exact.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/difference.hpp"
 #include "proxy/cli/process.hpp"
@@ -75,7 +75,7 @@ int twice(const Arguments& arguments) {
   run_handler(arguments.all("COMMAND"), "second");
   const std::string after_two = read_world(world);
 
-  if (!ignored.empty() && !Json::parse(after_two)) {
+  if (!ignored.empty() && !ExactJson::parse(after_two)) {
     log_message("warning: the world is not JSON, so --ignore has no effect");
   }
   if (at_first && differences(*at_first, after_one, ignored).empty()) {

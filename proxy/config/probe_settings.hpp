@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 #include "proxy/config/field.hpp"
 
 namespace picket::config {

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "policy/message.hpp"
-#include "policy/request/request.hpp"
+#include "policy/message/message.hpp"
+#include "policy/routing/request.hpp"
 #include "proxy/config/probe_settings.hpp"
 #include "proxy/config/template_field.hpp"
 #include "proxy/config/url.hpp"

@@ -145,21 +145,21 @@ std::filesystem::path usual_spool_dir() {
 }
 
 /// Routes that trust the same CAs share a context, and so their connections.
-std::vector<http::Origin> origins_of(const Routes& routes, const Field& top) {
-  std::vector<http::Origin> origins;
+std::vector<http::Endpoint> endpoints_of(const Routes& routes, const Field& top) {
+  std::vector<http::Endpoint> endpoints;
   std::map<std::string, net::TlsContext> contexts;
   const auto add = [&](const Route& route) {
-    origins.push_back({.address = {route.upstream.host, route.upstream.port}});
+    endpoints.push_back({.address = {route.upstream.host, route.upstream.port}});
     if (route.upstream.is_tls) {
       if (!contexts.contains(route.ca_file)) {
         contexts.emplace(route.ca_file, top.accept(net::TlsContext::for_client(route.ca_file)));
       }
-      origins.back().tls = contexts.at(route.ca_file);
+      endpoints.back().tls = contexts.at(route.ca_file);
     }
   };
   std::ranges::for_each(routes.listed, add);
   add(routes.defaults);
-  return origins;
+  return endpoints;
 }
 
 }  // namespace
@@ -174,7 +174,7 @@ std::shared_ptr<const Settings> load(const Sources& sources) {
   settings->routes = read_routes(top);
   settings->limits.pause = settings->routes.longest_finite_settle();
   check_exposure(*settings, top);
-  settings->origins = origins_of(settings->routes, top);
+  settings->endpoints = endpoints_of(settings->routes, top);
   return settings;
 }
 

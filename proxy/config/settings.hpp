@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "policy/access.hpp"
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 #include "proxy/http/pool.hpp"
 #include "proxy/ledger/limits.hpp"
 #include "proxy/net/address.hpp"
@@ -33,13 +33,13 @@ struct Settings {
 
   Routes routes;
   std::vector<Secret> secrets;
-  std::vector<http::Origin> origins;  // one for each listed route, and last the defaults'
+  std::vector<http::Endpoint> endpoints;  // one for each listed route, and last the defaults'
 
   /// Where one of `routes` sends its requests.
-  const http::Origin& origin(const Route& route) const {
+  const http::Endpoint& endpoint(const Route& route) const {
     return &route == &routes.defaults
-               ? origins.back()
-               : origins[static_cast<std::size_t>(&route - routes.listed.data())];
+               ? endpoints.back()
+               : endpoints[static_cast<std::size_t>(&route - routes.listed.data())];
   }
 };
 

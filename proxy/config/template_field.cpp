@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policy/request/credential.hpp"
-#include "policy/request/request.hpp"
+#include "policy/routing/credential.hpp"
+#include "policy/routing/request.hpp"
 
 namespace picket::config {
 

@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "policy/base/result.hpp"
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 
 namespace picket::config {
 

@@ -1,7 +1,7 @@
 #include "proxy/gateway/admit.hpp"
 
-#include "proxy/gateway/prober.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
+#include "proxy/services/prober.hpp"
 
 namespace picket::gateway {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "proxy/gateway/forwarding.hpp"
-#include "proxy/gateway/prober.hpp"
 #include "proxy/gateway/recording.hpp"
 #include "proxy/gateway/relay.hpp"
 #include "proxy/http/call.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/probes.hpp"
-#include "proxy/net/aside.hpp"
+#include "proxy/net/offload.hpp"
+#include "proxy/services/prober.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -72,7 +72,7 @@ class Sending {
 
  private:
   void note_upstream_time() {
-    passage_->visit.upstream =
+    passage_->log.upstream =
         std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at_);
   }
 
@@ -85,7 +85,7 @@ class Sending {
     Prober prober(passage_->services, passage_->pool);
     const Result<Response> answer = co_await prober.look(
         *passage_->settings, route_, known(passage_->intent.probe), Prober::longest);
-    const ledger::Before before{report_.ticket.operation, sight(answer)};
+    const ledger::Before before{report_.ticket.operation, observe(answer)};
     const auto recorded = co_await passage_->services.ledger.ask(ledger::record_before, before);
     if (!recorded) {
       give_up_unsent("the ledger failed, so it was not sent");
@@ -95,7 +95,7 @@ class Sending {
   /// Fills in the report.
   Async<> call_upstream() {
     auto connection =
-        co_await passage_->pool.acquire(passage_->origin(), http::Reuse::careful, timeout_);
+        co_await passage_->pool.acquire(passage_->endpoint(), http::Reuse::careful, timeout_);
     if (!connection) {
       give_up_unsent(connection.error().cause);
       co_return;
@@ -105,7 +105,7 @@ class Sending {
       give_up_unsent("this node was out of touch with the ledger for too long to send it");
       co_return;
     }
-    http::Call call(passage_->pool, passage_->origin(), std::move(*connection), head_, framing_,
+    http::Call call(passage_->pool, passage_->endpoint(), std::move(*connection), head_, framing_,
                     body);
     std::optional<Lost> lost = co_await read_answer(call);
     if (lost && lost->kind == Lost::Kind::silence && route_.linger > 0s &&
@@ -147,11 +147,11 @@ class Sending {
       const auto watch = [&] {
         is_whole = passage_->protocol->watch(known(answer_), piece->bytes);
       };
-      if (passage_->protocol->unparsed_bytes() < net::least_aside_bytes) {
+      if (passage_->protocol->unparsed_bytes() < net::least_offloaded_bytes) {
         watch();
       } else {
         const std::function<void()> work = watch;
-        co_await net::run_aside(work);
+        co_await net::offload(work);
       }
       is_last = piece->status == http::Piece::Status::last || (is_whole && !call.framing().size());
       recording_.append(piece->bytes);
@@ -199,12 +199,12 @@ class Sending {
   /// While the attempt is still in flight, so that a retry can learn more.
   void tell_unknown(const std::string& cause) {
     const Report so_far{.ticket = report_.ticket, .state = State::in_flight, .cause = cause};
-    passage_->visit.state = State::in_flight;
+    passage_->log.state = State::in_flight;
     relay_.refuse(outcome_unknown(route_, passage_->intent.key.has_value(), so_far));
   }
 
   void answer() {
-    passage_->visit.state = report_.state;
+    passage_->log.state = report_.state;
     if (has_whole_answer_) {
       relay_.finish();
     } else if (report_.state == State::not_applied) {
@@ -236,8 +236,8 @@ Async<> run_to_end(std::shared_ptr<Sending> sending) { co_await sending->run(); 
 
 Async<> make_attempt(std::shared_ptr<Passage> passage, const Admission& admission,
                      http::Exchange& client) {
-  passage->visit.outcome = telemetry::Outcome::forwarded;
-  passage->visit.operation = admission.ticket.operation;
+  passage->log.outcome = telemetry::Outcome::forwarded;
+  passage->log.operation = admission.ticket.operation;
   const auto sending = std::make_shared<Sending>(std::move(passage), admission, client);
   net::Loop::current().spawn(run_to_end(sending));
   co_await sending->relay().serve(client);

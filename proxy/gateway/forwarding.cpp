@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/request/destination.hpp"
+#include "policy/protocols/webdav.hpp"
 #include "proxy/gateway/location.hpp"
 
 namespace picket::gateway {

@@ -1,8 +1,8 @@
 #include "proxy/gateway/gateway.hpp"
 
 #include "policy/problem.hpp"
-#include "policy/request/ambiguity.hpp"
-#include "policy/request/observing.hpp"
+#include "policy/routing/ambiguity.hpp"
+#include "policy/routing/observing.hpp"
 #include "proxy/gateway/admit.hpp"
 #include "proxy/gateway/attempt.hpp"
 #include "proxy/gateway/forwarding.hpp"
@@ -40,7 +40,7 @@ Async<Checked<Admission>> decide(Passage& passage, http::Exchange& client) {
 
 /// Notes the decision about an observed request, and lets it pass unless its body is lost.
 void overrule(Checked<Admission>& admission, Passage& passage, http::Exchange& client) {
-  passage.visit.would = what_it_would_do(admission);
+  passage.log.would = what_it_would_do(admission);
   const bool has_body = passage.has_whole_body || client.body().received() == 0;
   if (admission ? admission->kind == Admission::Kind::replay
                 : has_body && !stands_when_observed(admission.error())) {
@@ -82,20 +82,20 @@ Async<std::optional<Refusal>> conduct(const std::shared_ptr<Passage>& passage,
 void describe(Passage& passage) {
   const Request& request = passage.request;
   const Intent& intent = passage.intent;
-  telemetry::Visit& visit = passage.visit;
-  visit.method = request.head.method;
-  visit.path = request.place.target.raw_path();
-  visit.route = request.route().name();
-  visit.trace_id = telemetry::trace_id_of(request.head.headers.get("traceparent").value_or(""));
-  visit.token = intent.token;
+  telemetry::RequestLog& log = passage.log;
+  log.method = request.head.method;
+  log.path = request.place.target.raw_path();
+  log.route = request.route().name();
+  log.trace_id = telemetry::trace_id_of(request.head.headers.get("traceparent").value_or(""));
+  log.token = intent.token;
   if (passage.caller != nullptr) {
-    visit.secret = passage.caller->name;
+    log.secret = passage.caller->name;
   }
   if (intent.fence() != nullptr) {
-    visit.fence = intent.fence()->text;
+    log.fence = intent.fence()->text;
   }
   if (intent.key) {
-    visit.key = intent.key->text;
+    log.key = intent.key->text;
   }
 }
 
@@ -112,26 +112,26 @@ Async<> Gateway::handle(http::Exchange& client) {
       std::make_shared<Passage>(services_, pool_, std::move(settings), std::move(*request));
   const std::optional<Refusal> refusal = co_await conduct(passage, client);
   if (refusal) {
-    passage->visit.code = refusal->code;
-    passage->visit.operation = refusal->operation;
+    passage->log.code = refusal->code;
+    passage->log.operation = refusal->operation;
     co_await client.send(passage->protocol->refusal(*refusal));
   }
   describe(*passage);
-  account(passage->visit, client);
+  account(passage->log, client);
 }
 
 Async<> Gateway::reject(http::Exchange& client, Refusal refusal) {
   co_await client.send(problem_response(refusal));
-  telemetry::Visit visit{.method = client.request().method, .code = refusal.code};
-  account(visit, client);
+  telemetry::RequestLog log{.method = client.request().method, .code = refusal.code};
+  account(log, client);
 }
 
-void Gateway::account(telemetry::Visit& visit, const http::Exchange& client) {
-  visit.client = client.peer();
-  visit.status = client.status();
-  visit.total = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - client.began_at());
-  services_.access_log.write(visit);
-  services_.metrics.count(visit);
+void Gateway::account(telemetry::RequestLog& log, const http::Exchange& client) {
+  log.client = client.peer();
+  log.status = client.status();
+  log.total = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - client.began_at());
+  services_.access_log.write(log);
+  services_.metrics.count(log);
 }
 
 }  // namespace picket::gateway

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "proxy/gateway/services.hpp"
 #include "proxy/http/server.hpp"
+#include "proxy/services/services.hpp"
 
 namespace picket::gateway {
 
@@ -14,7 +14,7 @@ class Gateway final : public http::Handler {
   Async<> reject(http::Exchange& client, Refusal refusal) override;
 
  private:
-  void account(telemetry::Visit& visit, const http::Exchange& client);
+  void account(telemetry::RequestLog& log, const http::Exchange& client);
 
   Services& services_;
   http::Pool& pool_;

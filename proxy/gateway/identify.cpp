@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policy/request/credential.hpp"
-#include "proxy/net/aside.hpp"
+#include "policy/routing/credential.hpp"
+#include "proxy/net/offload.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -155,12 +155,12 @@ Async<Application> identify(Passage& passage, http::Exchange& client) {
   if (refusal) {
     co_return std::move(*refusal);
   }
-  if (passage.body.size() < net::least_aside_bytes) {
+  if (passage.body.size() < net::least_offloaded_bytes) {
     co_return examine(passage, is_head_enough);
   }
   std::optional<Application> application;
   const std::function<void()> work = [&] { application.emplace(examine(passage, is_head_enough)); };
-  co_await net::run_aside(work);
+  co_await net::offload(work);
   co_return std::move(known(application));
 }
 

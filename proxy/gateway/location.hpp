@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 
 namespace picket::gateway {
 

@@ -94,14 +94,14 @@ Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) 
 
   for (http::Reuse reuse = is_repeatable ? http::Reuse::any : http::Reuse::careful;;
        reuse = http::Reuse::none) {
-    auto connection = co_await passage.pool.acquire(passage.origin(), reuse, {timeout, timeout});
+    auto connection = co_await passage.pool.acquire(passage.endpoint(), reuse, {timeout, timeout});
     if (!connection) {
       const net::NotSent& failure = connection.error();
       co_return Refusal(failure.timed_out ? Code::upstream_timeout : Code::upstream_unreachable,
                         failure.cause);
     }
-    passage.visit.outcome = telemetry::Outcome::passed;
-    http::Call call(passage.pool, passage.origin(), std::move(*connection), head, framing, body);
+    passage.log.outcome = telemetry::Outcome::passed;
+    http::Call call(passage.pool, passage.endpoint(), std::move(*connection), head, framing, body);
     auto answer = co_await read_final_head(call, client, timeout);
     if (!answer && is_repeatable && answer.error().kind == Lost::Kind::broken && call.was_stale()) {
       continue;
@@ -126,8 +126,7 @@ Async<std::optional<Refusal>> pass_through(Passage& passage, http::Exchange& cli
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   std::optional<Refusal> refusal = co_await forward(passage, client);
-  passage.visit.upstream =
-      std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
+  passage.log.upstream = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
   co_return refusal;
 }
 

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "proxy/gateway/services.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "proxy/http/exchange.hpp"
-#include "proxy/protocol/protocol.hpp"
+#include "proxy/services/services.hpp"
 
 namespace picket::gateway {
 
@@ -22,7 +22,7 @@ struct Passage {
         body(node.spool_space) {}
 
   const Route& route() const { return request.route(); }
-  const http::Origin& origin() const { return settings->origin(route()); }
+  const http::Endpoint& endpoint() const { return settings->endpoint(route()); }
 
   Services& services;
   http::Pool& pool;
@@ -36,7 +36,7 @@ struct Passage {
   bool has_whole_body = false;
   std::optional<Digest> body_digest;  // if it was hashed as it arrived
 
-  telemetry::Visit visit;
+  telemetry::RequestLog log;
 };
 
 }  // namespace picket::gateway

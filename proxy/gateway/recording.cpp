@@ -27,7 +27,7 @@ void Recording::append(std::string_view bytes) {
 
 void Recording::give_up(const Error& error) {
   telemetry::log_message(fmt::format("the answer to {} cannot be kept for replays: {}",
-                                     to_string(passage_.visit.operation), error.message));
+                                     to_string(passage_.log.operation), error.message));
   is_wanted_ = false;
   body_.clear();
 }

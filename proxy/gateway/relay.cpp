@@ -82,7 +82,7 @@ void Relay::finish() {
 
 void Relay::refuse(Refusal refusal) {
   if (!is_ended_) {
-    passage_.visit.code = refusal.code;
+    passage_.log.code = refusal.code;
     refusal_ = std::move(refusal);
     finish();
   }
@@ -110,7 +110,7 @@ bool Relay::take_next(std::string& piece) {
 void Relay::send_head(http::Exchange& client) {
   if (head_) {
     adapt_head(*head_, passage_, client);
-    head_->headers.set("Picket-Operation", to_string(passage_.visit.operation));
+    head_->headers.set("Picket-Operation", to_string(passage_.log.operation));
     client.begin(std::move(*head_), length_);
     head_.reset();
   }

@@ -1,8 +1,8 @@
 #include "proxy/gateway/replay.hpp"
 
+#include "policy/message/coding.hpp"
 #include "proxy/gateway/forwarding.hpp"
-#include "proxy/http/coding.hpp"
-#include "proxy/net/aside.hpp"
+#include "proxy/net/offload.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -13,11 +13,11 @@ Result<ResponseHead> prepare(const Passage& passage, const Response& recorded, h
   const std::optional<Response> recast = passage.protocol->recast(recorded);
   const Response& response = recast ? *recast : recorded;
   ResponseHead head = response.head;
-  if (!http::accepts_codings(passage.request.head.headers, head.headers)) {
+  if (!accepts_codings(passage.request.head.headers, head.headers)) {
     std::optional<Error> no_room;
     const auto keep = [&](std::string_view piece) { return no_room = body.append(piece); };
-    if (!http::decode_body(head.headers, response.body, keep)) {
-      http::forget_codings(head.headers);
+    if (!decode_body(head.headers, response.body, keep)) {
+      forget_codings(head.headers);
       return head;
     }
     if (no_room) {
@@ -41,10 +41,10 @@ Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
   const std::function<void()> work = [&] { head = prepare(passage, *admission.response, body); };
   // Even a short body can decode to a very long one.
   const Response& recorded = *admission.response;
-  if (recorded.body.size() < net::least_aside_bytes && !recorded.head.headers.is_coded()) {
+  if (recorded.body.size() < net::least_offloaded_bytes && !recorded.head.headers.is_coded()) {
     work();
   } else {
-    co_await net::run_aside(work);
+    co_await net::offload(work);
   }
   admission.response.reset();
   if (!head) {
@@ -57,8 +57,8 @@ Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
   if (admission.is_stale) {
     head->headers.set("Picket-Stale-Token", "true");
   }
-  passage.visit.outcome = telemetry::Outcome::replayed;
-  passage.visit.operation = admission.ticket.operation;
+  passage.log.outcome = telemetry::Outcome::replayed;
+  passage.log.operation = admission.ticket.operation;
   co_await client.send(std::move(*head), body, body.size());
   co_return std::nullopt;
 }

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "policy/message/chunked.hpp"
 #include "proxy/http/channel.hpp"
-#include "proxy/http/chunked.hpp"
 #include "proxy/http/framing.hpp"
 
 namespace picket::http {

@@ -17,10 +17,10 @@ Lost malformed(std::string_view why) {
 
 }  // namespace
 
-Call::Call(Pool& pool, const Origin& origin, Connection connection, const RequestHead& head,
+Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const RequestHead& head,
            Framing framing, BodySource& body)
     : pool_(pool),
-      origin_(origin),
+      endpoint_(endpoint),
       channel_(std::move(connection.channel)),
       source_(body),
       is_chunked_(framing.kind == Framing::Kind::chunked),
@@ -38,7 +38,7 @@ Call::Call(Pool& pool, const Origin& origin, Connection connection, const Reques
 
 Call::~Call() {
   if (is_persistent_ && sending_ == Sending::done && answer_ && answer_->is_done()) {
-    pool_.release(origin_, std::move(channel_));
+    pool_.release(endpoint_, std::move(channel_));
   }
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "proxy/http/body.hpp"
 #include "proxy/http/pool.hpp"
 
@@ -29,8 +29,8 @@ struct Lost {
 /// early, or echo as it reads. An early error stops the sending.
 class Call {
  public:
-  /// `pool`, `origin` and `body` must outlive the call. `head` has no framing headers.
-  Call(Pool& pool, const Origin& origin, Connection connection, const RequestHead& head,
+  /// `pool`, `endpoint` and `body` must outlive the call. `head` has no framing headers.
+  Call(Pool& pool, const Endpoint& endpoint, Connection connection, const RequestHead& head,
        Framing framing, BodySource& body);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -70,7 +70,7 @@ class Call {
   Lost broken(std::string_view when) const;
 
   Pool& pool_;
-  const Origin& origin_;
+  const Endpoint& endpoint_;
   std::unique_ptr<Channel> channel_;
   BodySource& source_;
   Piece last_piece_{Piece::Status::blocked};

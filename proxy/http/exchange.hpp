@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/refusal.hpp"
 #include "proxy/http/body.hpp"
 

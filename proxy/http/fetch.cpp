@@ -39,13 +39,13 @@ Async<std::optional<Error>> read_rest(Call& call, const Fetch& request, net::Ins
 
 Async<Result<Response>> fetch(Pool& pool, const Fetch& request) {
   const net::Instant start = net::Clock::now();
-  auto connection = co_await pool.acquire(request.origin, Reuse::careful, request.timeout);
+  auto connection = co_await pool.acquire(request.endpoint, Reuse::careful, request.timeout);
   if (!connection) {
     co_return Error{connection.error().cause};
   }
   TextSource body(request.body ? std::string_view(*request.body) : "");
   const Framing framing = request.body ? Framing::of_length(request.body->size()) : Framing{};
-  Call call(pool, request.origin, std::move(*connection), request.head, framing, body);
+  Call call(pool, request.endpoint, std::move(*connection), request.head, framing, body);
   Response response{.head = {.status = 100}};
   while (response.head.status < 200) {
     auto head = co_await call.read_head(rest_of(request, start));

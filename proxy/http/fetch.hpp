@@ -4,15 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "policy/message.hpp"
-#include "proxy/http/coding.hpp"
+#include "policy/message/coding.hpp"
+#include "policy/message/message.hpp"
 #include "proxy/http/pool.hpp"
 
 namespace picket::http {
 
 /// A request of picket's own, with a small body or none.
 struct Fetch {
-  Origin origin;
+  Endpoint endpoint;
   RequestHead head;
   std::optional<std::string> body;
   net::Timeout timeout{};  // for the whole of it, unless there is a sink

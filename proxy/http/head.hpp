@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "policy/base/result.hpp"
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 
 namespace picket::http {
 

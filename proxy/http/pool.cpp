@@ -15,13 +15,13 @@ constexpr std::size_t most_idle = 512;
 
 }  // namespace
 
-Pool::Shelf& Pool::shelf_for(const Origin& origin) {
-  const auto found = std::ranges::find(shelves_, origin, &Shelf::origin);
-  return found != shelves_.end() ? *found : shelves_.emplace_back(Shelf{.origin = origin});
+Pool::Shelf& Pool::shelf_for(const Endpoint& endpoint) {
+  const auto found = std::ranges::find(shelves_, endpoint, &Shelf::endpoint);
+  return found != shelves_.end() ? *found : shelves_.emplace_back(Shelf{.endpoint = endpoint});
 }
 
-std::unique_ptr<Channel> Pool::take_idle(const Origin& origin, Reuse reuse) {
-  std::deque<Idle>& idle = shelf_for(origin).idle;
+std::unique_ptr<Channel> Pool::take_idle(const Endpoint& endpoint, Reuse reuse) {
+  std::deque<Idle>& idle = shelf_for(endpoint).idle;
   while (reuse != Reuse::none && !idle.empty()) {
     if (reuse == Reuse::careful && net::Clock::now() - idle.back().since >= careful_idle) {
       break;
@@ -37,28 +37,28 @@ std::unique_ptr<Channel> Pool::take_idle(const Origin& origin, Reuse reuse) {
   return nullptr;
 }
 
-Async<Result<Connection, net::NotSent>> Pool::acquire(const Origin& origin, Reuse reuse,
+Async<Result<Connection, net::NotSent>> Pool::acquire(const Endpoint& endpoint, Reuse reuse,
                                                       net::Timeout timeout) {
-  if (auto channel = take_idle(origin, reuse)) {
+  if (auto channel = take_idle(endpoint, reuse)) {
     co_return Connection{std::move(channel), true};
   }
   const net::Deadline deadline(timeout);
-  auto stream = co_await net::connect(origin.address, deadline);
+  auto stream = co_await net::connect(endpoint.address, deadline);
   if (!stream) {
     co_return stream.error();
   }
-  if (origin.tls) {
-    const auto error = co_await stream->start_tls(*origin.tls, &origin.address, deadline);
+  if (endpoint.tls) {
+    const auto error = co_await stream->start_tls(*endpoint.tls, &endpoint.address, deadline);
     if (error) {
       co_return net::NotSent{
-          fmt::format("cannot connect to {}: {}", origin.address.text(), error->message)};
+          fmt::format("cannot connect to {}: {}", endpoint.address.text(), error->message)};
     }
   }
   co_return Connection{std::make_unique<Channel>(std::move(*stream))};
 }
 
-void Pool::release(const Origin& origin, std::unique_ptr<Channel> channel) {
-  std::deque<Idle>& idle = shelf_for(origin).idle;
+void Pool::release(const Endpoint& endpoint, std::unique_ptr<Channel> channel) {
+  std::deque<Idle>& idle = shelf_for(endpoint).idle;
   if (!channel->input().empty() || channel->fill() != net::Io::blocked) {
     return;
   }

@@ -12,11 +12,11 @@
 namespace picket::http {
 
 /// A server to connect to.
-struct Origin {
+struct Endpoint {
   net::Address address;
   std::optional<net::TlsContext> tls;
 
-  bool operator==(const Origin&) const = default;
+  bool operator==(const Endpoint&) const = default;
 };
 
 /// Which idle connections will do. A server that closes one just as a request leaves makes the
@@ -35,11 +35,11 @@ struct Connection {
 /// One loop's idle connections to servers.
 class Pool {
  public:
-  Async<Result<Connection, net::NotSent>> acquire(const Origin& origin, Reuse reuse,
+  Async<Result<Connection, net::NotSent>> acquire(const Endpoint& endpoint, Reuse reuse,
                                                   net::Timeout timeout);
 
   /// Takes back a connection that is between two messages.
-  void release(const Origin& origin, std::unique_ptr<Channel> channel);
+  void release(const Endpoint& endpoint, std::unique_ptr<Channel> channel);
 
   /// Closes connections that have been idle for long, until the loop stops.
   Async<> tend();
@@ -51,12 +51,12 @@ class Pool {
   };
 
   struct Shelf {
-    Origin origin;
+    Endpoint endpoint;
     std::deque<Idle> idle;  // the newest is last
   };
 
-  Shelf& shelf_for(const Origin& origin);
-  std::unique_ptr<Channel> take_idle(const Origin& origin, Reuse reuse);
+  Shelf& shelf_for(const Endpoint& endpoint);
+  std::unique_ptr<Channel> take_idle(const Endpoint& endpoint, Reuse reuse);
 
   std::list<Shelf> shelves_;
 };

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "policy/base/units.hpp"
-#include "policy/request/target.hpp"
+#include "policy/message/target.hpp"
 
 namespace picket::http {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
-#include "proxy/net/aside.hpp"
+#include "proxy/net/offload.hpp"
 
 namespace picket::http {
 namespace {
@@ -78,7 +78,7 @@ void Spool::clear() {
   space_.disk_bytes -= std::exchange(disk_charge_, 0);
   std::string().swap(memory_);
   if (size_ > largest_closed_at_once) {
-    net::close_aside(std::move(file_));
+    net::close_in_background(std::move(file_));
   }
   file_ = net::File();
   size_ = polled_ = 0;

@@ -10,7 +10,7 @@
 
 #include "policy/base/digest.hpp"
 #include "policy/base/time.hpp"
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "proxy/ledger/sql.hpp"
 
 // How values become bytes:

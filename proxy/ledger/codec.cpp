@@ -52,13 +52,13 @@ struct Layout<ProbePlan> {
 };
 
 template <>
-struct Layout<Sighting> {
+struct Layout<Observation> {
   static auto members(auto& it) { return std::tie(it.status, it.body, it.excerpt); }
 };
 
 template <>
 struct Layout<Evidence> {
-  static auto members(auto& it) { return std::tie(it.proof, it.reason, it.sighting, it.at); }
+  static auto members(auto& it) { return std::tie(it.proof, it.reason, it.observation, it.at); }
 };
 
 template <>

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "policy/message.hpp"
+#include "policy/message/message.hpp"
 #include "policy/state/ruling.hpp"
 #include "proxy/ledger/sql.hpp"
 #include "proxy/net/file.hpp"

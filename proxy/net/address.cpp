@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "policy/base/text.hpp"
-#include "policy/request/target.hpp"
+#include "policy/message/target.hpp"
 
 namespace picket::net {
 

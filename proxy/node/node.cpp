@@ -11,10 +11,10 @@
 #include "proxy/config/field.hpp"
 #include "proxy/config/reload.hpp"
 #include "proxy/gateway/gateway.hpp"
-#include "proxy/gateway/prober.hpp"
 #include "proxy/ledger/open.hpp"
-#include "proxy/node/door.hpp"
+#include "proxy/node/acceptor.hpp"
 #include "proxy/node/systemd.hpp"
+#include "proxy/services/prober.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace picket::node {
@@ -49,8 +49,7 @@ std::size_t raise_descriptor_limit() {
 
 /// What each of the `threads` loops has for itself.
 struct Worker {
-  Worker(net::Loop& its_loop, gateway::Services& services)
-      : loop(its_loop), gateway(services, pool) {}
+  Worker(net::Loop& its_loop, Services& services) : loop(its_loop), gateway(services, pool) {}
 
   net::Loop& loop;
   http::Pool pool;
@@ -73,12 +72,12 @@ class Node {
                                            file.error().message));
     }
     for (net::Loop& loop : loops_) {
-      proxy_door_.add(loop, workers_.emplace_back(loop, services_).gateway);
+      proxy_acceptor_.add(loop, workers_.emplace_back(loop, services_).gateway);
     }
     declare_routes();
-    if (most_per_door_ < first_->max_connections) {
+    if (most_per_listener_ < first_->max_connections) {
       log_message(fmt::format("the limit on open files allows {} connections, not max_connections",
-                              most_per_door_));
+                              most_per_listener_));
     }
   }
 
@@ -86,8 +85,8 @@ class Node {
   void run() {
     Worker& main = workers_.front();
     api::Api api(services_, main.pool);
-    api_door_.add(main.loop, api);
-    gateway::Prober prober(services_, main.pool);
+    api_acceptor_.add(main.loop, api);
+    Prober prober(services_, main.pool);
     std::vector<std::jthread> threads;
     main.loop.run([&] {
       net::Listener proxy_listener = or_throw(net::Listener::open(first_->listen));
@@ -105,8 +104,8 @@ class Node {
       }
       main.loop.spawn(main.pool.tend());
       main.loop.spawn(prober.keep_probing());
-      main.loop.spawn(proxy_door_.admit_from(std::move(proxy_listener)));
-      main.loop.spawn(api_door_.admit_from(std::move(api_listener)));
+      main.loop.spawn(proxy_acceptor_.accept_from(std::move(proxy_listener)));
+      main.loop.spawn(api_acceptor_.accept_from(std::move(api_listener)));
     });
   }
 
@@ -161,12 +160,13 @@ class Node {
   std::unique_ptr<ledger::Ledger> ledger_;
   telemetry::AccessLog access_log_;
   telemetry::Metrics metrics_;
-  gateway::Services services_;
+  Services services_;
   std::deque<Worker> workers_;
-  // An idle crowd at either door leaves descriptors for the other, for upstreams and for spools.
-  std::size_t most_per_door_ = raise_descriptor_limit() / 5 * 3;
-  Door proxy_door_{settings_, most_per_door_};
-  Door api_door_{settings_, most_per_door_};
+  // An idle crowd at either listener leaves descriptors for the other, for upstreams and for
+  // spools.
+  std::size_t most_per_listener_ = raise_descriptor_limit() / 5 * 3;
+  Acceptor proxy_acceptor_{settings_, most_per_listener_};
+  Acceptor api_acceptor_{settings_, most_per_listener_};
   std::shared_ptr<void> signals_;
   bool is_stopping_ = false;
 };

@@ -26,7 +26,7 @@ std::string milliseconds(Microseconds span) {
   return fmt::format("{}.{:03}", span.count() / 1000, span.count() % 1000);
 }
 
-std::string line_for(const Visit& visit) {
+std::string line_for(const RequestLog& log) {
   JsonWriter json;
   json.reserve(512);
   const auto if_any = [&](std::string_view name, std::string_view text) {
@@ -36,25 +36,25 @@ std::string line_for(const Visit& visit) {
   };
   json.begin_object().member(
       "time", format_time(std::chrono::floor<Duration>(std::chrono::system_clock::now())));
-  if_any("client", visit.client);
-  if_any("method", visit.method);
-  if_any("path", visit.path);
-  if_any("route", visit.route);
-  json.member("status", visit.status).member("outcome", spell(visit.outcome));
-  if_any("state", visit.state ? spell(*visit.state) : "");
-  if_any("code", visit.code ? info(*visit.code).name : "");
-  if_any("would", visit.would);
-  if_any("fence", visit.fence);
-  if (visit.token != Token::none) {
-    json.member("token", number(visit.token));
+  if_any("client", log.client);
+  if_any("method", log.method);
+  if_any("path", log.path);
+  if_any("route", log.route);
+  json.member("status", log.status).member("outcome", spell(log.outcome));
+  if_any("state", log.state ? spell(*log.state) : "");
+  if_any("code", log.code ? info(*log.code).name : "");
+  if_any("would", log.would);
+  if_any("fence", log.fence);
+  if (log.token != Token::none) {
+    json.member("token", number(log.token));
   }
-  if_any("key", visit.key);
-  if_any("operation", visit.operation != OperationId::none ? to_string(visit.operation) : "");
-  if_any("secret", visit.secret);
-  if_any("trace_id", visit.trace_id);
-  json.key("duration_ms").raw(milliseconds(visit.total));
-  if (visit.upstream != Microseconds{}) {
-    json.key("upstream_ms").raw(milliseconds(visit.upstream));
+  if_any("key", log.key);
+  if_any("operation", log.operation != OperationId::none ? to_string(log.operation) : "");
+  if_any("secret", log.secret);
+  if_any("trace_id", log.trace_id);
+  json.key("duration_ms").raw(milliseconds(log.total));
+  if (log.upstream != Microseconds{}) {
+    json.key("upstream_ms").raw(milliseconds(log.upstream));
   }
   return json.end_object().take();
 }
@@ -118,11 +118,11 @@ AccessLog::~AccessLog() {
   }
 }
 
-void AccessLog::write(const Visit& visit) {
+void AccessLog::write(const RequestLog& log) {
   if (!backlog_) {
     return;
   }
-  const std::string line = line_for(visit);
+  const std::string line = line_for(log);
   const std::scoped_lock lock(backlog_->mutex);
   if (backlog_->text.size() >= most_backlog) {
     ++backlog_->dropped;

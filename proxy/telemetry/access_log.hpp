@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "proxy/telemetry/visit.hpp"
+#include "proxy/telemetry/request_log.hpp"
 
 namespace picket::telemetry {
 
@@ -20,7 +20,7 @@ class AccessLog {
   /// Writes what is left, unless the reader has stalled.
   ~AccessLog();
 
-  void write(const Visit& visit);
+  void write(const RequestLog& log);
 
   /// Opens the path again, after the file was rotated. On failure the old file stays in use.
   std::optional<Error> reopen();

@@ -85,22 +85,22 @@ void Metrics::declare(std::string_view route) {
   counts_of(route);
 }
 
-void Metrics::count(const Visit& visit) {
+void Metrics::count(const RequestLog& log) {
   const std::scoped_lock lock(mutex_);
-  RouteCounts& counts = counts_of(visit.route.empty() ? "none" : visit.route);
-  ++counts.outcomes[static_cast<std::size_t>(visit.outcome)];
-  if (visit.state) {
-    ++counts.attempts[static_cast<std::size_t>(*visit.state)];
+  RouteCounts& counts = counts_of(log.route.empty() ? "none" : log.route);
+  ++counts.outcomes[static_cast<std::size_t>(log.outcome)];
+  if (log.state) {
+    ++counts.attempts[static_cast<std::size_t>(*log.state)];
   }
-  if (visit.code) {
-    ++counts.errors[info(*visit.code).name];
+  if (log.code) {
+    ++counts.errors[info(*log.code).name];
   }
-  if (!visit.would.empty()) {
-    ++counts.observed[visit.would];
+  if (!log.would.empty()) {
+    ++counts.observed[log.would];
   }
-  counts.added.add(visit.total - visit.upstream);
-  if (visit.upstream != Microseconds{}) {
-    counts.upstream.add(visit.upstream);
+  counts.added.add(log.total - log.upstream);
+  if (log.upstream != Microseconds{}) {
+    counts.upstream.add(log.upstream);
   }
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "proxy/telemetry/histogram.hpp"
-#include "proxy/telemetry/visit.hpp"
+#include "proxy/telemetry/request_log.hpp"
 
 namespace picket::telemetry {
 
@@ -28,7 +28,7 @@ class Metrics {
  public:
   /// Starts a route's series at zero, so that its first request shows as an increase.
   void declare(std::string_view route);
-  void count(const Visit& visit);
+  void count(const RequestLog& log);
   /// In Prometheus's text format.
   std::string expose(const Gauges& gauges) const;
 

@@ -1,6 +1,5 @@
 // JSON by value: what is equal, what is refused, and what is written.
-#include "policy/json/json.hpp"
-
+#include "policy/json/exact.hpp"
 #include "policy/json/number.hpp"
 #include "policy/json/writer.hpp"
 #include "tests/support/results.hpp"
@@ -12,7 +11,7 @@ namespace {
 using namespace std::literals;
 
 std::string canonical(std::string_view text) {
-  const auto json = Json::parse(text);
+  const auto json = ExactJson::parse(text);
   return json ? json->canonical() : "bad";
 }
 
@@ -100,7 +99,7 @@ TEST(CanonicalJson, NestsTo512Levels) {
 }
 
 TEST(CanonicalJson, LeavesOutIgnoredMembersButKeepsThePlacesOfElements) {
-  const Json json = must(Json::parse(R"({"at":1,"list":[1,2],"meta":{"at":3}})"));
+  const ExactJson json = must(ExactJson::parse(R"({"at":1,"list":[1,2],"meta":{"at":3}})"));
   const auto without = [&](std::string_view text) {
     return json.canonical(std::array{pointer(text)});
   };
@@ -113,11 +112,13 @@ TEST(CanonicalJson, LeavesOutIgnoredMembersButKeepsThePlacesOfElements) {
 }
 
 TEST(JsonValues, AreDumpedInTheirOwnOrderAndDigits) {
-  EXPECT_EQ(must(Json::parse(R"({ "b": 1.50, "a": [1e2] })")).dump(), R"({"b":1.50,"a":[1e2]})");
+  EXPECT_EQ(must(ExactJson::parse(R"({ "b": 1.50, "a": [1e2] })")).dump(),
+            R"({"b":1.50,"a":[1e2]})");
 }
 
 TEST(JsonValues, OutliveTheirDocument) {
-  const std::vector<Json> members = must(Json::parse(R"({"a":{"b":1},"c":"d"})")).children();
+  const std::vector<ExactJson> members =
+      must(ExactJson::parse(R"({"a":{"b":1},"c":"d"})")).children();
   ASSERT_EQ(members.size(), 2U);
   EXPECT_EQ(members[0].member("b").value().text(), "1");
   EXPECT_EQ(members[1].name(), "c");
@@ -125,11 +126,12 @@ TEST(JsonValues, OutliveTheirDocument) {
 }
 
 TEST(JsonValues, HaveErrorsThatDoNotRepeatWhatMayBeASecret) {
-  EXPECT_EQ(error_of(Json::parse(R"(["hunter2)")), "invalid JSON at byte 10");
+  EXPECT_EQ(error_of(ExactJson::parse(R"(["hunter2)")), "invalid JSON at byte 10");
 }
 
 TEST(JsonPointers, FindMembersAndElements) {
-  const Json json = must(Json::parse(R"({"a":[[0],{"b":"x"}],"":1,"c/d":2,"~1":3,"07":4})"));
+  const ExactJson json =
+      must(ExactJson::parse(R"({"a":[[0],{"b":"x"}],"":1,"c/d":2,"~1":3,"07":4})"));
   const auto look_up = [&](std::string_view text) -> std::string {
     const auto parsed = JsonPointer::parse(text);
     if (!parsed) {

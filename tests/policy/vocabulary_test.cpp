@@ -188,7 +188,7 @@ TEST(Refusals, AreProblemDetailsWithAnErrorMemberForSdks) {
                                                  .about(OperationId{7})
                                                  .with("original_status", 201));
   const std::string detail = "It \"went\". " + std::string(info(Code::response_gone).advice);
-  const Json body = must(Json::parse(response.body));
+  const ExactJson body = must(ExactJson::parse(response.body));
   const auto member = [&](std::string_view pointer) {
     return body.at(must(JsonPointer::parse(pointer))).value().text();
   };

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/request/route.hpp"
+#include "policy/routing/route.hpp"
 #include "tests/simulation/run.hpp"
 
 namespace picket::simulation {

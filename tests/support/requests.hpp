@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "policy/base/text.hpp"
-#include "policy/request/request.hpp"
+#include "policy/routing/request.hpp"
 #include "tests/support/results.hpp"
 
 namespace picket::test {

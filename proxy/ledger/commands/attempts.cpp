@@ -1,6 +1,6 @@
 #include "proxy/ledger/commands/attempts.hpp"
 
-#include "policy/request/observing.hpp"
+#include "policy/routing/observing.hpp"
 #include "policy/state/fencing.hpp"
 
 namespace picket::ledger {

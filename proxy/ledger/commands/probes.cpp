@@ -29,18 +29,18 @@ Decision<std::vector<ProbeOrder>> take_due_probes(Transaction& transaction,
   return orders;
 }
 
-Decision<State> report_probe(Transaction& transaction, const Look& look) {
-  const Operation* const operation = transaction.operation(look.ticket.operation);
+Decision<State> report_probe(Transaction& transaction, const ProbeResult& result) {
+  const Operation* const operation = transaction.operation(result.ticket.operation);
   if (operation == nullptr) {
     return State::unknown;
   }
-  transaction.apply(end_probe(*operation, look, transaction.now()));
-  return transaction.operation(look.ticket.operation)->state();
+  transaction.apply(end_probe(*operation, result, transaction.now()));
+  return transaction.operation(result.ticket.operation)->state();
 }
 
 Decision<Done> record_before(Transaction& transaction, const Before& before) {
   if (const Operation* const operation = transaction.operation(before.operation)) {
-    transaction.apply(note_before(*operation, before.sighting));
+    transaction.apply(note_before(*operation, before.observation));
   }
   return Done{};
 }

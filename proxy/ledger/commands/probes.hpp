@@ -19,11 +19,11 @@ Decision<std::optional<ProbeOrder>> take_probe(Transaction& transaction, const O
 Decision<std::vector<ProbeOrder>> take_due_probes(Transaction& transaction,
                                                   const std::size_t& most);
 /// Gives the operation's state afterwards.
-Decision<State> report_probe(Transaction& transaction, const Look& look);
+Decision<State> report_probe(Transaction& transaction, const ProbeResult& result);
 
 struct Before {
   OperationId operation = OperationId::none;
-  std::optional<Sighting> sighting;
+  std::optional<Observation> observation;
 };
 
 Decision<Done> record_before(Transaction& transaction, const Before& before);

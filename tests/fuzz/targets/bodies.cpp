@@ -1,11 +1,12 @@
 // The bodies that picket looks into: JSON, forms, multipart, S3's and MCP's.
+#include "policy/protocols/s3/bodies.hpp"
+
 #include <cstdlib>
 
 #include "policy/base/percent.hpp"
-#include "policy/request/fingerprint.hpp"
-#include "proxy/protocol/event_stream.hpp"
-#include "proxy/protocol/protocol.hpp"
-#include "proxy/protocol/s3_bodies.hpp"
+#include "policy/message/event_stream.hpp"
+#include "policy/protocols/protocol.hpp"
+#include "policy/routing/fingerprint.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
 
@@ -33,15 +34,16 @@ long double value_of(std::string_view number) {
   return std::strtold(std::string(number).c_str(), nullptr);
 }
 
-void require_same_value(const Json& value, const Json& canonical) {
-  const std::vector<Json> children = value.children();
+void require_same_value(const ExactJson& value, const ExactJson& canonical) {
+  const std::vector<ExactJson> children = value.children();
   require(value.kind() == canonical.kind() && children.size() == canonical.children().size(),
           "the canonical form keeps the shape");
-  require(value.kind() == Json::Kind::number ? value_of(value.text()) == value_of(canonical.text())
-                                             : value.text() == canonical.text(),
+  require(value.kind() == ExactJson::Kind::number
+              ? value_of(value.text()) == value_of(canonical.text())
+              : value.text() == canonical.text(),
           "the canonical form keeps each string and number");
   for (std::size_t index = 0; index < children.size(); ++index) {
-    const bool is_object = value.kind() == Json::Kind::object;
+    const bool is_object = value.kind() == ExactJson::Kind::object;
     const auto twin = canonical.at(
         JsonPointer() / (is_object ? std::string(children[index].name()) : std::to_string(index)));
     require(twin.has_value(), "the canonical form keeps each member");
@@ -51,7 +53,7 @@ void require_same_value(const Json& value, const Json& canonical) {
 
 void check_json(std::string_view body) {
   constexpr std::string_view type = "application/json";
-  const auto json = Json::parse(body);
+  const auto json = ExactJson::parse(body);
   const bool ignores_space =
       fingerprint_of(type, body) == fingerprint_of(type, std::string(body) + ' ');
   require(ignores_space == bool(json), "valid JSON compares by value, and the rest by bytes");
@@ -59,7 +61,7 @@ void check_json(std::string_view body) {
     return;
   }
   const std::string canonical = json->canonical();
-  const auto again = Json::parse(canonical);
+  const auto again = ExactJson::parse(canonical);
   require(again && again->canonical() == canonical, "the canonical form is its own");
   require_same_value(*json, *again);
   require(fingerprint_of(type, json->dump()) == fingerprint_of(type, canonical),
@@ -133,7 +135,7 @@ void check_delete(std::string_view xml) {
 }
 
 Texts events_in(const Pieces& pieces, std::size_t most_bytes) {
-  protocol::EventStream stream(most_bytes);
+  EventStream stream(most_bytes);
   Texts events;
   for (const std::string_view piece : pieces) {
     stream.read(piece, [&](std::string_view data) { events.emplace_back(data); });
@@ -159,8 +161,8 @@ Texts events_by_model(std::string_view stream) {
   return events;
 }
 
-bool has_id(std::string_view message, const Json& id) {
-  const auto json = Json::parse(message);
+bool has_id(std::string_view message, const ExactJson& id) {
+  const auto json = ExactJson::parse(message);
   const auto own = json ? json->member("id") : std::nullopt;
   return own && own->dump() == id.dump();
 }

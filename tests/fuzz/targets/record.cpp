@@ -2,10 +2,10 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "policy/message/coding.hpp"
 #include "policy/state/claims.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/finding.hpp"
-#include "proxy/http/coding.hpp"
 #include "proxy/ledger/codec.hpp"
 #include "proxy/ledger/sql.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -37,7 +37,7 @@ std::optional<std::string> decoded(std::string_view codings, std::string_view bo
   constexpr std::size_t most = std::size_t{256} * 1024;
   std::string plain;
   const auto error =
-      http::decode_body(one_header("Content-Encoding", codings), body, [&](std::string_view piece) {
+      decode_body(one_header("Content-Encoding", codings), body, [&](std::string_view piece) {
         plain += piece;
         return plain.size() <= most ? std::nullopt : std::optional(Error{});
       });

@@ -4,8 +4,8 @@
 
 #include "policy/base/base64.hpp"
 #include "policy/base/percent.hpp"
-#include "policy/request/destination.hpp"
-#include "policy/request/expand.hpp"
+#include "policy/protocols/webdav.hpp"
+#include "policy/routing/expand.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/request/body_hasher.hpp"
+#include "policy/message/body_hasher.hpp"
 
 namespace picket::fuzz {
 

@@ -1,7 +1,7 @@
 // Heads, framing and chunked bodies. The input is an HTTP/1 message.
 #include <charconv>
 
-#include "proxy/http/chunked.hpp"
+#include "policy/message/chunked.hpp"
 #include "proxy/http/framing.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
@@ -96,7 +96,7 @@ struct Unchunked {
 };
 
 Unchunked unchunk(const Pieces& pieces) {
-  http::ChunkDecoder decoder;
+  ChunkDecoder decoder;
   Unchunked result;
   for (std::string_view piece : pieces) {
     result.consumed += piece.size();
@@ -147,8 +147,7 @@ void check_chunks(std::string_view body) {
   const Unchunked whole = unchunk({body});
   require(unchunk(pieces_of(body)) == whole, "chunks decode alike however they are cut");
   const auto model = unchunk_by_model(body);
-  require(whole.is_done ? model == whole
-                        : !model || model->consumed > http::ChunkDecoder::max_line_bytes,
+  require(whole.is_done ? model == whole : !model || model->consumed > ChunkDecoder::max_line_bytes,
           "the chunk decoder agrees with a reader of lines");
   const std::string coded = in_chunks(body, ";a=b");
   require(unchunk({coded, "next"}) == Unchunked{std::string(body), coded.size(), true},

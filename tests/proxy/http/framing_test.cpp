@@ -4,14 +4,13 @@
 #include <fmt/format.h>
 
 #include "policy/base/text.hpp"
-#include "proxy/http/chunked.hpp"
+#include "policy/message/chunked.hpp"
 #include "tests/support/tables.hpp"
 
 namespace picket::test {
 namespace {
 
 using namespace std::literals;
-using http::ChunkDecoder;
 using http::Framing;
 using http::HeadScanner;
 

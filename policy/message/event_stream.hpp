@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace picket {
+
+/// Reads server-sent events, however their bytes are split, and keeps only their data.
+class EventStream {
+ public:
+  using EachEvent = std::function<void(std::string_view data)>;
+
+  /// An event over `most_bytes` is skipped.
+  explicit EventStream(std::size_t most_bytes) : most_bytes_(most_bytes) {}
+
+  void read(std::string_view piece, const EachEvent& each_event);
+  /// Of the event that has begun.
+  std::size_t pending_bytes() const { return is_skipping_ ? 0 : line_.size() + data_.size(); }
+  bool has_skipped() const { return has_skipped_; }
+
+ private:
+  void end_line(const EachEvent& each_event);
+
+  std::size_t most_bytes_;
+  std::string line_;
+  std::string data_;
+  bool is_line_blank_ = true;
+  bool is_first_line_ = true;
+  bool follows_cr_ = false;
+  bool is_skipping_ = false;
+  bool has_skipped_ = false;
+};
+
+}  // namespace picket

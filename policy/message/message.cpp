@@ -1,0 +1,147 @@
+#include "policy/message/message.hpp"
+
+#include <array>
+
+#include "policy/base/invariant.hpp"
+
+namespace picket {
+namespace {
+
+// Trailer is here because trailers are not forwarded.
+constexpr auto hop_by_hop = std::to_array<std::string_view>(
+    {"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
+     "TE", "Trailer", "Transfer-Encoding", "Upgrade"});
+
+}  // namespace
+
+bool is_header_value(std::string_view value) {
+  return std::ranges::none_of(value, [](char c) {
+    return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == '\x7f';
+  });
+}
+
+void Headers::add(std::string_view name, std::string_view value) {
+  invariant(
+      value.find('\n') == std::string_view::npos && value.find('\r') == std::string_view::npos,
+      "a header's value is one line");
+  lines_.push_back({static_cast<std::uint32_t>(text_.size()),
+                    static_cast<std::uint32_t>(name.size()),
+                    static_cast<std::uint32_t>(value.size())});
+  name_bits_ |= bit_of(name);
+  text_ += name;
+  (text_ += ':') += ' ';
+  text_ += value;
+  (text_ += '\r') += '\n';
+}
+
+void Headers::add_all_but(std::string_view name, const Headers& other) {
+  for (Line line : other.lines_) {
+    if (!other.is_named(line, name)) {
+      line.start += static_cast<std::uint32_t>(text_.size());
+      lines_.push_back(line);
+    }
+  }
+  name_bits_ |= other.name_bits_;
+  text_ += other.text_;
+}
+
+void Headers::set(std::string_view name, std::string_view value) {
+  remove(name);
+  add(name, value);
+}
+
+void Headers::remove(std::string_view name) {
+  if (may_have(name)) {
+    std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
+  }
+}
+
+std::optional<std::string_view> Headers::get(std::string_view name) const {
+  for (const Line& line : lines_to_search(name)) {
+    if (is_named(line, name)) {
+      return field(line).value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::size_t Headers::count(std::string_view name) const {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      lines_to_search(name), [&](const Line& line) { return is_named(line, name); }));
+}
+
+std::vector<std::string_view> Headers::values(std::string_view name) const {
+  std::vector<std::string_view> found;
+  for (const Line& line : lines_to_search(name)) {
+    if (is_named(line, name)) {
+      found.push_back(field(line).value);
+    }
+  }
+  return found;
+}
+
+std::vector<std::string_view> Headers::list(std::string_view name) const {
+  std::vector<std::string_view> elements;
+  for (const Line& line : lines_to_search(name)) {
+    for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
+      const auto [element, later] = cut(rest, ',');
+      if (const std::string_view trimmed = trim(element); !trimmed.empty()) {
+        elements.push_back(trimmed);
+      }
+      rest = later;
+    }
+  }
+  return elements;
+}
+
+bool Headers::lists(std::string_view name, std::string_view element) const {
+  return may_have(name) && is_one_of(element, list(name));
+}
+
+std::vector<std::string_view> Headers::codings() const {
+  std::vector<std::string_view> named = list("Content-Encoding");
+  std::erase_if(named, [](std::string_view coding) { return iequals(coding, "identity"); });
+  return named;
+}
+
+std::string Headers::media_type() const {
+  return lowercase(trim(cut(get("Content-Type").value_or(""), ';').first));
+}
+
+void Headers::reserve(std::size_t bytes) {
+  text_.reserve(bytes);
+  lines_.reserve(16);
+}
+
+void Headers::append_to(std::string& out) const {
+  std::size_t start = 0;
+  std::size_t end = 0;
+  for (const Line& line : lines_) {
+    if (line.start != end) {
+      out.append(text_, start, end - start);
+      start = line.start;
+    }
+    end = std::size_t{line.start} + line.name_size + line.value_size + 4;
+  }
+  out.append(text_, start, end - start);
+}
+
+Response make_response(unsigned status, std::string_view media_type, std::string body) {
+  Response response{.head = {.status = status}, .body = std::move(body)};
+  response.head.headers.add("Content-Type", media_type);
+  return response;
+}
+
+bool is_hop_by_hop(std::string_view name) { return is_one_of(name, hop_by_hop); }
+
+void remove_hop_by_hop(Headers& headers) {
+  // Removing a field leaves the text of all fields in place, so these views stay valid.
+  for (const std::string_view name : headers.list("Connection")) {
+    headers.remove(name);
+  }
+  for (const std::string_view name : hop_by_hop) {
+    headers.remove(name);
+  }
+}
+
+}  // namespace picket

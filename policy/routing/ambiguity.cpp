@@ -1,0 +1,120 @@
+#include "policy/routing/ambiguity.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "policy/base/percent.hpp"
+#include "policy/protocols/s3/bucket.hpp"
+#include "policy/protocols/webdav.hpp"
+#include "policy/routing/credential.hpp"
+
+namespace picket {
+namespace {
+
+constexpr auto override_headers = std::to_array<std::string_view>(
+    {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"});
+
+constexpr auto meaningful_headers = std::to_array<std::string_view>(
+    {token_header, fence_header, key_header, access_header, "Host", "Content-Length",
+     "Content-Type", "Content-Encoding", "Destination"});
+
+bool acts_on(const Route& route, std::string_view name) {
+  const auto is_it = [&](std::string_view other) { return iequals(name, other); };
+  return is_one_of(name, meaningful_headers) || is_one_of(name, override_headers) ||
+         is_credential_header(name) || is_it(route.forward_key.value_or("")) ||
+         std::ranges::any_of(route.fingerprint_headers, is_it) ||
+         std::ranges::any_of(route.templates(),
+                             [&](const Template* each) { return each->uses_header(name); });
+}
+
+std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
+  for (const std::string& method : method_overrides(request)) {
+    if (!is_write(request.head.method)) {
+      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
+    }
+    if (iequals(method, "MOVE") || iequals(method, "COPY")) {
+      return Refusal(Code::bad_request,
+                     "a MOVE or a COPY must be sent as such, not as an override");
+    }
+    if (routes.locate(method, request.place.target).route != request.place.route) {
+      return Refusal(Code::bad_request, fmt::format("the method override {} belongs to another "
+                                                    "route; send the real method",
+                                                    quote(method)));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> check_tunnel(const Request& request) {
+  const Route& route = request.route();
+  if (request.asks_for_websocket() && route.token != TokenRule::off &&
+      (route.is_fenced() || request.has_token() || request.head.headers.has(fence_header))) {
+    return Refusal(
+        Code::bad_request,
+        "a WebSocket cannot stand behind a fence, as the writes inside it could not be checked");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Refusal> check_unambiguous(const Request& request, const Routes& routes) {
+  for (const std::string_view name : request.head.headers.list("Connection")) {
+    if (acts_on(request.route(), name)) {
+      return Refusal(
+          Code::bad_request,
+          fmt::format("the Connection header names {}, which picket acts on", quote(name)));
+    }
+  }
+  if (auto refusal = check_tunnel(request)) {
+    return refusal;
+  }
+  if (auto refusal = check_form_upload(request, routes)) {
+    return refusal;
+  }
+  return check_overrides(request, routes);
+}
+
+std::optional<Refusal> check_confined(const Request& request, const Routes& routes) {
+  const auto needs_secret = [](const Route& route) { return route.access == Access::required; };
+  if (auto refusal = check_unambiguous(request.place); refusal && routes.has(needs_secret)) {
+    return refusal;
+  }
+  const bool escapes_root = request.place.target.escapes_root ||
+                            (request.destination && request.destination->escapes_root);
+  if (escapes_root && !request.route().upstream.base_path.empty()) {
+    return Refusal(Code::bad_request, "the path climbs out of the upstream's base path");
+  }
+  if (request.destination && places_of_transfer(request, routes).back().route->upstream.url() !=
+                                 request.route().upstream.url()) {
+    return Refusal(Code::bad_request, "the Destination is on another upstream");
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> check_unambiguous(const Place& place) {
+  if (place.target.is_ambiguous && !place.is_verbatim) {
+    return Refusal(Code::bad_request,
+                   "the path has \"..\" after a repeated or encoded slash, which servers resolve "
+                   "in different ways");
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> method_overrides(const Request& request) {
+  std::vector<std::string> methods;
+  for (const std::string_view name : override_headers) {
+    for (const std::string_view method : request.head.headers.list(name)) {
+      methods.emplace_back(method);
+    }
+  }
+  for (const FormField& field : parse_form(request.place.target.query())) {
+    if (field.name == "_method") {
+      methods.push_back(field.value.value_or(""));
+    }
+  }
+  return methods;
+}
+
+}  // namespace picket

@@ -1,0 +1,215 @@
+#include "policy/routing/intent.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/routing/ambiguity.hpp"
+#include "policy/routing/expand.hpp"
+
+namespace picket {
+namespace {
+
+Checked<Token> read_token(const Request& request) {
+  std::vector<std::string_view> texts = request.head.headers.values(token_header);
+  if (texts.size() > 1) {
+    return Refusal(Code::bad_token, "the Fencing-Token header is repeated");
+  }
+  if (request.carried) {
+    texts.push_back(request.carried->token);
+  }
+  Token found = Token::none;
+  for (const std::string_view text : texts) {
+    const auto token = parse_token(text);
+    if (!token || (found != Token::none && found != *token)) {
+      return Refusal(Code::bad_token,
+                     token ? "the request has two different tokens" : token.error().message);
+    }
+    found = *token;
+  }
+  return found;
+}
+
+Checked<std::optional<FenceName>> to_fence(std::string_view text) {
+  auto name = FenceName::parse(text);
+  if (!name) {
+    return Refusal(Code::bad_request, "bad fence: " + name.error().message);
+  }
+  return std::move(*name);
+}
+
+Checked<std::optional<FenceName>> read_fence_name(const Request& request) {
+  const Headers& headers = request.head.headers;
+  if (headers.count(fence_header) > 1) {
+    return Refusal(Code::bad_request, "the Fencing-Name header is repeated");
+  }
+  const auto text = headers.get(fence_header);
+  if (!request.carried || request.carried->name.empty()) {
+    return text ? to_fence(*text) : std::nullopt;
+  }
+  if (text && text != request.carried->name) {
+    return Refusal(Code::fence_mismatch, "the request names two different fences");
+  }
+  return to_fence(request.carried->name);
+}
+
+Checked<std::optional<FenceName>> fence_of(const Request& request, const Place& place,
+                                           const std::optional<FenceName>& named) {
+  if (!place.route->fence) {
+    return named;
+  }
+  const auto text = expand(*place.route->fence, {.request = request, .place = place});
+  if (!text) {
+    return text.error().refusal(Code::bad_request, "the fence's name");
+  }
+  return to_fence(*text);
+}
+
+/// Leaves one guard for each fence, with the first place's fence still first.
+void merge_repeats(std::vector<Guard>& guards) {
+  if (guards.size() < 2) {
+    return;
+  }
+  const FenceName first = guards.front().fence;
+  std::ranges::sort(guards, {}, [&](const Guard& guard) {
+    return std::tuple(guard.fence != first, std::string_view(guard.fence.text), !guard.needs_claim);
+  });
+  const auto repeats = std::ranges::unique(guards, {}, &Guard::fence);
+  guards.erase(repeats.begin(), repeats.end());
+}
+
+Checked<std::vector<Guard>> read_guards(const Request& request, std::span<const Place> places) {
+  const auto named = read_fence_name(request);
+  if (!named) {
+    return named.error();
+  }
+  std::vector<Guard> guards;
+  bool has_named = false;
+  for (const Place& place : places) {
+    if (place.route->token == TokenRule::off) {
+      continue;
+    }
+    auto fence = fence_of(request, place, *named);
+    if (!fence) {
+      return fence.error();
+    }
+    if (std::optional<FenceName>& name = *fence) {
+      has_named = has_named || name == *named;
+      guards.push_back({std::move(*name), place.route->token == TokenRule::claim});
+    }
+  }
+  if (const std::optional<FenceName>& name = *named; name && !has_named) {
+    return Refusal(Code::fence_mismatch,
+                   fmt::format("the request names the fence {}, but stands behind {}",
+                               quote(name->text), quote(guards.front().fence.text)));
+  }
+  merge_repeats(guards);
+  return guards;
+}
+
+bool any_has(std::span<const Place> places, std::initializer_list<TokenRule> rules) {
+  return std::ranges::any_of(places, [&](const Place& place) {
+    return std::ranges::count(rules, place.route->token) > 0;
+  });
+}
+
+Checked<std::optional<Key>> checked(Result<Key> key) {
+  if (!key) {
+    return Refusal(Code::bad_key, key.error().message);
+  }
+  return std::move(*key);
+}
+
+}  // namespace
+
+bool templates_use_body(const Route& route) {
+  return std::ranges::any_of(route.templates(), &Template::uses_body);
+}
+
+Checked<Intent> read_fencing(const Request& request, std::span<const Place> places,
+                             bool is_observed) {
+  Intent intent{.is_write = is_write(request.head.method), .is_observed = is_observed};
+  if (!intent.is_write && !request.has_token()) {
+    return intent;
+  }
+  for (const Place& place : places) {
+    if (auto refusal = check_unambiguous(place)) {
+      return *refusal;
+    }
+    intent.access = std::max(intent.access, place.route->access);
+  }
+  std::vector<Place> enforced;
+  const auto is_enforced = [](const Place& place) { return place.route->mode == Mode::enforce; };
+  if (!is_observed && !std::ranges::all_of(places, is_enforced)) {
+    std::ranges::copy_if(places, std::back_inserter(enforced), is_enforced);
+    places = enforced;
+  }
+  if (!any_has(places, {TokenRule::optional, TokenRule::required, TokenRule::claim})) {
+    return intent;
+  }
+  const auto token = read_token(request);
+  if (!token) {
+    return token.error();
+  }
+  auto guards = read_guards(request, places);
+  if (!guards) {
+    return guards.error();
+  }
+  intent.token = *token;
+  intent.guards = std::move(*guards);
+  if (intent.token == Token::none && any_has(places, {TokenRule::required, TokenRule::claim})) {
+    return Refusal(Code::token_required, "each write to this path needs a token");
+  }
+  if (intent.token != Token::none && intent.guards.empty()) {
+    return Refusal(Code::fence_required, "the request has a token, but this path has no fence");
+  }
+  return intent;
+}
+
+Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name) {
+  if (headers.count(name) > 1) {
+    return Refusal(Code::bad_key, fmt::format("the {} header is repeated", name));
+  }
+  const auto value = headers.get(name);
+  return value ? checked(Key::from_header(*value)) : std::nullopt;
+}
+
+Checked<std::optional<Key>> build_key(const Template& key_from, const Request& request,
+                                      const FenceName* fence) {
+  if (const auto header = key_from.sole_header()) {
+    return read_key_header(request.head.headers, *header);
+  }
+  const auto text = expand(key_from, {.request = request, .place = request.place, .fence = fence});
+  if (text) {
+    return checked(Key::from_text(*text));
+  }
+  if (text.error().kind == Gap::Kind::missing) {
+    return std::nullopt;
+  }
+  return text.error().refusal(Code::bad_key, "the key");
+}
+
+Checked<Intent> with_key(Intent intent, std::optional<Key> key, const Request& request) {
+  const Route& route = request.route();
+  if (!key && route.key == KeyRule::required) {
+    return Refusal(Code::key_required, fmt::format("each write to this path needs a key, from {}",
+                                                   route.key_from ? route.key_from->text
+                                                                  : "the Idempotency-Key header"));
+  }
+  if (!key) {
+    return intent;
+  }
+  const auto scope = route.scope
+                         ? expand(*route.scope, {.request = request, .place = request.place})
+                         : std::string();
+  if (!scope) {
+    return scope.error().refusal(Code::bad_request, "the key's scope");
+  }
+  intent.scope_hash = std::hash<std::string>{}(*scope);
+  intent.key_hash = Hasher().field(*scope).append(key->text).finish();
+  if (intent.is_observed) {
+    intent.key_hash = sha256(intent.key_hash.view());  // its shadow
+  }
+  intent.key = std::move(key);
+  return intent;
+}
+
+}  // namespace picket

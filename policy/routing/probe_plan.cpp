@@ -1,0 +1,47 @@
+#include "policy/routing/probe_plan.hpp"
+
+#include <algorithm>
+
+#include "policy/base/percent.hpp"
+#include "policy/routing/expand.hpp"
+
+namespace picket {
+namespace {
+
+constexpr std::size_t most_bytes = 8 * kib;
+
+/// No encoding keeps a server from reading a value of ".." as a step upwards.
+bool has_dot_segment(std::string_view target) {
+  std::string path = percent_decode(cut(target, '?').first);
+  std::ranges::replace(path, '\\', '/');
+  return std::ranges::any_of(
+      split(path, '/'), [](std::string_view segment) { return segment == "." || segment == ".."; });
+}
+
+}  // namespace
+
+std::optional<ProbePlan> plan_probe(const Request& request, const FenceName* fence) {
+  const std::optional<ProbeRule>& rule = request.route().probe;
+  if (!rule) {
+    return std::nullopt;
+  }
+  const auto target = expand(rule->get, {request, request.place, fence, true});
+  if (!target || target->size() > most_bytes || has_dot_segment(*target)) {
+    return std::nullopt;
+  }
+  ProbePlan plan{.upstream = request.route().upstream.url(),
+                 .target = *target,
+                 .applied_if = rule->applied_if};
+  plan.url_hash = sha256(plan.upstream + plan.target);
+  for (const auto& [pointer, pattern] : rule->match) {
+    const auto value = expand(pattern, {request, request.place, fence});
+    if (!value || value->size() > most_bytes) {
+      plan.match.clear();
+      break;
+    }
+    plan.match.push_back({pointer.text, *value});
+  }
+  return plan;
+}
+
+}  // namespace picket

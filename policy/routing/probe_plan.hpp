@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+
+#include "policy/routing/request.hpp"
+
+namespace picket {
+
+/// Nothing if the route has no probe, or the request lacks a part of the probe's URL. The write is
+/// sent all the same; if its outcome is lost, only an operator can resolve it.
+std::optional<ProbePlan> plan_probe(const Request& request, const FenceName* fence);
+
+}  // namespace picket

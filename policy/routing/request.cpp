@@ -1,0 +1,85 @@
+#include "policy/routing/request.hpp"
+
+#include <array>
+
+#include "policy/protocols/s3/bucket.hpp"
+#include "policy/protocols/webdav.hpp"
+
+namespace picket {
+namespace {
+
+Checked<std::optional<Carried>> take_carried(const RequestHead& head, Target& target,
+                                             const Routes& routes) {
+  auto credentials = read_proxy_credentials(head.headers);
+  if (!credentials && !is_write(head.method)) {
+    credentials = std::nullopt;  // meant for another proxy, perhaps, and a read can do no harm
+  }
+  auto prefix = routes.token_in_path ? take_path_prefix(target) : std::nullopt;
+  if (!credentials || !prefix) {
+    return credentials ? prefix.error() : credentials.error();
+  }
+  if (credentials->has_value() && prefix->has_value() &&
+      (known(*credentials).name != known(*prefix).name ||
+       known(*credentials).token != known(*prefix).token)) {
+    return Refusal(Code::bad_token, "the proxy credentials and the path's prefix disagree");
+  }
+  return prefix->has_value() ? prefix : credentials;
+}
+
+}  // namespace
+
+bool is_json_type(std::string_view media_type) {
+  return media_type == "application/json" || media_type.ends_with("+json");
+}
+
+bool is_write(std::string_view method) {
+  constexpr auto reads =
+      std::to_array<std::string_view>({"GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND"});
+  return std::ranges::count(reads, method) == 0;
+}
+
+const Result<ExactJson>& RequestBody::json() const {
+  if (!json_) {
+    return json_.emplace(ExactJson::parse(bytes_));
+  }
+  return *json_;
+}
+
+Checked<Request> Request::locate(RequestHead& head, const Routes& routes) {
+  if (iequals(head.method, "CONNECT")) {
+    return Refusal(Code::bad_request, "picket forwards to its upstream only, and has no CONNECT");
+  }
+  if (head.target == "*" && head.method != "OPTIONS") {
+    return Refusal(Code::bad_request, "the target * is for OPTIONS only");
+  }
+  auto target = Target::parse(head.target);
+  if (!target) {
+    return Refusal(Code::bad_request, target.error().message);
+  }
+  if (!target->authority.empty()) {
+    head.headers.set("Host", target->authority);
+  }
+  auto carried = take_carried(head, *target, routes);
+  if (!carried) {
+    return carried.error();
+  }
+  auto destination = read_destination(head, *target, routes.token_in_path);
+  if (!destination) {
+    return destination.error();
+  }
+  Place place = routes.locate(head.method, std::move(*target));
+  if (auto refusal = route_multi_delete(head, place, routes)) {
+    return *refusal;
+  }
+  return Request{.head = std::move(head),
+                 .place = std::move(place),
+                 .carried = std::move(*carried),
+                 .destination = std::move(*destination)};
+}
+
+bool Request::asks_for_websocket() const {
+  return head.method == "GET" && !head.is_http_1_0 && head.headers.has("Upgrade") &&
+         head.headers.lists("Upgrade", "websocket") && head.headers.lists("Connection", "upgrade");
+}
+
+}  // namespace picket

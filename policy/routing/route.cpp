@@ -1,0 +1,94 @@
+#include "policy/routing/route.hpp"
+
+#include "policy/base/text.hpp"
+
+namespace picket {
+
+bool Route::serves(std::string_view method) const {
+  // Some servers take "put" for PUT, so no spelling of a method may escape its route.
+  return methods.empty() || std::ranges::any_of(methods, [&](const std::string& each) {
+           return iequals(each, method);
+         });
+}
+
+std::string Route::key_scheme() const {
+  if (key == KeyRule::off) {
+    return "none";
+  }
+  if (!key_from && !scope && protocol == ProtocolName::http) {
+    return "";
+  }
+  std::string scheme = key_from ? key_from->text : "{header:Idempotency-Key}";
+  if (protocol == ProtocolName::s3) {
+    scheme += ", else amz-sdk-invocation-id";
+  } else if (protocol == ProtocolName::mcp && !key_from) {
+    scheme += ", else _meta.idempotencyKey";
+  }
+  return scope ? scheme + " within " + scope->text : scheme;
+}
+
+void Route::set_protocol(ProtocolName name) {
+  protocol = name;
+  if (protocol == ProtocolName::s3) {
+    host = HostRule::preserve;
+    on_unknown = OnUnknown::resend;
+    max_body = 5 * gib;
+  }
+}
+
+void Route::set_not_applied_on(StatusSet statuses) {
+  not_applied_on = std::move(statuses);
+  std::erase_if(unknown_on.entries, [this](unsigned entry) { return not_applied_on.has(entry); });
+}
+
+std::string_view Route::name() const {
+  return path.text().empty() ? std::string_view("defaults") : path.text();
+}
+
+std::vector<const Template*> Route::templates() const {
+  std::vector<const Template*> all;
+  for (const std::optional<Template>* each : {&fence, &key_from, &scope}) {
+    if (each->has_value()) {
+      all.push_back(&**each);
+    }
+  }
+  if (probe) {
+    all.push_back(&probe->get);
+    for (const ProbeRule::Match& each : probe->match) {
+      all.push_back(&each.value);
+    }
+  }
+  return all;
+}
+
+std::string_view Place::path() const { return is_verbatim ? target.decoded : target.canonical; }
+
+Place Routes::locate(std::string_view method, Target target) const {
+  for (const Route& route : listed) {
+    if (!route.serves(method)) {
+      continue;
+    }
+    // An S3 route takes the canonical path as well, or //bucket/object would slip past it.
+    auto captures =
+        route.protocol == ProtocolName::s3 ? route.path.match(target.decoded) : std::nullopt;
+    const bool is_verbatim = captures.has_value();
+    if (is_verbatim || (captures = route.path.match(target.canonical))) {
+      return {std::move(target), &route, std::move(*captures), is_verbatim};
+    }
+  }
+  return {std::move(target), &defaults, {}, defaults.protocol == ProtocolName::s3};
+}
+
+bool Routes::has_probe() const {
+  return has([](const Route& route) { return route.probe.has_value(); });
+}
+
+Duration Routes::longest_finite_settle() const {
+  Duration longest = defaults.settle == forever ? Duration{} : defaults.settle;
+  for (const Route& route : listed) {
+    longest = route.settle == forever ? longest : std::max(longest, route.settle);
+  }
+  return longest;
+}
+
+}  // namespace picket

@@ -1,0 +1,159 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/base/time.hpp"
+#include "policy/base/units.hpp"
+#include "policy/json/pointer.hpp"
+#include "policy/message/target.hpp"
+#include "policy/routing/path_pattern.hpp"
+#include "policy/routing/probe_rule.hpp"
+#include "policy/routing/status_set.hpp"
+#include "policy/routing/template.hpp"
+
+namespace picket {
+
+enum class Mode : std::uint8_t { enforce, observe };
+enum class ProtocolName : std::uint8_t { http, s3, mcp };
+enum class TokenRule : std::uint8_t { optional, required, claim, off };
+enum class KeyRule : std::uint8_t { optional, required, off };
+enum class ReplayTo : std::uint8_t { same_credential, anyone };
+enum class HostRule : std::uint8_t { upstream, preserve };
+enum class OnUnknown : std::uint8_t { hold, resend };
+enum class Access : std::uint8_t { open, required };
+
+constexpr auto spellings(Mode /*tag*/) {
+  return std::to_array<std::string_view>({"enforce", "observe"});
+}
+constexpr auto spellings(ProtocolName /*tag*/) {
+  return std::to_array<std::string_view>({"http", "s3", "mcp"});
+}
+constexpr auto spellings(TokenRule /*tag*/) {
+  return std::to_array<std::string_view>({"optional", "required", "claim", "off"});
+}
+constexpr auto spellings(KeyRule /*tag*/) {
+  return std::to_array<std::string_view>({"optional", "required", "off"});
+}
+constexpr auto spellings(ReplayTo /*tag*/) {
+  return std::to_array<std::string_view>({"same-credential", "anyone"});
+}
+constexpr auto spellings(HostRule /*tag*/) {
+  return std::to_array<std::string_view>({"upstream", "preserve"});
+}
+constexpr auto spellings(OnUnknown /*tag*/) {
+  return std::to_array<std::string_view>({"hold", "resend"});
+}
+constexpr auto spellings(Access /*tag*/) {
+  return std::to_array<std::string_view>({"open", "required"});
+}
+
+inline constexpr std::string_view key_header = "Idempotency-Key";
+
+struct Upstream {
+  bool is_tls = false;
+  std::string host;  // a name or an address, without brackets
+  std::uint16_t port = 0;
+  std::string authority;  // as in a Host header
+  std::string base_path;  // empty, or a path without a trailing slash
+
+  std::string url() const { return (is_tls ? "https://" : "http://") + authority + base_path; }
+};
+
+/// One route's settings, with their defaults. docs/configuration.md explains each.
+struct Route {
+  PathPattern path;
+  std::vector<std::string> methods;  // empty for all
+
+  Mode mode = Mode::enforce;
+  ProtocolName protocol = ProtocolName::http;
+  Upstream upstream;
+  std::string ca_file;
+  HostRule host = HostRule::upstream;
+  Access access = Access::open;
+
+  TokenRule token = TokenRule::optional;
+  std::optional<Template> fence;
+
+  KeyRule key = KeyRule::optional;
+  std::optional<Template> key_from;  // else the protocol's own place for a key
+  std::optional<Template> scope;
+  std::optional<std::string> forward_key{key_header};
+  ReplayTo replay_to = ReplayTo::same_credential;
+  std::vector<JsonPointer> ignore_fields;
+  std::vector<std::string> fingerprint_headers;
+
+  StatusSet not_applied_on{{4}};
+  StatusSet unknown_on{{502, 503, 504}};
+  OnUnknown on_unknown = OnUnknown::hold;
+  std::optional<ProbeRule> probe;
+
+  Duration wait = std::chrono::seconds(30);
+  Duration timeout = std::chrono::seconds(60);
+  Duration linger = std::chrono::minutes(5);
+  Duration settle = std::chrono::minutes(2);
+  Duration keep_response = std::chrono::hours(24);
+  Duration keep_key = std::chrono::days(30);
+  std::uint64_t max_body = 1 * gib;
+  std::uint64_t max_recorded = 8 * mib;
+
+  /// Also sets the defaults that the protocol has of its own.
+  void set_protocol(ProtocolName name);
+  /// Also takes them out of `unknown_on`.
+  void set_not_applied_on(StatusSet statuses);
+
+  /// How logs and reports refer to the route: its path, or "defaults".
+  std::string_view name() const;
+
+  /// Whether its writes stand behind a fence even if they name none.
+  bool is_fenced() const {
+    return token != TokenRule::off && (fence || token != TokenRule::optional);
+  }
+  bool serves(std::string_view method) const;
+  /// Where its keys come from, in words; empty for the Idempotency-Key header alone.
+  std::string key_scheme() const;
+  /// Each template that the route has.
+  std::vector<const Template*> templates() const;
+};
+
+/// A target, with the route that it leads to.
+struct Place {
+  Target target;
+  const Route* route = nullptr;
+  Captures captures;
+  bool is_verbatim = false;  // slashes and dots are part of a name, as in S3
+
+  /// The path as this route's pattern and templates see it.
+  std::string_view path() const;
+};
+
+struct Routes {
+  std::vector<Route> listed;
+  Route defaults;
+  bool token_in_path = false;
+
+  /// The first listed route that matches, else the defaults.
+  Place locate(std::string_view method, Target target) const;
+  /// The first route that passes the test, where the defaults come last; or null.
+  template <class Test>
+  const Route* find(Test test) const {
+    const auto found = std::ranges::find_if(listed, test);
+    if (found != listed.end()) {
+      return &*found;
+    }
+    return test(defaults) ? &defaults : nullptr;
+  }
+  template <class Test>
+  bool has(Test test) const {
+    return find(test) != nullptr;
+  }
+  bool has_probe() const;
+  Duration longest_finite_settle() const;
+};
+
+}  // namespace picket

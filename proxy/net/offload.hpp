@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "proxy/net/async.hpp"
+#include "proxy/net/file.hpp"
+
+namespace picket::net {
+
+/// Work on fewer bytes than this is quick enough for the loop's own thread.
+inline constexpr std::uint64_t least_offloaded_bytes = std::uint64_t{256} * 1024;
+
+/// Runs `work` on a thread that is no loop's, so that a large body holds no other request up.
+/// There is one such thread, which also bounds the memory that such work takes.
+Async<> offload(const std::function<void()>& work);
+
+/// Closing a large file that has no name frees its blocks, which can take seconds.
+/// If too many wait for that already, this one is closed at once.
+void close_in_background(File file);
+
+}  // namespace picket::net

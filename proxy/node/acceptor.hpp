@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <vector>
+
+#include "proxy/config/settings.hpp"
+#include "proxy/http/server.hpp"
+
+namespace picket::node {
+
+/// Lets a listener's connections in, up to `max_connections`. Each listener has its own count, so
+/// that a crowd at the proxy cannot keep workers from renewing their leases.
+class Acceptor {
+ public:
+  /// `most` is a further limit, from the descriptors that the process may have.
+  Acceptor(const config::LiveSettings& settings, std::size_t most)
+      : settings_(settings), most_(most) {}
+
+  /// Connections are dealt out in turn to the handlers, each on its loop.
+  void add(net::Loop& loop, http::Handler& handler) { servers_.push_back({&loop, &handler}); }
+  /// Returns when the loop stops.
+  Async<> accept_from(net::Listener listener);
+
+ private:
+  struct Server {
+    net::Loop* loop;
+    http::Handler* handler;
+  };
+
+  std::size_t limit() const { return std::min(settings_.get()->max_connections, most_); }
+  Async<> serve(net::Accepted accepted, http::Handler& handler, bool is_turned_away);
+
+  const config::LiveSettings& settings_;
+  std::size_t most_;
+  std::vector<Server> servers_;
+  std::atomic<std::size_t> open_ = 0;
+};
+
+}  // namespace picket::node

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "policy/state/probe.hpp"
+#include "proxy/services/services.hpp"
+
+namespace picket {
+
+/// Sends probes from one loop. No probe holds anything in the ledger while it is out.
+class Prober {
+ public:
+  /// The longest that a probe may take, if its route's `timeout` is longer.
+  static constexpr Duration longest = std::chrono::seconds(10);
+
+  Prober(Services& services, http::Pool& pool) : services_(services), pool_(pool) {}
+
+  /// Probes the operation now, and gives its state; nothing if a probe could prove nothing.
+  Async<Checked<std::optional<State>>> probe(OperationId id, Duration patience = longest);
+  /// Probes operations as they come due, until the loop stops.
+  Async<> keep_probing();
+  /// The GET alone.
+  Async<Result<Response>> look(const config::Settings& settings, const Route& route,
+                               const ProbePlan& plan, Duration patience);
+
+ private:
+  Async<Checked<State>> carry_out(Operation operation, Time began_at, Duration patience);
+  Async<> carry_out_in_background(Operation operation, Time began_at);
+
+  Services& services_;
+  http::Pool& pool_;
+  std::size_t in_background_ = 0;
+};
+
+}  // namespace picket
