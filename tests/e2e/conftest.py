@@ -1,6 +1,7 @@
 """Fixtures for tests of the real binary, which PICKET_BINARY names (default: build/picket)."""
 
 import contextlib
+import os
 import signal
 
 import pytest
@@ -15,6 +16,26 @@ from harness.postgres import Postgres  # noqa: E402
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """Under CI a skip fails, so that no test passes for want of a program."""
+    report = (yield).get_result()
+    if os.environ.get("CI") and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = "{}:{}: {} (a skip fails under CI)".format(*report.longrepr)
+
+
+# A whole file can be skipped, too.
+pytest_make_collect_report = pytest_runtest_makereport
+
+
+def pytest_collection_modifyitems(config, items):
+    """Deselects the tests whose `only_if` is false."""
+    unfit = [item for item in items if not all(m.args[0] for m in item.iter_markers("only_if"))]
+    config.hook.pytest_deselected(items=unfit)
+    items[:] = [item for item in items if item not in unfit]
 
 
 @pytest.fixture

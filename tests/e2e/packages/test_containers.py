@@ -6,7 +6,6 @@ import re
 import pytest
 from harness import ROOT, run_picket
 
-yaml = pytest.importorskip("yaml")
 pytestmark = pytest.mark.full
 
 DOCKER = ROOT / "deploy/docker"
@@ -28,6 +27,7 @@ def check(arguments, settings, env):
 
 
 def manifests(*names):
+    yaml = pytest.importorskip("yaml")
     texts = [(ROOT / f"deploy/kubernetes/{name}.yaml").read_text() for name in names]
     return {each["kind"]: each for text in texts for each in yaml.safe_load_all(text)}
 
@@ -41,7 +41,7 @@ def test_the_images_command_is_valid_and_needs_secrets():
 def test_compose_gives_two_nodes_valid_settings_and_one_ledger(run, tmp_path):
     given = SECRETS | UPSTREAM | {"POSTGRES_PASSWORD": "password"}
     output = run("docker-compose", "-f", DOCKER / "compose.yaml", "config", env=given, cwd=tmp_path)
-    services = yaml.safe_load(output)["services"]
+    services = pytest.importorskip("yaml").safe_load(output)["services"]
     database = services.pop("postgres")["environment"]
     assert len(services) == 2
     for node in services.values():

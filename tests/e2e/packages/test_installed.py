@@ -8,14 +8,15 @@ import pytest
 from harness import ROOT
 from harness.board import Board
 
-pytestmark = pytest.mark.full
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.only_if((ROOT / ".git").exists(), reason="they clone this checkout"),
+]
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, run):
     """A folder with clone/, which pytest's workers share, so that there is one build."""
-    if not (ROOT / ".git").exists():
-        pytest.skip("this is not a git checkout")
     base = tmp_path_factory.getbasetemp()
     folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with open(folder / "clone.lock", "w") as lock:
@@ -101,7 +102,7 @@ def test_the_deb_has_its_files_and_does_the_main_job(deb, run, tmp_path, do_the_
     do_the_main_job(root / "usr/bin/picket", root / "etc/picket/picket.toml")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="dpkg and systemd-sysusers need root")
+@pytest.mark.only_if(os.geteuid() == 0, reason="dpkg and systemd-sysusers need root")
 @pytest.mark.skipif(not shutil.which("systemd-sysusers"), reason="systemd is not installed")
 def test_an_upgrade_keeps_the_settings_and_a_purge_keeps_the_ledger(deb, run, tmp_path):
     settings, ledger = tmp_path / "etc/picket/picket.toml", tmp_path / "var/lib/picket/picket.db"

@@ -67,7 +67,7 @@ def test_the_upstream_may_have_a_name(serve, upstream):
     assert upstream.requests[0]["Host"] == f"localhost:{upstream.port}"
 
 
-@pytest.mark.skipif(not has_ipv6(), reason="the loopback interface has no IPv6 address")
+@pytest.mark.only_if(has_ipv6(), reason="it needs an IPv6 address on the loopback interface")
 def test_both_sides_may_be_ipv6(serve, upstreams):
     upstream = upstreams(host="::1")
     node = serve(upstream=upstream.url, listen="[::1]:0", api_listen="[::1]:0")
