@@ -74,9 +74,9 @@ class Database:
         options = ["--no-psqlrc", "--quiet", "--no-align", "--tuples-only", "-vON_ERROR_STOP=1"]
         return _must(_run(_program("psql"), *options, self.url, input=script))
 
-    def dump(self):
+    def dump(self, *options):
         """A script for `sql` that makes a copy."""
-        return _must(_run(_program("pg_dump"), self.url))
+        return _must(_run(_program("pg_dump"), *options, self.url))
 
     def drop(self):
         self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")

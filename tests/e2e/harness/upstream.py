@@ -58,7 +58,7 @@ class Upstream:
     and that of its `connection`, both from 1. `tls` is a server's ssl.SSLContext.
     """
 
-    def __init__(self, host="127.0.0.1", tls=None):
+    def __init__(self, host="127.0.0.1", tls=None, port=0):
         self.handler = Call.release
         self.requests = []
         self.wires = []
@@ -70,7 +70,7 @@ class Upstream:
         self._connections = itertools.count(1)
         self._family = socket.AF_INET6 if ":" in host else socket.AF_INET
         # Keeps the port while nothing listens, so that no other program is given it.
-        self._reservation = self._bind((host, 0))
+        self._reservation = self._bind((host, port))
         self.port = self._reservation.getsockname()[1]
         self.authority = f"[{host}]:{self.port}" if ":" in host else f"{host}:{self.port}"
         self.url = f"{'https' if tls else 'http'}://{self.authority}"
