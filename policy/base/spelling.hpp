@@ -7,6 +7,7 @@
 
 // An enumeration gets its public words from a function `spellings(Enum)` beside it, which lists
 // them in the order of the enumerators.
+#include <span>
 
 namespace picket {
 
@@ -27,9 +28,7 @@ constexpr std::optional<Enum> parse_word(std::string_view word) {
 }
 
 /// "a", "b" or "c", for a message.
-template <class Enum>
-std::string list_words() {
-  constexpr auto words = spellings(Enum{});
+inline std::string list_words(std::span<const std::string_view> words) {
   std::string list;
   for (std::size_t index = 0; index < words.size(); ++index) {
     if (index > 0) {

@@ -3,17 +3,17 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "policy/json/json.hpp"
 #include "policy/message/coding.hpp"
-#include "policy/message/event_stream.hpp"
 #include "policy/protocols/protocol.hpp"
+#include "policy/routing/answer.hpp"
 #include "policy/routing/fingerprint.hpp"
 
-namespace picket::protocol {
+namespace picket {
 namespace {
 
-constexpr std::string_view event_stream_type = "text/event-stream";
 /// Outside the range that JSON-RPC reserves, in which SDKs have meanings of their own.
 constexpr int refusal_code = -31000;
 
@@ -26,46 +26,47 @@ bool is_tool_call(const ExactJson& message) {
   return method && method->text() == "tools/call";
 }
 
-/// The message, if it answers a call. A stream also carries the server's own notices and requests.
-std::optional<ExactJson> as_answer(std::string_view text) {
-  const auto message = ExactJson::parse(text);
-  const bool is_answer = message && message->member("jsonrpc") && !message->member("method") &&
-                         (message->member("result") || message->member("error"));
-  return is_answer ? std::optional(*message) : std::nullopt;
+/// Whether it answers a call. A stream also carries the server's own notices and requests.
+bool is_answer(const ExactJson& message) {
+  return message.member("jsonrpc") && !message.member("method") &&
+         (message.member("result") || message.member("error"));
 }
 
 bool is_stream(const ResponseHead& head) {
-  return head.status == 200 && head.headers.media_type() == event_stream_type;
+  return head.status == 200 && head.headers.media_type() == "text/event-stream";
 }
 
-std::optional<ExactJson> answer_in(const ResponseHead& head, std::string_view body) {
-  if (!is_stream(head)) {
-    return as_answer(body);
+Json message_for(const Request& call) { return {{"jsonrpc", "2.0"}, {"id", raw(call.call_id)}}; }
+
+std::optional<ExactJson> answer_in(const Request& call, const Response& response) {
+  if (is_stream(response.head)) {
+    Answer answer(call, response.head);
+    answer.append(response.body);
+    return answer.result();
   }
-  std::optional<ExactJson> answer;
-  EventStream(body.size()).read(body, [&](std::string_view data) {
-    answer = answer ? answer : as_answer(data);
-  });
-  return answer;
+  const auto message = ExactJson::parse(response.body);
+  return message && is_answer(*message) ? std::optional(*message) : std::nullopt;
 }
 
 class Mcp final : public Protocol {
  public:
-  using Protocol::Protocol;
+  void set_defaults(Route& route) const override { route.key_member = "_meta.idempotencyKey"; }
 
-  bool reads_body() const override { return iequals(request().head.method, "POST"); }
+  bool reads_body(const Request& request) const override {
+    return iequals(request.head.method, "POST");
+  }
 
-  Checked<Intent> identify() override {
-    const RequestBody& body = request().body;
-    if (body.size() == 0) {
-      return Intent{};
+  Checked<bool> read(Request& request, const Parts& parts,
+                     const Routes& /*routes*/) const override {
+    if (!reads_body(request) || parts.body().size == 0) {
+      return false;
     }
     // A message that cannot be read might be a tool call.
-    if (!body.is_visible()) {
+    if (!parts.body().is_visible()) {
       return Refusal(Code::body_too_large,
-                     "an MCP message may have " + format_size(RequestBody::max_visible));
+                     "an MCP message may have " + format_size(Body::max_visible));
     }
-    const Result<ExactJson>& message = body.json();
+    const Result<ExactJson>& message = parts.json();
     if (!message) {
       return Refusal(Code::bad_request, "the message cannot be read: " + message.error().message);
     }
@@ -74,57 +75,61 @@ class Mcp final : public Protocol {
       return Refusal(Code::bad_request, "a tool call must come by itself, not in a batch");
     }
     if (const auto id = message->member("id"); id && message->member("method")) {
-      id_ = id->dump();
+      request.call_id = id->dump();
     }
-    is_tool_call_ = is_tool_call(*message);
-    return is_tool_call_ ? Protocol::identify() : Intent{};
+    return is_tool_call(*message);
   }
 
-  bool compares_by_value() const override { return true; }
+  Checked<std::optional<Key>> usual_key(const Parts& request) const override {
+    auto key = Protocol::usual_key(request);
+    const auto given = find(*request.json(), {"params", "_meta", "idempotencyKey"});
+    if (!key || key->has_value() || !given || given->kind() == ExactJson::Kind::null) {
+      return key;
+    }
+    auto parsed = Key::from_text(given->scalar().value_or(""));
+    if (!parsed) {
+      return Refusal(Code::bad_key, "bad _meta.idempotencyKey: " + parsed.error().message);
+    }
+    return std::move(*parsed);
+  }
 
-  Digest fingerprint(const BodyDigest& /*body_digest*/) const override {
-    const ExactJson& message = *request().body.json();
+  Digest fingerprint(const Request& request, const Parts& parts) const override {
     std::vector<JsonPointer> ignored;
-    for (const JsonPointer& pointer : request().route().ignore_fields) {
+    for (const JsonPointer& pointer : request.route().ignore_fields) {
       if (pointer.text.starts_with("/params/arguments/")) {
         ignored.push_back({.steps = {pointer.steps.begin() + 2, pointer.steps.end()}});
       }
     }
-    const auto name = find(message, {"params", "name"});
-    const auto arguments = find(message, {"params", "arguments"});
+    const auto name = find(*parts.json(), {"params", "name"});
+    const auto arguments = find(*parts.json(), {"params", "arguments"});
     Hasher hasher;
     // The path is in it so that one server's answer is never replayed for another's tool.
-    hasher.field("mcp").field(request().place.path()).field(name ? name->canonical() : "");
-    add_chosen_headers(hasher, request());
+    hasher.field("mcp").field(request.place.path()).field(name ? name->canonical() : "");
+    add_chosen_headers(hasher, request);
     return hasher.field(arguments ? arguments->canonical(ignored) : "{}").finish();
   }
 
-  void adjust(Headers& forwarded) const override {
-    if (is_tool_call_) {
+  void adjust(const Request& request, Headers& forwarded) const override {
+    Protocol::adjust(request, forwarded);
+    if (request.is_checked) {
       forwarded.set("Accept-Encoding", "identity");
     }
   }
 
   /// The client acts on the answer's event at once, so the result is recorded before that is sent.
-  bool watch(const ResponseHead& head, std::string_view piece) override {
-    if (is_stream(head) && !has_answer_) {
-      events_.read(piece,
-                   [this](std::string_view data) { has_answer_ = has_answer_ || as_answer(data); });
-    }
-    return has_answer_;
+  Interest interest(const ResponseHead& answer) const override {
+    return {.is_result = is_stream(answer) ? is_answer : nullptr};
   }
 
-  std::size_t unparsed_bytes() const override { return has_answer_ ? 0 : events_.pending_bytes(); }
-
-  State classify(const ResponseHead& head) const override {
-    const bool has_ended_early = is_stream(head) && id_ && !has_answer_ && !events_.has_skipped() &&
-                                 !head.headers.is_coded();
-    return has_ended_early ? State::unknown : Protocol::classify(head);
+  std::optional<State> judge(const Request& request, const Answer& answer) const override {
+    const bool has_ended_early = is_stream(answer.head) && !request.call_id.empty() &&
+                                 !answer.result() && !answer.may_hide_result();
+    return has_ended_early ? std::optional(State::unknown) : std::nullopt;
   }
 
   /// Only the answer is replayed: a stream's other events and their ids belong to the first
   /// session.
-  std::optional<Response> recast(const Response& recorded) const override {
+  std::optional<Response> recast(const Request& retry, const Response& recorded) const override {
     Response response{.head = recorded.head};
     const auto keep = [&](std::string_view piece) {
       response.body += piece;
@@ -136,86 +141,50 @@ class Mcp final : public Protocol {
     Headers& headers = response.head.headers;
     forget_codings(headers);
     headers.remove("Mcp-Session-Id");
-    if (const auto answer = id_ ? answer_in(response.head, response.body) : std::nullopt) {
-      const std::string message = with_own_id(*answer);
-      response.body =
-          is_stream(response.head) ? fmt::format("event: message\ndata: {}\n\n", message) : message;
-    } else if (id_ && headers.has("Picket-Reconciled")) {
-      response.body = as_tool_result(response);
+    if (retry.call_id.empty()) {
+      return response;
+    }
+    Json message = message_for(retry);
+    if (const auto answer = answer_in(retry, response)) {
+      for (const ExactJson& member : answer->children()) {
+        message.emplace(member.name(), raw(member.dump()));
+      }
+      response.body = is_stream(response.head)
+                          ? fmt::format("event: message\ndata: {}\n\n", dump(message))
+                          : dump(message);
+    } else if (headers.has("Picket-Reconciled")) {
+      // An answer from an operator or a probe is no JSON-RPC message, and would hang the client.
+      const Json text{{"type", "text"}, {"text", response.body}};
+      message["result"] = {{"isError", response.head.status >= 400},
+                           {"content", Json::array({text})}};
+      response.body = dump(message);
       response.head.status = 200;
       headers.set("Content-Type", "application/json");
     }
     return response;
   }
 
-  Response refusal(const Refusal& refusal) const override {
-    Response response = Protocol::refusal(refusal);
-    if (!id_) {
-      return response;
+  Response refusal(const Request& request, const Refusal& refusal) const override {
+    Response response = Protocol::refusal(request, refusal);
+    if (!request.call_id.empty()) {
+      Json message = message_for(request);
+      message["error"] = {
+          {"code", refusal_code},
+          {"message", fmt::format("{}: {}", info(refusal.code).name, refusal.detail())},
+          {"data", raw(cut(response.body, '\n').first)}};
+      response.body = dump(message);
+      response.head.status = 200;
+      response.head.headers.set("Content-Type", "application/json");
     }
-    JsonWriter json = begin_message();
-    json.key("error")
-        .begin_object()
-        .member("code", refusal_code)
-        .member("message", fmt::format("{}: {}", info(refusal.code).name, refusal.detail()))
-        .key("data")
-        .raw(cut(response.body, '\n').first);
-    response.body = json.end_object().end_object().take();
-    response.head.status = 200;
-    response.head.headers.set("Content-Type", "application/json");
     return response;
   }
-
- protected:
-  Checked<std::optional<Key>> usual_key() const override {
-    auto key = Protocol::usual_key();
-    const auto given = find(*request().body.json(), {"params", "_meta", "idempotencyKey"});
-    if (!key || key->has_value() || !given || given->kind() == ExactJson::Kind::null) {
-      return key;
-    }
-    auto parsed = Key::from_text(given->scalar().value_or(""));
-    if (!parsed) {
-      return Refusal(Code::bad_key, "bad _meta.idempotencyKey: " + parsed.error().message);
-    }
-    return std::move(*parsed);
-  }
-
- private:
-  JsonWriter begin_message() const {
-    JsonWriter json;
-    json.begin_object().member("jsonrpc", "2.0").key("id").raw(known(id_));
-    return json;
-  }
-
-  std::string with_own_id(const ExactJson& answer) const {
-    JsonWriter json = begin_message();
-    for (const ExactJson& member : answer.children()) {
-      if (member.name() != "jsonrpc" && member.name() != "id") {
-        json.key(member.name()).raw(member.dump());
-      }
-    }
-    return json.end_object().take();
-  }
-
-  /// An answer from an operator or a probe is no JSON-RPC message, and would hang the client.
-  std::string as_tool_result(const Response& response) const {
-    JsonWriter json = begin_message();
-    json.key("result").begin_object().member("isError", response.head.status >= 400);
-    json.key("content").begin_array().begin_object();
-    json.member("type", "text").member("text", response.body);
-    return json.end_object().end_array().end_object().end_object().take();
-  }
-
-  std::optional<std::string> id_;  // as JSON
-  bool is_tool_call_ = false;
-  EventStream events_{RequestBody::max_visible};
-  bool has_answer_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Protocol> make_mcp(const Request& request, const Routes& routes) {
-  return std::make_unique<Mcp>(request, routes);
+const Protocol& mcp_protocol() {
+  static const Mcp protocol;
+  return protocol;
 }
 
-}  // namespace picket::protocol
+}  // namespace picket

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-namespace picket {
+#include "policy/routing/ambiguity.hpp"
+
+namespace picket::webdav {
 namespace {
 
 constexpr std::string_view header = "Destination";
@@ -12,8 +14,8 @@ bool is_relative(std::string_view reference) {
 }
 
 /// A route that lists only the method with the same effect still guards its path.
-Place locate(const Routes& routes, std::initializer_list<std::string_view> methods,
-             const Target& target) {
+Place place_of(const Routes& routes, std::initializer_list<std::string_view> methods,
+               const Target& target) {
   Place place;
   for (const std::string_view method : methods) {
     place = routes.locate(method, target);
@@ -24,18 +26,16 @@ Place locate(const Routes& routes, std::initializer_list<std::string_view> metho
   return place;
 }
 
-}  // namespace
+bool is_transfer(std::string_view method) {
+  return iequals(method, "MOVE") || iequals(method, "COPY");
+}
 
-Checked<std::optional<Target>> read_destination(const RequestHead& head, const Target& source,
-                                                bool token_in_path) {
-  const bool is_transfer = iequals(head.method, "MOVE") || iequals(head.method, "COPY");
-  const auto reference = is_transfer ? head.headers.get(header) : std::nullopt;
-  if (!reference) {
-    return std::nullopt;
-  }
+/// Without any /_picket/ prefix.
+Checked<Target> read_destination(const RequestHead& head, const Target& source,
+                                 bool token_in_path) {
+  const std::string_view reference = head.headers.get(header).value_or("");
   const std::string_view folder = source.raw_path().substr(0, source.raw_path().rfind('/') + 1);
-  auto target =
-      Target::parse(fmt::format("{}{}", is_relative(*reference) ? folder : "", *reference));
+  auto target = Target::parse(fmt::format("{}{}", is_relative(reference) ? folder : "", reference));
   if (!target || head.headers.count(header) > 1) {
     return Refusal(Code::bad_request, "the Destination header must be one path or one http URL");
   }
@@ -49,25 +49,12 @@ Checked<std::optional<Target>> read_destination(const RequestHead& head, const T
   return std::move(*target);
 }
 
-std::vector<Place> places_of_transfer(const Request& request, const Routes& routes) {
-  const std::string& method = request.head.method;
-  std::vector<Place> places;
-  if (iequals(method, "MOVE")) {
-    places.push_back(locate(routes, {method, "DELETE", "PUT"}, request.place.target));
-  }
-  places.push_back(locate(routes, {method, "PUT"}, known(request.destination)));
-  return places;
-}
-
-std::optional<std::string> upstream_destination(const Request& request) {
-  if (!request.destination) {
-    return std::nullopt;
-  }
+std::string upstream_destination(const Request& request, const Target& destination) {
   // The path is always the one that was routed and fenced. Only another server's name stays.
   const Upstream& upstream = request.route().upstream;
   const Headers& headers = request.head.headers;
-  const std::string& authority = request.destination->authority;
-  const std::string path = upstream.base_path + request.destination->as_sent;
+  const std::string& authority = destination.authority;
+  const std::string path = upstream.base_path + destination.as_sent;
   if (authority.empty()) {
     return path;
   }
@@ -81,4 +68,39 @@ std::optional<std::string> upstream_destination(const Request& request) {
                      path);
 }
 
-}  // namespace picket
+}  // namespace
+
+std::optional<Refusal> locate(Request& request, const Routes& routes) {
+  const std::string& method = request.head.method;
+  if (!is_transfer(method) || !request.head.headers.has(header)) {
+    return std::nullopt;
+  }
+  const auto target = read_destination(request.head, request.place.target, routes.token_in_path);
+  if (!target) {
+    return target.error();
+  }
+  // A COPY leaves its source as it is.
+  if (iequals(method, "MOVE")) {
+    request.other_places.push_back(
+        place_of(routes, {method, "DELETE", "PUT"}, request.place.target));
+  }
+  request.other_places.push_back(
+      place_of(routes, {method, "PUT"}, request.destination.emplace(*target)));
+  return std::nullopt;
+}
+
+std::optional<Refusal> check(const Request& request) {
+  if (is_write(request.head.method) &&
+      std::ranges::any_of(method_overrides(request), is_transfer)) {
+    return Refusal(Code::bad_request, "a MOVE or a COPY must be sent as such, not as an override");
+  }
+  return std::nullopt;
+}
+
+void adjust(const Request& request, Headers& forwarded) {
+  if (request.destination) {
+    forwarded.set(header, upstream_destination(request, *request.destination));
+  }
+}
+
+}  // namespace picket::webdav

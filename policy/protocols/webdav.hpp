@@ -4,17 +4,17 @@
 
 #include "policy/routing/request.hpp"
 
+namespace picket::webdav {
+
 // WebDAV's MOVE and COPY act on a second path, in the Destination header.
-namespace picket {
 
-/// Where a MOVE or a COPY writes, without any /_picket/ prefix. Nothing for another request.
-Checked<std::optional<Target>> read_destination(const RequestHead& head, const Target& source,
-                                                bool token_in_path);
+/// Gives such a request its destination, and the places that it changes, the destination's last.
+std::optional<Refusal> locate(Request& request, const Routes& routes);
 
-/// The paths that a request with a destination changes: a COPY leaves its source as it is.
-std::vector<Place> places_of_transfer(const Request& request, const Routes& routes);
+/// Refuses one that comes as a method override.
+std::optional<Refusal> check(const Request& request);
 
-/// The Destination header for the upstream of a MOVE or a COPY.
-std::optional<std::string> upstream_destination(const Request& request);
+/// Gives the upstream the Destination that was fenced.
+void adjust(const Request& request, Headers& forwarded);
 
-}  // namespace picket
+}  // namespace picket::webdav

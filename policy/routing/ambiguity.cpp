@@ -5,8 +5,7 @@
 #include <array>
 
 #include "policy/base/percent.hpp"
-#include "policy/protocols/s3/bucket.hpp"
-#include "policy/protocols/webdav.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "policy/routing/credential.hpp"
 
 namespace picket {
@@ -32,10 +31,6 @@ std::optional<Refusal> check_overrides(const Request& request, const Routes& rou
   for (const std::string& method : method_overrides(request)) {
     if (!is_write(request.head.method)) {
       return Refusal(Code::bad_request, "a read overrides its method; send the real method");
-    }
-    if (iequals(method, "MOVE") || iequals(method, "COPY")) {
-      return Refusal(Code::bad_request,
-                     "a MOVE or a COPY must be sent as such, not as an override");
     }
     if (routes.locate(method, request.place.target).route != request.place.route) {
       return Refusal(Code::bad_request, fmt::format("the method override {} belongs to another "
@@ -70,8 +65,10 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
   if (auto refusal = check_tunnel(request)) {
     return refusal;
   }
-  if (auto refusal = check_form_upload(request, routes)) {
-    return refusal;
+  for (const Protocol* const each : protocols()) {
+    if (auto refusal = each->check(request, routes)) {
+      return refusal;
+    }
   }
   return check_overrides(request, routes);
 }
@@ -86,8 +83,8 @@ std::optional<Refusal> check_confined(const Request& request, const Routes& rout
   if (escapes_root && !request.route().upstream.base_path.empty()) {
     return Refusal(Code::bad_request, "the path climbs out of the upstream's base path");
   }
-  if (request.destination && places_of_transfer(request, routes).back().route->upstream.url() !=
-                                 request.route().upstream.url()) {
+  if (request.destination &&
+      request.other_places.back().route->upstream.url() != request.route().upstream.url()) {
     return Refusal(Code::bad_request, "the Destination is on another upstream");
   }
   return std::nullopt;

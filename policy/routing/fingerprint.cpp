@@ -1,6 +1,7 @@
 #include "policy/routing/fingerprint.hpp"
 
 #include "policy/base/percent.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
 
 namespace picket {
@@ -26,18 +27,28 @@ void add_header(Hasher& hasher, const Headers& headers, std::string_view name) {
   }
 }
 
-void add_body(Hasher& hasher, const Request& request, const BodyDigest& body_digest,
-              bool is_opaque) {
-  const RequestBody& body = request.body;
-  const std::string media_type = request.head.headers.media_type();
-  hasher.field(media_type);
-  if (!is_opaque && is_json_type(media_type) && body.json()) {
-    hasher.field("json").append(body.json()->canonical(request.route().ignore_fields));
-  } else if (!is_opaque && media_type == form_type && body.is_visible() &&
-             std::ranges::count(body.bytes(), '&') < most_form_fields) {
-    add_fields(hasher.field("form"), body.bytes());
+Digest digest_of_bytes(const Protocol& protocol, const Parts& parts) {
+  const Body& body = parts.body();
+  if (body.digest) {
+    return *body.digest;
+  }
+  invariant(body.is_visible(), "a body that has no digest is in view");
+  const auto hasher = protocol.make_hasher(parts.headers());
+  hasher->append(body.bytes);
+  return hasher->finish();
+}
+
+void add_body(Hasher& hasher, const Request& request, const Parts& parts) {
+  const Body& body = parts.body();
+  const bool is_by_value = request.protocol().compares_by_value(parts);
+  hasher.field(parts.media_type());
+  if (is_by_value && is_json_type(parts.media_type()) && parts.json()) {
+    hasher.field("json").append(parts.json()->canonical(request.route().ignore_fields));
+  } else if (is_by_value && parts.media_type() == form_type && body.is_visible() &&
+             std::ranges::count(body.bytes, '&') < most_form_fields) {
+    add_fields(hasher.field("form"), body.bytes);
   } else {
-    hasher.field("digest").append(body_digest().view());
+    hasher.field("digest").append(digest_of_bytes(request.protocol(), parts).view());
   }
 }
 
@@ -50,8 +61,7 @@ void add_chosen_headers(Hasher& hasher, const Request& request) {
   hasher.field("");  // no header has this name, so it ends the list
 }
 
-Digest fingerprint(const Request& request, const BodyDigest& body_digest,
-                   const FingerprintRules& rules) {
+Digest fingerprint(const Request& request, const Parts& parts, const FingerprintRules& rules) {
   Hasher hasher;
   hasher.field(request.head.method);
   for (const std::string& method : method_overrides(request)) {
@@ -69,7 +79,7 @@ Digest fingerprint(const Request& request, const BodyDigest& body_digest,
     add_header(hasher, request.head.headers, name);
   }
   add_chosen_headers(hasher, request);
-  add_body(hasher, request, body_digest, rules.is_body_opaque);
+  add_body(hasher, request, parts);
   return hasher.finish();
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string_view>
 
@@ -16,16 +15,10 @@ namespace picket {
 struct FingerprintRules {
   std::span<const std::string_view> added_headers;
   std::span<const std::string_view> ignored_parameters;
-  bool is_body_opaque = false;  // whatever its media type
 };
 
-/// Gives what a BodyHasher makes of the body. It is called only for one that is not compared by
-/// value.
-using BodyDigest = std::function<Digest()>;
-
 /// Equal for two requests exactly if they are the same request.
-Digest fingerprint(const Request& request, const BodyDigest& body_digest,
-                   const FingerprintRules& rules = {});
+Digest fingerprint(const Request& request, const Parts& parts, const FingerprintRules& rules = {});
 
 /// Adds the route's `fingerprint_headers`.
 void add_chosen_headers(Hasher& hasher, const Request& request);

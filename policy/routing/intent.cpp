@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
-#include "policy/routing/expand.hpp"
 
 namespace picket {
 namespace {
@@ -51,12 +51,12 @@ Checked<std::optional<FenceName>> read_fence_name(const Request& request) {
   return to_fence(request.carried->name);
 }
 
-Checked<std::optional<FenceName>> fence_of(const Request& request, const Place& place,
+Checked<std::optional<FenceName>> fence_of(const Parts& parts, const Place& place,
                                            const std::optional<FenceName>& named) {
   if (!place.route->fence) {
     return named;
   }
-  const auto text = expand(*place.route->fence, {.request = request, .place = place});
+  const auto text = place.route->fence->expand({parts, place});
   if (!text) {
     return text.error().refusal(Code::bad_request, "the fence's name");
   }
@@ -76,7 +76,8 @@ void merge_repeats(std::vector<Guard>& guards) {
   guards.erase(repeats.begin(), repeats.end());
 }
 
-Checked<std::vector<Guard>> read_guards(const Request& request, std::span<const Place> places) {
+Checked<std::vector<Guard>> read_guards(const Request& request, const Parts& parts,
+                                        std::span<const Place> places) {
   const auto named = read_fence_name(request);
   if (!named) {
     return named.error();
@@ -87,7 +88,7 @@ Checked<std::vector<Guard>> read_guards(const Request& request, std::span<const 
     if (place.route->token == TokenRule::off) {
       continue;
     }
-    auto fence = fence_of(request, place, *named);
+    auto fence = fence_of(parts, place, *named);
     if (!fence) {
       return fence.error();
     }
@@ -118,15 +119,26 @@ Checked<std::optional<Key>> checked(Result<Key> key) {
   return std::move(*key);
 }
 
-}  // namespace
-
-bool templates_use_body(const Route& route) {
-  return std::ranges::any_of(route.templates(), &Template::uses_body);
+/// The key that `key_from` gives, if the request has all its parts.
+Checked<std::optional<Key>> build_key(const Template& key_from, const Template::Input& input) {
+  if (const auto header = key_from.sole_header()) {
+    return read_key_header(input.request.headers(), *header);
+  }
+  const auto text = key_from.expand(input);
+  if (text) {
+    return checked(Key::from_text(*text));
+  }
+  if (text.error().kind == Gap::Kind::missing) {
+    return std::nullopt;
+  }
+  return text.error().refusal(Code::bad_key, "the key");
 }
 
-Checked<Intent> read_fencing(const Request& request, std::span<const Place> places,
-                             bool is_observed) {
-  Intent intent{.is_write = is_write(request.head.method), .is_observed = is_observed};
+}  // namespace
+
+Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
+  std::span<const Place> places = request.places();
+  Intent intent{.is_write = is_write(request.head.method), .is_observed = request.is_observed};
   if (!intent.is_write && !request.has_token()) {
     return intent;
   }
@@ -138,7 +150,7 @@ Checked<Intent> read_fencing(const Request& request, std::span<const Place> plac
   }
   std::vector<Place> enforced;
   const auto is_enforced = [](const Place& place) { return place.route->mode == Mode::enforce; };
-  if (!is_observed && !std::ranges::all_of(places, is_enforced)) {
+  if (!intent.is_observed && !std::ranges::all_of(places, is_enforced)) {
     std::ranges::copy_if(places, std::back_inserter(enforced), is_enforced);
     places = enforced;
   }
@@ -149,7 +161,7 @@ Checked<Intent> read_fencing(const Request& request, std::span<const Place> plac
   if (!token) {
     return token.error();
   }
-  auto guards = read_guards(request, places);
+  auto guards = read_guards(request, parts, places);
   if (!guards) {
     return guards.error();
   }
@@ -172,44 +184,37 @@ Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_
   return value ? checked(Key::from_header(*value)) : std::nullopt;
 }
 
-Checked<std::optional<Key>> build_key(const Template& key_from, const Request& request,
-                                      const FenceName* fence) {
-  if (const auto header = key_from.sole_header()) {
-    return read_key_header(request.head.headers, *header);
-  }
-  const auto text = expand(key_from, {.request = request, .place = request.place, .fence = fence});
-  if (text) {
-    return checked(Key::from_text(*text));
-  }
-  if (text.error().kind == Gap::Kind::missing) {
-    return std::nullopt;
-  }
-  return text.error().refusal(Code::bad_key, "the key");
-}
-
-Checked<Intent> with_key(Intent intent, std::optional<Key> key, const Request& request) {
+std::optional<Refusal> read_key(const Request& request, const Parts& parts, Intent& intent) {
   const Route& route = request.route();
+  auto found = route.key_from ? build_key(*route.key_from, {parts, request.place, intent.fence()})
+                              : request.protocol().usual_key(parts);
+  if (found && !found->has_value() && !route.transient_key_header.empty()) {
+    found = read_key_header(request.head.headers, route.transient_key_header);
+    intent.is_key_transient = found && found->has_value();
+  }
+  if (!found) {
+    return found.error();
+  }
+  std::optional<Key>& key = *found;
   if (!key && route.key == KeyRule::required) {
     return Refusal(Code::key_required, fmt::format("each write to this path needs a key, from {}",
                                                    route.key_from ? route.key_from->text
                                                                   : "the Idempotency-Key header"));
   }
   if (!key) {
-    return intent;
+    return std::nullopt;
   }
-  const auto scope = route.scope
-                         ? expand(*route.scope, {.request = request, .place = request.place})
-                         : std::string();
+  const auto scope = route.scope ? route.scope->expand({parts, request.place}) : std::string();
   if (!scope) {
     return scope.error().refusal(Code::bad_request, "the key's scope");
   }
-  intent.scope_hash = std::hash<std::string>{}(*scope);
+  intent.sender = std::hash<std::string>{}(*scope);
   intent.key_hash = Hasher().field(*scope).append(key->text).finish();
   if (intent.is_observed) {
     intent.key_hash = sha256(intent.key_hash.view());  // its shadow
   }
   intent.key = std::move(key);
-  return intent;
+  return std::nullopt;
 }
 
 }  // namespace picket

@@ -26,7 +26,9 @@ struct Intent {
   Digest key_hash;                // of the scope and the key
   bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
   Access access = Access::open;   // the strictest, of all the paths that it acts on
-  std::size_t scope_hash = 0;
+  Digest fingerprint;             // these three are there only with a key
+  Digest credential;
+  std::size_t sender = 0;  // tells credentials and scopes apart, in memory only
   std::optional<ProbePlan> probe;
 
   /// With a probe it is one even without a key, as it spoils the probes of earlier writes.
@@ -35,22 +37,14 @@ struct Intent {
   const FenceName* fence() const { return guards.empty() ? nullptr : &guards.front().fence; }
 };
 
-/// Whether the route's templates take anything from the body.
-bool templates_use_body(const Route& route);
-
-/// Reads the token, and names the fences of `places`, which are the paths that the request acts
-/// on. Enforces the routes' `token` settings.
-Checked<Intent> read_fencing(const Request& request, std::span<const Place> places,
-                             bool is_observed = false);
+/// Reads the token, and names the fences of all the request's places. Enforces the routes' `token`
+/// settings.
+Checked<Intent> read_fencing(const Request& request, const Parts& parts);
 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);
 
-/// The key that `key_from` gives, if the request has all its parts.
-Checked<std::optional<Key>> build_key(const Template& key_from, const Request& request,
-                                      const FenceName* fence);
-
 /// Gives a write its key, within the route's scope. Enforces the route's `key` setting.
-Checked<Intent> with_key(Intent intent, std::optional<Key> key, const Request& request);
+std::optional<Refusal> read_key(const Request& request, const Parts& parts, Intent& intent);
 
 }  // namespace picket

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "policy/base/percent.hpp"
-#include "policy/routing/expand.hpp"
 
 namespace picket {
 namespace {
@@ -20,21 +19,21 @@ bool has_dot_segment(std::string_view target) {
 
 }  // namespace
 
-std::optional<ProbePlan> plan_probe(const Request& request, const FenceName* fence) {
-  const std::optional<ProbeRule>& rule = request.route().probe;
+std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
+                                    const FenceName* fence) {
+  const std::optional<ProbeRule>& rule = place.route->probe;
   if (!rule) {
     return std::nullopt;
   }
-  const auto target = expand(rule->get, {request, request.place, fence, true});
+  const auto target = rule->get.expand({request, place, fence, true});
   if (!target || target->size() > most_bytes || has_dot_segment(*target)) {
     return std::nullopt;
   }
-  ProbePlan plan{.upstream = request.route().upstream.url(),
-                 .target = *target,
-                 .applied_if = rule->applied_if};
+  ProbePlan plan{
+      .upstream = place.route->upstream.url(), .target = *target, .applied_if = rule->applied_if};
   plan.url_hash = sha256(plan.upstream + plan.target);
   for (const auto& [pointer, pattern] : rule->match) {
-    const auto value = expand(pattern, {request, request.place, fence});
+    const auto value = pattern.expand({request, place, fence});
     if (!value || value->size() > most_bytes) {
       plan.match.clear();
       break;

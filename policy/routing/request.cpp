@@ -2,8 +2,7 @@
 
 #include <array>
 
-#include "policy/protocols/s3/bucket.hpp"
-#include "policy/protocols/webdav.hpp"
+#include "policy/protocols/protocol.hpp"
 
 namespace picket {
 namespace {
@@ -28,24 +27,13 @@ Checked<std::optional<Carried>> take_carried(const RequestHead& head, Target& ta
 
 }  // namespace
 
-bool is_json_type(std::string_view media_type) {
-  return media_type == "application/json" || media_type.ends_with("+json");
-}
-
 bool is_write(std::string_view method) {
   constexpr auto reads =
       std::to_array<std::string_view>({"GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND"});
   return std::ranges::count(reads, method) == 0;
 }
 
-const Result<ExactJson>& RequestBody::json() const {
-  if (!json_) {
-    return json_.emplace(ExactJson::parse(bytes_));
-  }
-  return *json_;
-}
-
-Checked<Request> Request::locate(RequestHead& head, const Routes& routes) {
+std::optional<Refusal> Request::locate(const Routes& routes) {
   if (iequals(head.method, "CONNECT")) {
     return Refusal(Code::bad_request, "picket forwards to its upstream only, and has no CONNECT");
   }
@@ -59,22 +47,19 @@ Checked<Request> Request::locate(RequestHead& head, const Routes& routes) {
   if (!target->authority.empty()) {
     head.headers.set("Host", target->authority);
   }
-  auto carried = take_carried(head, *target, routes);
-  if (!carried) {
-    return carried.error();
+  auto taken = take_carried(head, *target, routes);
+  if (!taken) {
+    return taken.error();
   }
-  auto destination = read_destination(head, *target, routes.token_in_path);
-  if (!destination) {
-    return destination.error();
+  carried = std::move(*taken);
+  place = routes.locate(head.method, std::move(*target));
+  for (const Protocol* const each : protocols()) {
+    if (auto refusal = each->locate(*this, routes)) {
+      place.route = nullptr;
+      return refusal;
+    }
   }
-  Place place = routes.locate(head.method, std::move(*target));
-  if (auto refusal = route_multi_delete(head, place, routes)) {
-    return *refusal;
-  }
-  return Request{.head = std::move(head),
-                 .place = std::move(place),
-                 .carried = std::move(*carried),
-                 .destination = std::move(*destination)};
+  return std::nullopt;
 }
 
 bool Request::asks_for_websocket() const {

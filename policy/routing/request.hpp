@@ -1,13 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string_view>
+#include <string>
+#include <vector>
 
-#include "policy/base/units.hpp"
-#include "policy/json/exact.hpp"
+#include "policy/access.hpp"
 #include "policy/message/message.hpp"
-#include "policy/refusal.hpp"
 #include "policy/routing/carrier.hpp"
 #include "policy/routing/route.hpp"
 
@@ -16,50 +14,32 @@ namespace picket {
 inline constexpr std::string_view token_header = "Fencing-Token";
 inline constexpr std::string_view fence_header = "Fencing-Name";
 inline constexpr std::string_view access_header = "Picket-Access";
-inline constexpr std::string_view form_type = "application/x-www-form-urlencoded";
-
-bool is_json_type(std::string_view media_type);
 
 /// Whether a request with this method may change anything.
 bool is_write(std::string_view method);
 
-/// A request's body, as far as the rules can look into it. It does not own the bytes.
-class RequestBody {
- public:
-  static constexpr std::uint64_t max_visible = 8 * mib;
-
-  RequestBody() = default;
-
-  /// `bytes` is the whole body, or empty if `size` is over `max_visible`.
-  RequestBody(std::uint64_t size, std::string_view bytes) : size_(size), bytes_(bytes) {}
-
-  std::uint64_t size() const { return size_; }
-  bool is_visible() const { return bytes_.size() == size_; }
-  std::string_view bytes() const { return bytes_; }
-
-  /// Parses on first use.
-  const Result<ExactJson>& json() const;
-
- private:
-  std::uint64_t size_ = 0;
-  std::string_view bytes_;
-  mutable std::optional<Result<ExactJson>> json_;
-};
-
-/// A request as the rules see it.
+/// A request's head, and where it leads.
 struct Request {
   RequestHead head;
-  Place place;
-  RequestBody body;
+  Place place;  // has no route if the request was refused before that was found
   std::optional<Carried> carried;
-  std::optional<Target> destination;  // of a MOVE or a COPY
+  std::optional<Target> destination;  // a second target, to which it moves or copies
+  std::vector<Place> other_places;    // the paths that it acts on, if they are not just its own
+  std::string call_id;                // what its protocol's answers must repeat, if anything
+  const Caller* caller = nullptr;
+  bool is_checked = false;  // by its protocol, it may be a write or carry a token
+  bool is_observed = false;
 
   const Route& route() const { return *place.route; }
+  const Protocol& protocol() const { return *route().protocol; }
+  std::span<const Place> places() const {
+    return other_places.empty() ? std::span(&place, 1) : other_places;
+  }
   bool has_token() const { return carried || head.headers.has(token_header); }
   bool asks_for_websocket() const;
 
-  /// Finds the route. `routes` must outlive the request.
-  static Checked<Request> locate(RequestHead& head, const Routes& routes);
+  /// Finds the route from the head alone. `routes` must outlive the request.
+  std::optional<Refusal> locate(const Routes& routes);
 };
 
 }  // namespace picket

@@ -15,25 +15,14 @@ std::string Route::key_scheme() const {
   if (key == KeyRule::off) {
     return "none";
   }
-  if (!key_from && !scope && protocol == ProtocolName::http) {
-    return "";
+  std::string scheme = key_from ? key_from->text : "";
+  for (const std::string_view other : {key_from ? "" : key_member, transient_key_header}) {
+    scheme.append(other.empty() ? "" : ", else ").append(other);
   }
-  std::string scheme = key_from ? key_from->text : "{header:Idempotency-Key}";
-  if (protocol == ProtocolName::s3) {
-    scheme += ", else amz-sdk-invocation-id";
-  } else if (protocol == ProtocolName::mcp && !key_from) {
-    scheme += ", else _meta.idempotencyKey";
+  if (!key_from && (scope || !scheme.empty())) {
+    scheme.insert(0, "{header:Idempotency-Key}");
   }
   return scope ? scheme + " within " + scope->text : scheme;
-}
-
-void Route::set_protocol(ProtocolName name) {
-  protocol = name;
-  if (protocol == ProtocolName::s3) {
-    host = HostRule::preserve;
-    on_unknown = OnUnknown::resend;
-    max_body = 5 * gib;
-  }
 }
 
 void Route::set_not_applied_on(StatusSet statuses) {
@@ -61,6 +50,8 @@ std::vector<const Template*> Route::templates() const {
   return all;
 }
 
+bool Route::uses_body() const { return std::ranges::any_of(templates(), &Template::uses_body); }
+
 std::string_view Place::path() const { return is_verbatim ? target.decoded : target.canonical; }
 
 Place Routes::locate(std::string_view method, Target target) const {
@@ -68,15 +59,14 @@ Place Routes::locate(std::string_view method, Target target) const {
     if (!route.serves(method)) {
       continue;
     }
-    // An S3 route takes the canonical path as well, or //bucket/object would slip past it.
-    auto captures =
-        route.protocol == ProtocolName::s3 ? route.path.match(target.decoded) : std::nullopt;
+    // A route with verbatim paths takes the canonical one as well, or //a/b would slip past it.
+    auto captures = route.has_verbatim_paths ? route.path.match(target.decoded) : std::nullopt;
     const bool is_verbatim = captures.has_value();
     if (is_verbatim || (captures = route.path.match(target.canonical))) {
       return {std::move(target), &route, std::move(*captures), is_verbatim};
     }
   }
-  return {std::move(target), &defaults, {}, defaults.protocol == ProtocolName::s3};
+  return {std::move(target), &defaults, {}, defaults.has_verbatim_paths};
 }
 
 bool Routes::has_probe() const {

@@ -20,7 +20,6 @@
 namespace picket {
 
 enum class Mode : std::uint8_t { enforce, observe };
-enum class ProtocolName : std::uint8_t { http, s3, mcp };
 enum class TokenRule : std::uint8_t { optional, required, claim, off };
 enum class KeyRule : std::uint8_t { optional, required, off };
 enum class ReplayTo : std::uint8_t { same_credential, anyone };
@@ -30,9 +29,6 @@ enum class Access : std::uint8_t { open, required };
 
 constexpr auto spellings(Mode /*tag*/) {
   return std::to_array<std::string_view>({"enforce", "observe"});
-}
-constexpr auto spellings(ProtocolName /*tag*/) {
-  return std::to_array<std::string_view>({"http", "s3", "mcp"});
 }
 constexpr auto spellings(TokenRule /*tag*/) {
   return std::to_array<std::string_view>({"optional", "required", "claim", "off"});
@@ -65,13 +61,23 @@ struct Upstream {
   std::string url() const { return (is_tls ? "https://" : "http://") + authority + base_path; }
 };
 
+class Protocol;
+
+/// The protocol of a route that names none.
+const Protocol& plain_http();
+
+/// Tells a route from all others of one configuration, also from one with the same path. The
+/// defaults have 0, and the listed routes count on from there.
+enum class RouteId : std::uint32_t {};
+
 /// One route's settings, with their defaults. docs/configuration.md explains each.
 struct Route {
+  RouteId id{};
   PathPattern path;
   std::vector<std::string> methods;  // empty for all
 
   Mode mode = Mode::enforce;
-  ProtocolName protocol = ProtocolName::http;
+  const Protocol* protocol = &plain_http();
   Upstream upstream;
   std::string ca_file;
   HostRule host = HostRule::upstream;
@@ -102,8 +108,11 @@ struct Route {
   std::uint64_t max_body = 1 * gib;
   std::uint64_t max_recorded = 8 * mib;
 
-  /// Also sets the defaults that the protocol has of its own.
-  void set_protocol(ProtocolName name);
+  // Only a protocol sets these.
+  bool has_verbatim_paths = false;        // slashes and dots are part of a name
+  bool keeps_framing = false;             // a chunked body stays so, though its length is known
+  std::string_view key_member;            // where else a key may be, if there is no `key_from`
+  std::string_view transient_key_header;  // a key that covers only the client's own retries
   /// Also takes them out of `unknown_on`.
   void set_not_applied_on(StatusSet statuses);
 
@@ -117,6 +126,9 @@ struct Route {
   bool serves(std::string_view method) const;
   /// Where its keys come from, in words; empty for the Idempotency-Key header alone.
   std::string key_scheme() const;
+  /// Whether its templates take anything from the body.
+  bool uses_body() const;
+
   /// Each template that the route has.
   std::vector<const Template*> templates() const;
 };
@@ -126,7 +138,7 @@ struct Place {
   Target target;
   const Route* route = nullptr;
   Captures captures;
-  bool is_verbatim = false;  // slashes and dots are part of a name, as in S3
+  bool is_verbatim = false;
 
   /// The path as this route's pattern and templates see it.
   std::string_view path() const;

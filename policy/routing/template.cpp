@@ -4,45 +4,57 @@
 
 #include <array>
 
+#include "policy/base/percent.hpp"
 #include "policy/base/text.hpp"
+#include "policy/routing/route.hpp"
 
 namespace picket {
 namespace {
 
 using Source = Template::Source;
 
-constexpr auto lookups = std::to_array<std::pair<std::string_view, Source>>({
-    {"header", Source::header},
-    {"query", Source::query},
-    {"json", Source::json},
-    {"form", Source::form},
-});
-
-Result<Template::Part> parse_part(std::string_view inside) {
+Result<Template::Piece> parse_piece(std::string_view inside) {
   if (inside == "path" || inside == "fence") {
-    return Template::Part{inside == "path" ? Source::path : Source::fence, std::string(inside)};
+    return Template::Piece{inside == "path" ? Source::path : Source::fence, std::string(inside)};
   }
   if (is_http_token(inside)) {
-    return Template::Part{
+    return Template::Piece{
         Source::capture,
         std::string(inside.substr(0, inside.size() - (inside.ends_with("...") ? 3 : 0)))};
   }
-  const auto [kind, argument] = cut(inside, ':');
-  for (const auto& [name, source] : lookups) {
-    if (kind != name || argument.empty() ||
-        (source == Source::header && !is_http_token(argument))) {
-      continue;
-    }
-    auto pointer = JsonPointer::parse(source == Source::json ? argument : "");
-    if (!pointer) {
-      return pointer.error();
-    }
-    return Template::Part{source, std::string(argument), std::move(*pointer)};
+  auto part = Part::parse(inside);
+  if (!part) {
+    return part.error();
+  }
+  if (part->has_value()) {
+    return Template::Piece{Source::part, "", std::move(known(*part))};
   }
   return Error{
       fmt::format("{{{}}} is none of {{capture}}, {{path}}, {{fence}}, {{header:Name}}, "
                   "{{query:name}}, {{json:/pointer}} and {{form:name}}",
                   printable(inside))};
+}
+
+Result<std::string, Gap> value_of(const Template::Piece& piece, const Template::Input& input) {
+  if (piece.source == Source::part) {
+    return input.request.get(piece.part, input.place.target.query());
+  }
+  if (piece.source == Source::text || piece.source == Source::path) {
+    return std::string(piece.source == Source::text ? piece.argument : input.place.path());
+  }
+  if (piece.source == Source::fence && input.fence != nullptr) {
+    return input.fence->text;
+  }
+  for (const auto& [name, value] : input.place.captures) {
+    if (name == piece.argument) {
+      return value;
+    }
+  }
+  return Gap{Gap::Kind::missing, fmt::format("the request has no {{{}}}", piece.argument)};
+}
+
+bool is_header(const Template::Piece& piece) {
+  return piece.source == Source::part && piece.part.source == Part::Source::header;
 }
 
 }  // namespace
@@ -51,13 +63,13 @@ Result<Template> Template::parse(std::string_view text) {
   Template parsed{.text = std::string(text)};
   while (!text.empty()) {
     if (text.starts_with("{{") || text.starts_with("}}")) {
-      parsed.parts.push_back({Source::text, std::string(text.substr(0, 1))});
+      parsed.pieces.push_back({Source::text, std::string(text.substr(0, 1))});
       text.remove_prefix(2);
       continue;
     }
     if (const std::string_view literal = text.substr(0, text.find_first_of("{}"));
         !literal.empty()) {
-      parsed.parts.push_back({Source::text, std::string(literal)});
+      parsed.pieces.push_back({Source::text, std::string(literal)});
       text.remove_prefix(literal.size());
       continue;
     }
@@ -66,31 +78,46 @@ Result<Template> Template::parse(std::string_view text) {
       return Error{fmt::format("{} has an unmatched brace; write {{{{ or }}}} for a literal one",
                                quote(parsed.text))};
     }
-    auto part = parse_part(text.substr(1, end - 1));
-    if (!part) {
-      return part.error();
+    auto piece = parse_piece(text.substr(1, end - 1));
+    if (!piece) {
+      return piece.error();
     }
-    parsed.parts.push_back(std::move(*part));
+    parsed.pieces.push_back(std::move(*piece));
     text.remove_prefix(end + 1);
   }
   return parsed;
 }
 
-bool Template::uses(Source source) const {
-  return std::ranges::count(parts, source, &Part::source) > 0;
+Result<std::string, Gap> Template::expand(const Input& input) const {
+  std::string expanded;
+  for (const Piece& piece : pieces) {
+    auto value = value_of(piece, input);
+    if (!value) {
+      return value;
+    }
+    const bool is_path = piece.source == Source::path || piece.source == Source::capture;
+    expanded += input.percent_encodes && piece.source != Source::text
+                    ? percent_encode(*value, is_path ? "/" : "")
+                    : std::move(*value);
+  }
+  return expanded;
+}
+
+bool Template::uses_body() const {
+  return std::ranges::any_of(pieces, [](const Piece& piece) { return piece.part.is_in_body(); });
 }
 
 bool Template::uses_header(std::string_view name) const {
-  return std::ranges::any_of(parts, [&](const Part& part) {
-    return part.source == Source::header && iequals(part.argument, name);
+  return std::ranges::any_of(pieces, [&](const Piece& piece) {
+    return is_header(piece) && iequals(piece.part.name, name);
   });
 }
 
 std::optional<std::string_view> Template::sole_header() const {
-  if (parts.size() != 1 || parts.front().source != Source::header) {
+  if (pieces.size() != 1 || !is_header(pieces.front())) {
     return std::nullopt;
   }
-  return parts.front().argument;
+  return pieces.front().part.name;
 }
 
 }  // namespace picket

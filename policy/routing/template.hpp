@@ -1,34 +1,43 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "policy/base/result.hpp"
-#include "policy/json/pointer.hpp"
+#include "policy/message/parts.hpp"
+#include "policy/names.hpp"
 
 namespace picket {
 
-/// Text with parts of a request in it, such as order/{id} or {header:X-Tenant}. See expand.hpp.
-struct Template {
-  enum class Source : std::uint8_t { text, capture, path, fence, header, query, json, form };
+struct Place;
 
-  struct Part {
+/// Text with parts of a request in it, such as order/{id} or {header:X-Tenant}.
+struct Template {
+  enum class Source : std::uint8_t { text, capture, path, fence, part };
+
+  struct Piece {
     Source source;
-    std::string argument;  // the text itself, or what to look up
-    JsonPointer pointer;   // for Source::json
+    std::string argument;  // the text itself, or the capture's name
+    Part part{};           // for Source::part
+  };
+
+  /// What the pieces are taken from.
+  struct Input {
+    const Parts& request;
+    const Place& place;
+    const FenceName* fence = nullptr;
+    bool percent_encodes = false;  // for a URL, in which values must stay data
   };
 
   std::string text;
-  std::vector<Part> parts;
+  std::vector<Piece> pieces;
 
   /// {{ and }} stand for braces.
   static Result<Template> parse(std::string_view text);
 
-  bool uses(Source source) const;
-  bool uses_body() const { return uses(Source::json) || uses(Source::form); }
+  Result<std::string, Gap> expand(const Input& input) const;
+
+  bool uses_body() const;
   bool uses_header(std::string_view name) const;
 
   /// The header's name, if the template is one header and nothing else.

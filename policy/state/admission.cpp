@@ -82,12 +82,12 @@ class Hearing {
   }
 
   std::optional<Refusal> check_is_retry(const Operation& holder) const {
-    if (holder.fingerprint != applicant_.fingerprint) {
+    if (holder.fingerprint != intent_.fingerprint) {
       return Refusal(Code::key_reused,
                      "this key belongs to a request with another method, target or body");
     }
     if (applicant_.route.replay_to == ReplayTo::anyone ||
-        same_secret(holder.credential, applicant_.credential) || has_live_claim_on(holder)) {
+        same_secret(holder.credential, intent_.credential) || has_live_claim_on(holder)) {
       return std::nullopt;
     }
     return Refusal(Code::key_other_credential, "this key was first sent with another credential")
@@ -172,8 +172,7 @@ class Hearing {
   /// Whether the applicant repeats an operation that had no effect. It then keeps that record.
   bool continues(const Operation* earlier) const {
     if (earlier == nullptr || earlier->state() != State::not_applied ||
-        earlier->fingerprint != applicant_.fingerprint ||
-        earlier->credential != applicant_.credential) {
+        earlier->fingerprint != intent_.fingerprint || earlier->credential != intent_.credential) {
       return false;
     }
     const FenceName* const before = earlier->fence();
@@ -186,8 +185,8 @@ class Hearing {
         .id = OperationId{number(context_.last.operation) + 1},
         .key = intent_.key,
         .key_hash = intent_.key_hash,
-        .fingerprint = applicant_.fingerprint,
-        .credential = applicant_.credential,
+        .fingerprint = intent_.fingerprint,
+        .credential = intent_.credential,
         .method = std::string(applicant_.method),
         .path = std::string(applicant_.path),
         .route = std::string(applicant_.route.name()),

@@ -26,9 +26,6 @@ struct Applicant {
   const Intent& intent;
   std::string_view method;
   std::string_view path;
-  Digest fingerprint;  // these two matter only with a key
-  Digest credential;
-  std::size_t sender = 0;  // tells credentials and scopes apart, in memory only
   bool may_probe = false;
   std::string_view overload;  // why the node can make no attempt now, if it cannot
 };

@@ -31,27 +31,6 @@ Event event_about(EventKind kind, const Operation& operation, const Attempt& att
           .detail = std::move(detail)};
 }
 
-State classify(const Route& route, const ResponseHead& head) {
-  if (route.protocol == ProtocolName::s3) {
-    if (head.status == 500) {
-      return State::unknown;
-    }
-    // The redirects send the client to the bucket's own region.
-    if (head.status == 503 || head.status == 301 || head.status == 307) {
-      return State::not_applied;
-    }
-  }
-  if (head.status == 503 && head.headers.has("Retry-After")) {
-    return State::not_applied;
-  }
-  const StatusSet::Match no_effect = route.not_applied_on.match(head.status);
-  const StatusSet::Match doubt = route.unknown_on.match(head.status);
-  if (no_effect > doubt) {
-    return State::not_applied;
-  }
-  return doubt == StatusSet::Match::none ? State::completed : State::unknown;
-}
-
 ResponseHead recorded_head(ResponseHead head) {
   head.headers.remove("Set-Cookie");
   head.headers.remove("Set-Cookie2");

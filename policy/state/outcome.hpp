@@ -12,9 +12,6 @@ namespace picket {
 Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
                   std::string detail);
 
-/// What a whole answer with this head says about the write's effect.
-State classify(const Route& route, const ResponseHead& head);
-
 /// The head as it is kept for replays: cookies are for the first recipient only.
 ResponseHead recorded_head(ResponseHead head);
 

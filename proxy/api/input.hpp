@@ -43,7 +43,7 @@ class Input {
     const auto value = take(field);
     const auto parsed = value ? parse_word<Enum>(value->text()) : std::nullopt;
     if (value && !parsed) {
-      fail(field, "must be " + list_words<Enum>());
+      fail(field, "must be " + list_words(spellings(Enum{})));
     }
     return parsed;
   }

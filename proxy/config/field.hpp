@@ -49,7 +49,7 @@ struct Field {
   Enum word() const {
     const auto value = parse_word<Enum>(kind == Kind::string ? string : "");
     if (!value) {
-      fail("must be " + list_words<Enum>());
+      fail("must be " + list_words(spellings(Enum{})));
     }
     return *value;
   }

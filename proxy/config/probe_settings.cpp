@@ -9,10 +9,10 @@ namespace {
 
 Template read_target(const Route& route, const Field& field) {
   Template target = read_template(route, field, {.may_use_fence = true});
-  const bool is_fit = std::ranges::all_of(target.parts, [](const Template::Part& part) {
-    return part.source != Template::Source::text || std::ranges::all_of(part.argument, [](char c) {
-             return c > ' ' && c < '\x7f' && c != '#';
-           });
+  const bool is_fit = std::ranges::all_of(target.pieces, [](const Template::Piece& piece) {
+    return piece.source != Template::Source::text ||
+           std::ranges::all_of(piece.argument,
+                               [](char c) { return c > ' ' && c < '\x7f' && c != '#'; });
   });
   if (!is_fit || !(target.text.starts_with('/') || target.text.starts_with("{path}"))) {
     field.fail(

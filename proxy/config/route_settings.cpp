@@ -5,6 +5,7 @@
 #include <array>
 
 #include "policy/message/message.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "policy/routing/request.hpp"
 #include "proxy/config/probe_settings.hpp"
 #include "proxy/config/template_field.hpp"
@@ -90,7 +91,8 @@ void read_max_recorded(Route& route, const Field& field) {
 
 /// It comes first, so that what the user has set overrides the protocol's defaults.
 void read_protocol(Route& route, const Field& field) {
-  route.set_protocol(field.word<ProtocolName>());
+  route.protocol = field.accept(find_protocol(field.string));
+  route.protocol->set_defaults(route);
 }
 
 void read_ca_file(Route& route, const Field& field) {
@@ -184,6 +186,9 @@ Routes read_routes(const Field& top) {
   if (const Field* const listed = top.find("route")) {
     routes.listed =
         list_of(*listed, [&](const Field& table) { return read_route(table, defaults); });
+  }
+  for (std::uint32_t id = 0; Route & route : routes.listed) {
+    route.id = RouteId{++id};
   }
   return routes;
 }

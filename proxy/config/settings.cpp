@@ -157,8 +157,8 @@ std::vector<http::Endpoint> endpoints_of(const Routes& routes, const Field& top)
       endpoints.back().tls = contexts.at(route.ca_file);
     }
   };
-  std::ranges::for_each(routes.listed, add);
   add(routes.defaults);
+  std::ranges::for_each(routes.listed, add);
   return endpoints;
 }
 

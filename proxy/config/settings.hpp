@@ -33,13 +33,11 @@ struct Settings {
 
   Routes routes;
   std::vector<Secret> secrets;
-  std::vector<http::Endpoint> endpoints;  // one for each listed route, and last the defaults'
+  std::vector<http::Endpoint> endpoints;  // by the routes' ids
 
   /// Where one of `routes` sends its requests.
   const http::Endpoint& endpoint(const Route& route) const {
-    return &route == &routes.defaults
-               ? endpoints.back()
-               : endpoints[static_cast<std::size_t>(&route - routes.listed.data())];
+    return endpoints.at(static_cast<std::size_t>(route.id));
   }
 };
 

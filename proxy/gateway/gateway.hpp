@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proxy/gateway/receive.hpp"
 #include "proxy/http/server.hpp"
 #include "proxy/services/services.hpp"
 
@@ -14,6 +15,8 @@ class Gateway final : public http::Handler {
   Async<> reject(http::Exchange& client, Refusal refusal) override;
 
  private:
+  Async<telemetry::Served> conduct(const std::shared_ptr<Received>& received,
+                                   http::Exchange& client, std::string_view& would);
   void account(telemetry::RequestLog& log, const http::Exchange& client);
 
   Services& services_;

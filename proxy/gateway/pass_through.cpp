@@ -1,7 +1,6 @@
 #include "proxy/gateway/pass_through.hpp"
 
-#include "proxy/gateway/forwarding.hpp"
-#include "proxy/http/call.hpp"
+#include "proxy/gateway/outgoing.hpp"
 #include "proxy/http/tunnel.hpp"
 
 namespace picket::gateway {
@@ -45,16 +44,16 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
           lost.cause};
 }
 
-Async<> relay_answer(http::Call& call, ResponseHead head, Passage& passage,
+Async<> relay_answer(http::Call& call, ResponseHead head, const Request& request,
                      http::Exchange& client) {
   accept_head(head);
-  adapt_head(head, passage, client);
+  adapt_head(head, request, peer_of(client));
   client.begin(std::move(head), call.framing().size());
   if (!call.has_input()) {
     co_await client.send_body({}, false);
   }
   for (bool is_last = false; !is_last && !client.is_broken();) {
-    const auto piece = co_await call.read_body({passage.route().timeout, stream_grace});
+    const auto piece = co_await call.read_body({request.route().timeout, stream_grace});
     if (!piece) {
       co_await client.send_body({}, false);
       client.cut();
@@ -79,29 +78,30 @@ Async<> relay_websocket(http::Call& call, ResponseHead head, http::Exchange& cli
   client.cut();
 }
 
-Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) {
-  RequestHead head = upstream_head(passage, client);
-  const http::Framing framing = upstream_framing(passage, client);
+Async<std::optional<Refusal>> forward(http::Pool& pool, Received& received, http::Exchange& client,
+                                      telemetry::Outcome& outcome) {
+  Outgoing outgoing(received, client);
   http::BodySource& body =
-      passage.has_whole_body ? static_cast<http::BodySource&>(passage.body) : client.body();
-  const Duration timeout = passage.route().timeout;
+      received.body ? static_cast<http::BodySource&>(*received.body) : client.body();
+  const Duration timeout = received.route().timeout;
   // Only a read without a body is ever sent a second time.
-  const bool is_repeatable = !is_write(head.method) && framing.size() == 0U;
-  const bool may_upgrade = is_repeatable && passage.request.asks_for_websocket();
+  const bool is_repeatable = !is_write(outgoing.head.method) && outgoing.framing.size() == 0U;
+  const bool may_upgrade = is_repeatable && received.request.asks_for_websocket();
   if (may_upgrade) {
-    ask_for_websocket(head.headers);
+    ask_for_websocket(outgoing.head.headers);
   }
 
   for (http::Reuse reuse = is_repeatable ? http::Reuse::any : http::Reuse::careful;;
        reuse = http::Reuse::none) {
-    auto connection = co_await passage.pool.acquire(passage.endpoint(), reuse, {timeout, timeout});
+    auto connection = co_await pool.acquire(outgoing.endpoint, reuse, {timeout, timeout});
     if (!connection) {
       const net::NotSent& failure = connection.error();
       co_return Refusal(failure.timed_out ? Code::upstream_timeout : Code::upstream_unreachable,
                         failure.cause);
     }
-    passage.log.outcome = telemetry::Outcome::passed;
-    http::Call call(passage.pool, passage.endpoint(), std::move(*connection), head, framing, body);
+    outcome = telemetry::Outcome::passed;
+    http::Call call(pool, outgoing.endpoint, std::move(*connection), outgoing.head,
+                    outgoing.framing, body);
     auto answer = co_await read_final_head(call, client, timeout);
     if (!answer && is_repeatable && answer.error().kind == Lost::Kind::broken && call.was_stale()) {
       continue;
@@ -110,7 +110,7 @@ Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) 
       co_return refusal_for(answer.error(), call);
     }
     if (answer->status != 101) {
-      co_await relay_answer(call, std::move(*answer), passage, client);
+      co_await relay_answer(call, std::move(*answer), received.request, client);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {
@@ -122,12 +122,14 @@ Async<std::optional<Refusal>> forward(Passage& passage, http::Exchange& client) 
 
 }  // namespace
 
-Async<std::optional<Refusal>> pass_through(Passage& passage, http::Exchange& client) {
+Async<telemetry::Served> pass_through(http::Pool& pool, Received& received,
+                                      http::Exchange& client) {
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
-  std::optional<Refusal> refusal = co_await forward(passage, client);
-  passage.log.upstream = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
-  co_return refusal;
+  telemetry::Served served;
+  served.refusal = co_await forward(pool, received, client, served.outcome);
+  served.upstream = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
+  co_return served;
 }
 
 }  // namespace picket::gateway

@@ -15,36 +15,35 @@ constexpr std::uint64_t most_loaded = 32 * mib;
 
 void Recording::append(std::string_view bytes) {
   size_ += bytes.size();
-  if (is_wanted_ && size_ > passage_.route().max_recorded) {
+  if (is_wanted_ && size_ > max_bytes_) {
     is_wanted_ = false;
     body_.clear();
   }
-  if (const auto error =
-          is_wanted_ && !passage_.intent.is_observed ? body_.append(bytes) : std::nullopt) {
+  if (const auto error = is_wanted_ && !is_observed_ ? body_.append(bytes) : std::nullopt) {
     give_up(*error);
   }
 }
 
 void Recording::give_up(const Error& error) {
   telemetry::log_message(fmt::format("the answer to {} cannot be kept for replays: {}",
-                                     to_string(passage_.log.operation), error.message));
+                                     to_string(operation_), error.message));
   is_wanted_ = false;
   body_.clear();
 }
 
 bool Recording::can_load() const {
-  return body_.size() <= least_charged || passage_.services.loaded_answer_bytes < most_loaded;
+  return body_.size() <= least_charged || loaded_bytes_ < most_loaded;
 }
 
 std::shared_ptr<const Response> Recording::load(ResponseHead head) {
   if (!is_wanted_) {
     return nullptr;
   }
-  if (passage_.intent.is_observed) {
+  if (is_observed_) {
     head = {.status = head.status};  // enough to say that a retry would be replayed
   }
   if (body_.size() > least_charged) {
-    passage_.services.loaded_answer_bytes += charge_ = body_.size();
+    loaded_bytes_ += charge_ = body_.size();
   }
   Response response{recorded_head(std::move(head)), std::string(body_.size(), '\0')};
   if (!body_.read(0, response.body)) {
@@ -57,7 +56,7 @@ std::shared_ptr<const Response> Recording::load(ResponseHead head) {
 
 void Recording::clear() {
   body_.clear();
-  passage_.services.loaded_answer_bytes -= std::exchange(charge_, 0);
+  loaded_bytes_ -= std::exchange(charge_, 0);
 }
 
 }  // namespace picket::gateway

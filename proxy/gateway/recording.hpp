@@ -2,15 +2,22 @@
 
 #include <memory>
 
-#include "proxy/gateway/passage.hpp"
+#include "policy/routing/intent.hpp"
+#include "proxy/http/spool.hpp"
+#include "proxy/services/services.hpp"
 
 namespace picket::gateway {
 
 /// An attempt's answer, kept for replays as it arrives.
 class Recording {
  public:
-  explicit Recording(Passage& passage)
-      : passage_(passage), body_(passage.services.spool_space, http::Spool::Limit::none) {}
+  Recording(Services& services, const Route& route, const Intent& intent, OperationId operation)
+      : loaded_bytes_(services.loaded_answer_bytes),
+        max_bytes_(route.max_recorded),
+        operation_(operation),
+        body_(services.spool_space, http::Spool::Limit::none),
+        is_wanted_(intent.key.has_value()),
+        is_observed_(intent.is_observed) {}
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording() { clear(); }
@@ -26,9 +33,12 @@ class Recording {
  private:
   void give_up(const Error& error);
 
-  Passage& passage_;
+  std::atomic<std::uint64_t>& loaded_bytes_;
+  std::uint64_t max_bytes_;
+  OperationId operation_;
   http::Spool body_;  // max_recorded bounds it: others' uploads must not cost an answer its replay
-  bool is_wanted_ = passage_.intent.key.has_value();
+  bool is_wanted_;
+  bool is_observed_;
   std::uint64_t size_ = 0;
   std::uint64_t charge_ = 0;
 };

@@ -1,7 +1,5 @@
 #include "proxy/gateway/relay.hpp"
 
-#include "proxy/gateway/forwarding.hpp"
-
 namespace picket::gateway {
 namespace {
 
@@ -82,7 +80,6 @@ void Relay::finish() {
 
 void Relay::refuse(Refusal refusal) {
   if (!is_ended_) {
-    passage_.log.code = refusal.code;
     refusal_ = std::move(refusal);
     finish();
   }
@@ -109,14 +106,14 @@ bool Relay::take_next(std::string& piece) {
 
 void Relay::send_head(http::Exchange& client) {
   if (head_) {
-    adapt_head(*head_, passage_, client);
-    head_->headers.set("Picket-Operation", to_string(passage_.log.operation));
+    adapt_head(*head_, request_, peer_of(client));
+    head_->headers.set("Picket-Operation", to_string(operation_));
     client.begin(std::move(*head_), length_);
     head_.reset();
   }
 }
 
-Async<> Relay::serve(http::Exchange& client) {
+Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
   std::string piece;
   while (!client.is_broken()) {
     has_news_.close();
@@ -131,7 +128,10 @@ Async<> Relay::serve(http::Exchange& client) {
         room_->wake();
       }
     } else if (is_ended_) {
-      co_await send_end(client);
+      if (!refusal_) {
+        send_head(client);
+        co_await client.send_body(held_, true);
+      }
       break;
     } else {
       co_await has_news_.wait();
@@ -142,17 +142,7 @@ Async<> Relay::serve(http::Exchange& client) {
   if (room_) {
     room_->wake();
   }
-}
-
-Async<> Relay::send_end(http::Exchange& client) {
-  if (!refusal_) {
-    send_head(client);
-    co_await client.send_body(held_, true);
-  } else if (client.status() == 0) {
-    co_await client.send(passage_.protocol->refusal(*refusal_));
-  } else {
-    client.cut();
-  }
+  co_return refusal_;
 }
 
 }  // namespace picket::gateway

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "proxy/gateway/passage.hpp"
+#include "proxy/gateway/receive.hpp"
 
 namespace picket::gateway {
 
@@ -15,17 +14,18 @@ namespace picket::gateway {
 /// not durable. After `finish` or `refuse`, further calls from the attempt do nothing.
 class Relay {
  public:
-  explicit Relay(Passage& passage) : passage_(passage), backlog_(passage.services.spool_space) {}
+  Relay(const Request& request, OperationId operation, http::SpoolSpace& space)
+      : request_(request), operation_(operation), backlog_(space) {}
 
-  /// The client's side. Returns when it has had its answer, or has gone.
-  Async<> serve(http::Exchange& client);
+  /// The client's side. Returns when it has had its answer or has gone, or with a refusal that is
+  /// left to the caller to send.
+  Async<std::optional<Refusal>> serve(http::Exchange& client);
 
   // The attempt's side.
   void interim(ResponseHead head);
   void begin(const ResponseHead& head, std::optional<std::uint64_t> length, bool is_body_at_hand);
   Async<> pass(std::string_view bytes, bool is_last);
   void finish();
-  /// The client gets the refusal, or a cut answer if that has begun.
   void refuse(Refusal refusal);
 
  private:
@@ -34,9 +34,9 @@ class Relay {
   Async<> await_room(Duration patience);
   bool take_next(std::string& piece);
   void send_head(http::Exchange& client);
-  Async<> send_end(http::Exchange& client);
 
-  Passage& passage_;
+  const Request& request_;
+  OperationId operation_;
   Latch has_news_;
   std::optional<net::Waker> room_;
   net::Clock::duration waited_{};  // by the attempt, for the client

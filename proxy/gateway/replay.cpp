@@ -1,7 +1,7 @@
 #include "proxy/gateway/replay.hpp"
 
 #include "policy/message/coding.hpp"
-#include "proxy/gateway/forwarding.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "proxy/net/offload.hpp"
 
 namespace picket::gateway {
@@ -9,11 +9,11 @@ namespace {
 
 /// Gives the head for this client, and puts the body into a spool, so that a slow client does not
 /// keep a large one in memory.
-Result<ResponseHead> prepare(const Passage& passage, const Response& recorded, http::Spool& body) {
-  const std::optional<Response> recast = passage.protocol->recast(recorded);
+Result<ResponseHead> prepare(const Request& retry, const Response& recorded, http::Spool& body) {
+  const std::optional<Response> recast = retry.protocol().recast(retry, recorded);
   const Response& response = recast ? *recast : recorded;
   ResponseHead head = response.head;
-  if (!accepts_codings(passage.request.head.headers, head.headers)) {
+  if (!accepts_codings(retry.head.headers, head.headers)) {
     std::optional<Error> no_room;
     const auto keep = [&](std::string_view piece) { return no_room = body.append(piece); };
     if (!decode_body(head.headers, response.body, keep)) {
@@ -33,34 +33,29 @@ Result<ResponseHead> prepare(const Passage& passage, const Response& recorded, h
 
 }  // namespace
 
-Async<std::optional<Refusal>> replay(Passage& passage, Admission admission,
-                                     http::Exchange& client) {
-  passage.body.clear();
-  http::Spool body(passage.services.spool_space);
-  Result<ResponseHead> head = Error{};
-  const std::function<void()> work = [&] { head = prepare(passage, *admission.response, body); };
-  // Even a short body can decode to a very long one.
+Async<telemetry::Served> replay(const Request& retry, Admission admission, http::SpoolSpace& space,
+                                http::Exchange& client) {
+  const OperationId id = admission.ticket.operation;
   const Response& recorded = *admission.response;
-  if (recorded.body.size() < net::least_offloaded_bytes && !recorded.head.headers.is_coded()) {
-    work();
-  } else {
-    co_await net::offload(work);
-  }
+  http::Spool body(space);
+  Result<ResponseHead> head = Error{};
+  const auto work = [&] { head = prepare(retry, recorded, body); };
+  // Even a short body can decode to a very long one.
+  co_await net::offload_if(
+      recorded.body.size() >= net::least_offloaded_bytes || recorded.head.headers.is_coded(), work);
   admission.response.reset();
   if (!head) {
-    co_return Refusal(Code::overloaded, head.error().message).about(admission.ticket.operation);
+    co_return telemetry::Served{.refusal =
+                                    Refusal(Code::overloaded, head.error().message).about(id)};
   }
-
-  adapt_head(*head, passage, client);
+  adapt_head(*head, retry, peer_of(client));
   head->headers.set("Idempotent-Replayed", "true");
-  head->headers.set("Picket-Operation", to_string(admission.ticket.operation));
+  head->headers.set("Picket-Operation", to_string(id));
   if (admission.is_stale) {
     head->headers.set("Picket-Stale-Token", "true");
   }
-  passage.log.outcome = telemetry::Outcome::replayed;
-  passage.log.operation = admission.ticket.operation;
   co_await client.send(std::move(*head), body, body.size());
-  co_return std::nullopt;
+  co_return telemetry::Served{telemetry::Outcome::replayed, id};
 }
 
 }  // namespace picket::gateway

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <optional>
-
 #include "policy/state/admission.hpp"
-#include "proxy/gateway/passage.hpp"
+#include "proxy/gateway/receive.hpp"
+#include "proxy/telemetry/request_log.hpp"
 
 namespace picket::gateway {
 
-/// Answers with the recorded response. Returns a refusal only if the client has had no answer.
-Async<std::optional<Refusal>> replay(Passage& passage, Admission admission, http::Exchange& client);
+/// Answers with the recorded response. A refusal is left to the caller to send.
+Async<telemetry::Served> replay(const Request& retry, Admission admission, http::SpoolSpace& space,
+                                http::Exchange& client);
 
 }  // namespace picket::gateway

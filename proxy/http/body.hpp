@@ -48,6 +48,14 @@ class BodyReader final : public BodySource {
   bool is_done() const { return is_done_; }
   std::uint64_t received() const { return received_; }
 
+  /// The whole body, if it has a length and has arrived, and none of it is taken. It stays untaken.
+  std::optional<std::string_view> peek() const {
+    const auto size = framing_.size();
+    const std::string_view input = channel_->input();
+    return size && *size <= input.size() && received_ == 0 ? std::optional(input.substr(0, *size))
+                                                           : std::nullopt;
+  }
+
  private:
   std::string_view take();
 

@@ -8,14 +8,12 @@
 
 namespace picket::net {
 
-Async<> offload(const std::function<void()>& work) {
+void offload(std::function<void()> work, std::coroutine_handle<> then) {
   static boost::asio::thread_pool thread(1);  // its queue has at most one job for each connection
-  Latch is_done;
-  boost::asio::post(thread, [&work, &is_done, &loop = Loop::current()] {
+  boost::asio::post(thread, [work = std::move(work), then, &loop = Loop::current()] {
     work();
-    loop.post([&is_done] { is_done.open(); });
+    loop.post(then);
   });
-  co_await is_done.wait();
 }
 
 void close_in_background(File file) {

@@ -42,7 +42,7 @@ std::string line_for(const RequestLog& log) {
   if_any("route", log.route);
   json.member("status", log.status).member("outcome", spell(log.outcome));
   if_any("state", log.state ? spell(*log.state) : "");
-  if_any("code", log.code ? info(*log.code).name : "");
+  if_any("code", log.refusal ? info(log.refusal->code).name : "");
   if_any("would", log.would);
   if_any("fence", log.fence);
   if (log.token != Token::none) {

@@ -92,8 +92,8 @@ void Metrics::count(const RequestLog& log) {
   if (log.state) {
     ++counts.attempts[static_cast<std::size_t>(*log.state)];
   }
-  if (log.code) {
-    ++counts.errors[info(*log.code).name];
+  if (log.refusal) {
+    ++counts.errors[info(log.refusal->code).name];
   }
   if (!log.would.empty()) {
     ++counts.observed[log.would];

@@ -24,9 +24,18 @@ constexpr auto spellings(Outcome /*tag*/) {
 
 using Microseconds = std::chrono::microseconds;
 
+/// How a request was served.
+struct Served {
+  Outcome outcome = Outcome::refused;
+  OperationId operation = OperationId::none;
+  std::optional<State> state;      // of the attempt
+  std::optional<Refusal> refusal;  // picket's own answer
+  Microseconds upstream{};
+};
+
 /// What became of one request to the proxy. It has no place for a header or a query, where
 /// credentials are, and it does not own its texts.
-struct RequestLog {
+struct RequestLog : Served {
   std::string_view client;
   std::string_view method;
   std::string_view path;
@@ -36,14 +45,9 @@ struct RequestLog {
   std::string_view fence;
   std::string_view key;
   Token token = Token::none;
-  OperationId operation = OperationId::none;
-  Outcome outcome = Outcome::refused;
-  std::optional<State> state;  // of the attempt
-  std::optional<Code> code;
   std::string_view would;  // on an observed route: "forward", "replay", "wait" or a refusal's code
   unsigned status = 0;
   Microseconds total{};
-  Microseconds upstream{};
 };
 
 /// The trace id in a W3C traceparent header; empty if that is malformed.

@@ -3,8 +3,10 @@
 #include <string_view>
 
 #include "policy/base/text.hpp"
-#include "policy/routing/request.hpp"
+#include "policy/protocols/protocol.hpp"
+#include "policy/routing/read.hpp"
 #include "tests/support/results.hpp"
+#include "tests/support/tables.hpp"
 
 namespace picket::test {
 
@@ -30,19 +32,63 @@ struct Sample {
 inline constexpr std::string_view json_body = "Content-Type: application/json";
 inline constexpr std::string_view form_body = "Content-Type: application/x-www-form-urlencoded";
 
-inline Checked<Request> locate(const Sample& sample, const Routes& routes) {
-  RequestHead head{.method = std::string(sample.method),
-                   .target = std::string(sample.target),
-                   .headers = headers_of(sample.headers)};
-  return Request::locate(head, routes);
+inline RequestHead head_of(const Sample& sample) {
+  return {.method = std::string(sample.method),
+          .target = std::string(sample.target),
+          .headers = headers_of(sample.headers)};
 }
 
-/// `routes` and the sample's body must outlive the request.
-inline Request request_of(const Sample& sample, const Routes& routes) {
-  Request request = must(locate(sample, routes));
-  const bool is_visible = sample.body.size() <= RequestBody::max_visible;
-  request.body = RequestBody(sample.body.size(), is_visible ? sample.body : "");
-  return request;
+/// As the gateway gives it to the rules: one that is too large to look into has only its digest.
+inline Body body_of(const Sample& sample) {
+  Body body{sample.body.size(), sample.body};
+  if (body.size > Body::max_visible) {
+    const auto hasher = make_body_hasher(headers_of(sample.headers));
+    hasher->append(std::exchange(body.bytes, ""));
+    body.digest = hasher->finish();
+  }
+  return body;
+}
+
+/// `routes` must outlive the result.
+inline Reading reading_of(const Sample& sample, const Routes& routes) {
+  return read_request(head_of(sample), body_of(sample), routes, {});
+}
+
+inline Checked<Intent> intent_of(const Reading& reading) {
+  const auto* const refusal = std::get_if<Refusal>(&reading.next);
+  return refusal != nullptr ? Checked<Intent>(*refusal) : reading.intent;
+}
+
+/// "passes", a refusal's code, or what the ledger is asked: "write fence=f token=34 key=k".
+inline std::string words_for(const Reading& reading) {
+  const Checked<Intent> intent = intent_of(reading);
+  if (!intent || !intent->needs_ledger()) {
+    return intent ? "passes" : code_of(intent);
+  }
+  std::string words = intent->is_operation() ? "write" : "read";
+  for (const Guard& guard : intent->guards) {
+    add_word(words, (guard.needs_claim ? "claim=" : "fence=") + guard.fence.text);
+  }
+  if (intent->token != Token::none) {
+    add_word(words, "token=" + std::to_string(number(intent->token)));
+  }
+  if (intent->key) {
+    add_word(words, "key=" + intent->key->text);
+  }
+  return words;
+}
+
+/// What is stored of the request if it comes with the key "k".
+inline Intent keyed_intent_of(Sample sample, const Routes& routes) {
+  const std::string headers = "Idempotency-Key: k\n" + std::string(sample.headers);
+  sample.headers = headers;
+  return must(intent_of(reading_of(sample, routes)));
+}
+
+inline Route route_for(std::string_view protocol) {
+  Route route{.protocol = must(find_protocol(protocol))};
+  route.protocol->set_defaults(route);
+  return route;
 }
 
 inline PathPattern pattern_of(std::string_view text) { return must(PathPattern::parse(text)); }

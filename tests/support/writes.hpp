@@ -26,14 +26,15 @@ struct Write {
 struct Application {
   Application(const Write& write, Route its_route)
       : route(std::move(its_route)),
-        intent{.is_write = !write.is_read, .token = Token{write.token}},
+        intent{.is_write = !write.is_read,
+               .token = Token{write.token},
+               .fingerprint = sha256(write.body),
+               .credential = sha256(write.credential)},
         applicant{.route = route,
                   .caller = caller,
                   .intent = intent,
                   .method = write.is_read ? "GET" : "POST",
-                  .path = "/orders",
-                  .fingerprint = sha256(write.body),
-                  .credential = sha256(write.credential)} {
+                  .path = "/orders"} {
     if (!write.fence.empty()) {
       intent.guards.push_back({.fence = {write.fence}, .needs_claim = write.needs_claim});
     }

@@ -7,7 +7,7 @@
 
 #include "policy/message/chunked.hpp"
 
-namespace picket::protocol::s3 {
+namespace picket::s3 {
 namespace {
 
 class ChunkHasher final : public BodyHasher {
@@ -102,4 +102,4 @@ std::string error_document(const Refusal& refusal) {
   return text.str();
 }
 
-}  // namespace picket::protocol::s3
+}  // namespace picket::s3

@@ -8,7 +8,7 @@
 #include "policy/refusal.hpp"
 
 // The bodies that S3 has formats of its own for.
-namespace picket::protocol::s3 {
+namespace picket::s3 {
 
 /// Digests the data in an aws-chunked body, so that chunk sizes and signatures do not matter.
 /// `data_bytes` is what the request says that there is.
@@ -22,4 +22,4 @@ bool starts_error(std::string_view start);
 
 std::string error_document(const Refusal& refusal);
 
-}  // namespace picket::protocol::s3
+}  // namespace picket::s3

@@ -2,23 +2,26 @@
 
 #include <algorithm>
 
-namespace picket {
+#include "policy/protocols/protocol.hpp"
+
+namespace picket::s3 {
 namespace {
 
-bool is_s3(const Route& route) { return route.protocol == ProtocolName::s3; }
+bool is_s3(const Route& route) { return route.protocol == &s3_protocol(); }
 
 bool is_same_store(const Route& a, const Route& b) { return a.upstream.url() == b.upstream.url(); }
 
 }  // namespace
 
-bool is_multi_delete(const RequestHead& head, const Target& target) {
-  return iequals(head.method, "POST") && target.parameter("delete").has_value();
+bool is_multi_delete(const Request& request) {
+  return iequals(request.head.method, "POST") &&
+         request.place.target.parameter("delete").has_value();
 }
 
-std::optional<Refusal> route_multi_delete(const RequestHead& head, Place& place,
-                                          const Routes& routes) {
+std::optional<Refusal> route_multi_delete(Request& request, const Routes& routes) {
+  Place& place = request.place;
   const Route& own = *place.route;
-  if (is_s3(own) || !routes.has(is_s3) || !is_multi_delete(head, place.target)) {
+  if (is_s3(own) || !routes.has(is_s3) || !is_multi_delete(request)) {
     return std::nullopt;
   }
   const auto found = std::ranges::find_if(routes.listed, [&](const Route& route) {
@@ -63,4 +66,4 @@ std::optional<Refusal> check_form_upload(const Request& request, const Routes& r
   return std::nullopt;
 }
 
-}  // namespace picket
+}  // namespace picket::s3

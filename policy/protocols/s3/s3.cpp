@@ -1,16 +1,16 @@
 // Amazon S3, and the stores that speak its protocol. Requests are signed, so picket changes nothing
 // that a signature covers, and leaves out of the fingerprint all that changes with a new signature.
 
-#include <algorithm>
-
-#include "policy/message/coding.hpp"
 #include "policy/problem.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "policy/protocols/s3/bodies.hpp"
 #include "policy/protocols/s3/bucket.hpp"
+#include "policy/routing/answer.hpp"
 #include "policy/routing/fingerprint.hpp"
 
-namespace picket::protocol {
+namespace picket {
+
+namespace s3 {
 namespace {
 
 constexpr auto copy_headers =
@@ -19,8 +19,6 @@ constexpr auto signature_parameters = std::to_array<std::string_view>(
     {"X-Amz-Algorithm", "X-Amz-Credential", "X-Amz-Date", "X-Amz-Expires", "X-Amz-Region-Set",
      "X-Amz-Security-Token", "X-Amz-Signature", "X-Amz-SignedHeaders", "AWSAccessKeyId", "Expires",
      "Signature"});
-constexpr std::size_t most_watched = 4 * kib;
-
 /// The value of `name=` in a version 4 Authorization header.
 std::string_view component(std::string_view authorization, std::string_view name) {
   const std::size_t at = authorization.find(name);
@@ -29,43 +27,94 @@ std::string_view component(std::string_view authorization, std::string_view name
   return rest.substr(0, rest.find_first_of(", "));
 }
 
+/// From a signature of version 2 or 4, in the header or the query.
+std::string access_key_id(const Request& request) {
+  const std::string_view authorization = request.head.headers.get("Authorization").value_or("");
+  if (authorization.starts_with("AWS ")) {
+    return std::string(cut(authorization.substr(4), ':').first);
+  }
+  const Target& target = request.place.target;
+  const std::string scope = authorization.empty()
+                                ? target.parameter("X-Amz-Credential").value_or("")
+                                : std::string(component(authorization, "Credential="));
+  return scope.empty() ? target.parameter("AWSAccessKeyId").value_or("")
+                       : std::string(cut(scope, '/').first);
+}
+
+bool is_aws_chunked(const Headers& headers) {
+  return headers.lists("Content-Encoding", "aws-chunked") ||
+         headers.get("x-amz-content-sha256").value_or("").starts_with("STREAMING-");
+}
+
 class S3 final : public Protocol {
  public:
-  using Protocol::Protocol;
+  void set_defaults(Route& route) const override {
+    route.host = HostRule::preserve;
+    route.on_unknown = OnUnknown::resend;
+    route.max_body = 5 * gib;
+    route.has_verbatim_paths = route.keeps_framing = true;
+    route.transient_key_header = "amz-sdk-invocation-id";
+  }
 
-  bool reads_body() const override { return is_multi_delete() || Protocol::reads_body(); }
+  std::optional<Refusal> locate(Request& request, const Routes& routes) const override {
+    return route_multi_delete(request, routes);
+  }
 
-  std::unique_ptr<BodyHasher> make_hasher() const override {
-    if (!is_aws_chunked()) {
-      return Protocol::make_hasher();
+  std::optional<Refusal> check(const Request& request, const Routes& routes) const override {
+    return check_form_upload(request, routes);
+  }
+
+  bool reads_body(const Request& request) const override { return is_multi_delete(request); }
+
+  Checked<bool> read(Request& request, const Parts& parts, const Routes& routes) const override {
+    if (!is_multi_delete(request)) {
+      return true;
     }
-    return s3::make_chunk_hasher(
-        parse_decimal(headers().get("x-amz-decoded-content-length").value_or("")));
+    if (!parts.body().is_visible()) {
+      return Refusal(Code::body_too_large,
+                     "the objects to delete take up over " + format_size(Body::max_visible));
+    }
+    const auto objects = objects_to_delete(parts.body().bytes);
+    if (!objects) {
+      return objects.error();
+    }
+    std::string bucket = request.place.target.canonical;
+    bucket += bucket.ends_with('/') ? "" : "/";
+    for (const std::string& object : *objects) {
+      request.other_places.push_back(routes.locate("DELETE", Target::of_path(bucket + object)));
+    }
+    return true;
   }
 
-  bool compares_by_value() const override {
-    return !is_aws_chunked() && Protocol::compares_by_value();
+  bool compares_by_value(const Parts& request) const override {
+    return !is_aws_chunked(request.headers()) && Protocol::compares_by_value(request);
   }
 
-  Digest fingerprint(const BodyDigest& body_digest) const override {
-    return picket::fingerprint(request(), body_digest,
-                               {copy_headers, signature_parameters, !compares_by_value()});
+  std::unique_ptr<BodyHasher> make_hasher(const Headers& request) const override {
+    const auto data_bytes = parse_decimal(request.get("x-amz-decoded-content-length").value_or(""));
+    return is_aws_chunked(request) ? make_chunk_hasher(data_bytes) : make_body_hasher(request);
   }
 
-  std::string credential() const override {
-    const std::string id = access_key_id();
-    return id.empty() ? Protocol::credential() : "s3 " + id;
+  Digest fingerprint(const Request& request, const Parts& parts) const override {
+    return picket::fingerprint(request, parts, {copy_headers, signature_parameters});
+  }
+
+  std::string credential(const Request& request) const override {
+    const std::string id = access_key_id(request);
+    return id.empty() ? Protocol::credential(request) : "s3 " + id;
   }
 
   /// Puts back each signed header as the client sent it, but for those that frame the body.
-  void adjust(Headers& forwarded) const override {
-    const std::string names =
-        parameter("X-Amz-SignedHeaders")
-            .value_or(std::string(component(authorization(), "SignedHeaders=")));
+  void adjust(const Request& request, Headers& forwarded) const override {
+    constexpr auto left_alone = std::to_array<std::string_view>(
+        {"host", "content-length", "transfer-encoding", "proxy-authorization", access_header});
+    Protocol::adjust(request, forwarded);
+    const Headers& sent = request.head.headers;
+    const std::string names = request.place.target.parameter("X-Amz-SignedHeaders")
+                                  .value_or(std::string(component(
+                                      sent.get("Authorization").value_or(""), "SignedHeaders=")));
     for (const std::string_view name : split(names, ';')) {
-      constexpr auto left_alone = std::to_array<std::string_view>(
-          {"host", "content-length", "transfer-encoding", "proxy-authorization", access_header});
-      if (const auto values = headers().values(name);
+      if (const auto values = sent.values(name);
           !is_one_of(name, left_alone) && values != forwarded.values(name)) {
         forwarded.remove(name);
         for (const std::string_view value : values) {
@@ -75,102 +124,37 @@ class S3 final : public Protocol {
     }
   }
 
-  bool keeps_framing() const override { return true; }
-
   /// While a long call runs, the server sends spaces to keep the connection alive.
-  bool watch(const ResponseHead& head, std::string_view piece) override {
-    const bool is_plain = !head.headers.is_coded();
-    for (; !piece.empty() && start_.size() < most_watched; piece.remove_prefix(1)) {
-      const bool is_padding = is_plain && (start_.empty() || start_.ends_with('>')) &&
-                              std::string_view(" \t\r\n").find(piece.front()) != std::string::npos;
-      start_.append(is_padding ? 0 : 1, piece.front());
+  Interest interest(const ResponseHead& answer) const override {
+    return {answer.status == 200 ? 1 * mib : 0};
+  }
+
+  std::optional<State> judge(const Request& /*request*/, const Answer& answer) const override {
+    const unsigned status = answer.head.status;
+    const Parts parts = answer.parts();
+    const auto text = parts.text();
+    if (status == 500 || starts_error(text ? *text : parts.body().bytes)) {
+      return State::unknown;
     }
-    return false;
+    // The redirects send the client to the bucket's own region.
+    return status == 503 || status == 301 || status == 307 ? std::optional(State::not_applied)
+                                                           : std::nullopt;
   }
 
-  State classify(const ResponseHead& head) const override {
-    return head.status == 200 && has_error_body(head) ? State::unknown : Protocol::classify(head);
-  }
-
-  Response refusal(const Refusal& refusal) const override {
+  Response refusal(const Request& /*request*/, const Refusal& refusal) const override {
     Response response =
-        make_response(info(refusal.code).status, "application/xml", s3::error_document(refusal));
+        make_response(info(refusal.code).status, "application/xml", error_document(refusal));
     add_refusal_headers(response.head.headers, refusal);
     return response;
   }
-
- protected:
-  Checked<std::vector<Place>> other_places() const override {
-    std::vector<Place> places;
-    if (!is_multi_delete()) {
-      return places;
-    }
-    if (!request().body.is_visible()) {
-      return Refusal(Code::body_too_large,
-                     "the objects to delete take up over " + format_size(RequestBody::max_visible));
-    }
-    const auto objects = s3::objects_to_delete(request().body.bytes());
-    if (!objects) {
-      return objects.error();
-    }
-    std::string bucket = request().place.target.canonical;
-    bucket += bucket.ends_with('/') ? "" : "/";
-    for (const std::string& object : *objects) {
-      places.push_back(routes().locate("DELETE", Target::of_path(bucket + object)));
-    }
-    return places;
-  }
-
-  Checked<std::optional<Key>> transient_key() const override {
-    return read_key_header(headers(), "amz-sdk-invocation-id");
-  }
-
- private:
-  const Headers& headers() const { return request().head.headers; }
-  std::string_view authorization() const { return headers().get("Authorization").value_or(""); }
-
-  std::optional<std::string> parameter(std::string_view name) const {
-    return request().place.target.parameter(name);
-  }
-
-  bool is_multi_delete() const {
-    return picket::is_multi_delete(request().head, request().place.target);
-  }
-
-  bool is_aws_chunked() const {
-    return headers().lists("Content-Encoding", "aws-chunked") ||
-           headers().get("x-amz-content-sha256").value_or("").starts_with("STREAMING-");
-  }
-
-  /// From a signature of version 2 or 4, in the header or the query.
-  std::string access_key_id() const {
-    if (authorization().starts_with("AWS ")) {
-      return std::string(cut(authorization().substr(4), ':').first);
-    }
-    const std::string scope = authorization().empty()
-                                  ? parameter("X-Amz-Credential").value_or("")
-                                  : std::string(component(authorization(), "Credential="));
-    return scope.empty() ? parameter("AWSAccessKeyId").value_or("")
-                         : std::string(cut(scope, '/').first);
-  }
-
-  bool has_error_body(const ResponseHead& head) const {
-    std::string plain;
-    // It is only the start of the body, so the decoder is bound to fail at its end.
-    decode_body(head.headers, start_, [&](std::string_view piece) {
-      plain += piece;
-      return plain.size() < most_watched ? std::nullopt : std::optional(Error{});
-    });
-    return s3::starts_error(plain);
-  }
-
-  std::string start_;  // of the answer's body
 };
 
 }  // namespace
+}  // namespace s3
 
-std::unique_ptr<Protocol> make_s3(const Request& request, const Routes& routes) {
-  return std::make_unique<S3>(request, routes);
+const Protocol& s3_protocol() {
+  static const s3::S3 protocol;
+  return protocol;
 }
 
-}  // namespace picket::protocol
+}  // namespace picket

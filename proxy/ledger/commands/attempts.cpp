@@ -1,7 +1,7 @@
 #include "proxy/ledger/commands/attempts.hpp"
 
-#include "policy/routing/observing.hpp"
 #include "policy/state/fencing.hpp"
+#include "policy/state/observing.hpp"
 
 namespace picket::ledger {
 namespace {

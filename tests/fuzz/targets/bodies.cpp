@@ -6,28 +6,25 @@
 #include "policy/base/percent.hpp"
 #include "policy/message/event_stream.hpp"
 #include "policy/protocols/protocol.hpp"
-#include "policy/routing/fingerprint.hpp"
+#include "policy/routing/answer.hpp"
+#include "policy/routing/read.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
 
 namespace picket::fuzz {
 namespace {
 
-namespace s3 = protocol::s3;
 using Texts = std::vector<std::string>;
 
-Request post(std::string_view media_type, std::string_view body, const Routes& routes) {
+Reading post(std::string_view media_type, std::string_view body, const Routes& routes) {
   RequestHead head{"POST", "/", false, one_header("Content-Type", media_type)};
-  Request request = std::move(*Request::locate(head, routes));
-  request.body = RequestBody(body.size(), body);
-  return request;
+  head.headers.add(key_header, "k");
+  return read_request(std::move(head), Body{body.size(), body}, routes, {});
 }
 
 Digest fingerprint_of(std::string_view media_type, std::string_view body) {
   const Routes routes;
-  const Request request = post(media_type, body, routes);
-  return fingerprint(request,
-                     [&] { return digest_of(make_body_hasher(request.head.headers), {body}); });
+  return post(media_type, body, routes).intent.fingerprint;
 }
 
 long double value_of(std::string_view number) {
@@ -169,31 +166,32 @@ bool has_id(std::string_view message, const ExactJson& id) {
 
 void check_call(std::string_view body, std::string_view stream) {
   Routes routes;
-  routes.defaults.protocol = ProtocolName::mcp;
-  const Request request = post("application/json", body, routes);
-  const auto mcp = protocol::make_protocol(request, routes);
-  const auto intent = mcp->identify();
-  if (!intent || body.empty()) {
+  routes.defaults.protocol = &mcp_protocol();
+  const auto [request, intent, next] = post("application/json", body, routes);
+  if (std::holds_alternative<Refusal>(next) || body.empty()) {
     return;
   }
-  const auto method = request.body.json()->member("method");
-  require(intent->is_write == (method && method->dump() == R"("tools/call")"),
+  const auto method = ExactJson::parse(body)->member("method");
+  require(intent.is_write == (method && method->dump() == R"("tools/call")"),
           "exactly the tool calls are writes");
-  const auto id = request.body.json()->member("id");
-  if (!intent->is_write || !id) {
+  const auto id = ExactJson::parse(body)->member("id");
+  if (!intent.is_write || !id) {
     return;
   }
-  require(has_id(mcp->refusal(Refusal(Code::bad_request, std::string(stream))).body, *id),
-          "a refusal is JSON with the call's id");
+  require(
+      has_id(mcp_protocol().refusal(request, Refusal(Code::bad_request, std::string(stream))).body,
+             *id),
+      "a refusal is JSON with the call's id");
 
-  const Response answer = make_response(200, "text/event-stream", std::string(stream));
-  bool is_answered = false;
+  const Response response = make_response(200, "text/event-stream", std::string(stream));
+  Answer answer(request, response.head);
   for (const std::string_view piece : pieces_of(stream)) {
-    is_answered = mcp->watch(answer.head, piece);
+    answer.append(piece);
   }
-  require(is_answered == (mcp->classify(answer.head) != State::unknown),
+  const bool is_answered = answer.result().has_value();
+  require(is_answered == (judge(request, answer) != State::unknown),
           "a stream that ends without an answer is unknown");
-  const std::string replay = mcp->recast(answer).value_or(Response()).body;
+  const std::string replay = mcp_protocol().recast(request, response).value_or(Response()).body;
   const Texts events = events_by_model(replay);
   require(is_answered ? events.size() == 1 && has_id(events.front(), *id) : replay == stream,
           "a replay is the answer alone, with the retry's id");

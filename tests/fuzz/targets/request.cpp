@@ -5,7 +5,6 @@
 #include "policy/base/base64.hpp"
 #include "policy/base/percent.hpp"
 #include "policy/protocols/webdav.hpp"
-#include "policy/routing/expand.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
 
@@ -60,11 +59,13 @@ void check_destination(std::string_view source, std::string_view destination) {
   routes.defaults.upstream.authority = "upstream.test";
   RequestHead head{"MOVE", std::string(source), false, one_header("Destination", destination)};
   head.headers.add("Host", "picket.test");
-  if (const auto request = Request::locate(head, routes)) {
-    const std::string sent = upstream_destination(*request).value_or("");
+  if (Request request{std::move(head)}; !request.locate(routes)) {
+    Headers forwarded;
+    webdav::adjust(request, forwarded);
+    const std::string_view sent = forwarded.get("Destination").value_or("");
     const auto seen = Target::parse(sent);
     require(!sent.starts_with("//"), "the upstream cannot take a Destination's path for a host");
-    require(seen && seen->canonical == places_of_transfer(*request, routes).back().path(),
+    require(seen && seen->canonical == request.other_places.back().path(),
             "the upstream gets the Destination that was fenced");
   }
 }
@@ -99,12 +100,12 @@ void check_own_path_matches(const PathPattern& pattern) {
   check_match(pattern, path);
 }
 
-void check_expansion(const Template& pattern, const Request& request) {
+void check_expansion(const Template& pattern, const Parts& request, const Place& place) {
   std::optional<std::string> joined = "";
-  for (const Template::Part& part : pattern.parts) {
-    const Template alone{.parts = {part}};
-    const auto plain = expand(alone, {request, request.place});
-    const auto encoded = expand(alone, {request, request.place, nullptr, true});
+  for (const Template::Piece& part : pattern.pieces) {
+    const Template alone{.pieces = {part}};
+    const auto plain = alone.expand({request, place});
+    const auto encoded = alone.expand({request, place, nullptr, true});
     require(bool(plain) == bool(encoded), "encoding does not change what is missing");
     if (plain && part.source != Template::Source::text) {
       require(percent_decode(*encoded) == *plain && can_be_sent(*encoded) &&
@@ -113,7 +114,7 @@ void check_expansion(const Template& pattern, const Request& request) {
     }
     joined = joined && plain ? std::optional(*joined + *plain) : std::nullopt;
   }
-  const auto whole = expand(pattern, {request, request.place});
+  const auto whole = pattern.expand({request, place});
   require(whole ? joined == *whole : !joined, "a template gives all of its parts, or nothing");
 }
 
@@ -214,20 +215,20 @@ void check_template(std::string_view input) {
   if (pattern) {
     routes.listed.push_back({.path = *pattern});
   }
-  auto request = Request::locate(head, routes);
-  if (!request) {
+  Request request{std::move(head)};
+  if (request.locate(routes)) {
     return;
   }
-  request->body = RequestBody(input.size(), input);
+  const Parts parts(request.head.headers, {input.size(), input});
   if (pattern) {
-    check_match(*pattern, request->place.target.canonical);
+    check_match(*pattern, request.place.target.canonical);
     check_own_path_matches(*pattern);
   }
   if (const auto parsed = Template::parse(text)) {
-    check_expansion(*parsed, *request);
+    check_expansion(*parsed, parts, request.place);
   }
   const auto literal = Template::parse(replaced(replaced(text, "{", "{{"), "}", "}}"));
-  require(literal && *expand(*literal, {*request, request->place}) == text,
+  require(literal && *literal->expand({parts, request.place}) == text,
           "text with its braces doubled stands for itself");
   check_pointer(text);
 }

@@ -22,14 +22,16 @@ struct Spelled {
 
 Digest fingerprint_of(const Spelled& body, Dice& dice) {
   const Routes routes;
-  const Request request = request_of({.headers = body.headers, .body = body.text}, routes);
-  const auto hasher = make_body_hasher(request.head.headers);
+  RequestHead head = head_of({.headers = body.headers});
+  head.headers.add(key_header, "k");
+  const auto hasher = make_body_hasher(head.headers);
   for (std::string_view rest = body.text; !rest.empty();) {
     const std::string_view piece = rest.substr(0, 1 + dice.below(20));
     hasher->append(piece);
     rest.remove_prefix(piece.size());
   }
-  return fingerprint(request, [&] { return hasher->finish(); });
+  return read_request(head, Body{body.text.size(), body.text, hasher->finish()}, routes, {})
+      .intent.fingerprint;
 }
 
 void expect_one_fingerprint_for_each_value(Spelled (*draw)(Dice&)) {

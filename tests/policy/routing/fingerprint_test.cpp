@@ -22,8 +22,7 @@ Digest body_digest(const Sample& sample, std::size_t piece_size = std::string_vi
 }
 
 Digest fingerprint_of(const Sample& sample, const Route& route = {}) {
-  const Routes routes = orders_route(route);
-  return fingerprint(request_of(sample, routes), [&] { return body_digest(sample); });
+  return keyed_intent_of(sample, orders_route(route)).fingerprint;
 }
 
 auto compared_with(const Sample& first, const Route& route = {}) {
@@ -62,7 +61,8 @@ TEST(Fingerprints, LeaveOutAllHeadersButThoseThatChangeTheMeaning) {
   expect_rows<Sample>(
       compared_with({}, {.fingerprint_headers = {"If-Match"}}),
       {
-          {{.headers = "Fencing-Token: 35\nUser-Agent: b\nAuthorization: c"}, "same"},
+          {{.headers = "Fencing-Name: f\nFencing-Token: 35\nUser-Agent: b\nAuthorization: c"},
+           "same"},
           {{.headers = "Destination: /b"}, "other"},
           {{.headers = "X-HTTP-Method-Override: DELETE"}, "other"},
           {{.headers = "Content-Type: text/plain"}, "other"},
@@ -104,7 +104,7 @@ TEST(Fingerprints, CompareDoubtfulJsonAndOtherTypesByBytes) {
 }
 
 TEST(Fingerprints, CompareBodiesTooLargeToLookIntoByBytes) {
-  const std::string padding(RequestBody::max_visible, ' ');
+  const std::string padding(Body::max_visible, ' ');
   for (const std::string_view type : {json_body, form_body}) {
     expect_rows(compared_with_body(type, padding + "1"),
                 {{padding + "1", "same"}, {padding + "2", "other"}});

@@ -10,34 +10,10 @@
 namespace picket::test {
 namespace {
 
-Checked<Intent> intent_of(const Sample& sample, const Route& route) {
-  const Routes routes = orders_route(route);
-  const Request request = request_of(sample, routes);
-  return protocol::make_protocol(request, routes)->identify();
-}
-
-std::string words_for(const Checked<Intent>& intent) {
-  if (!intent) {
-    return code_of(intent);
-  }
-  if (!intent->needs_ledger()) {
-    return "passes";
-  }
-  std::string words = intent->is_operation() ? "write" : "read";
-  for (const Guard& guard : intent->guards) {
-    add_word(words, (guard.needs_claim ? "claim=" : "fence=") + guard.fence.text);
-  }
-  if (intent->token != Token::none) {
-    add_word(words, fmt::format("token={}", number(intent->token)));
-  }
-  if (intent->key) {
-    add_word(words, "key=" + intent->key->text);
-  }
-  return words;
-}
-
 auto intents_on(const Route& route) {
-  return [route](const Sample& sample) { return words_for(intent_of(sample, route)); };
+  return [routes = orders_route(route)](const Sample& sample) {
+    return words_for(reading_of(sample, routes));
+  };
 }
 
 Route fenced(TokenRule rule = TokenRule::optional) {
@@ -140,15 +116,15 @@ TEST(Intents, HaveABuiltKeyOnlyIfAllItsPartsAreThereBeyondDoubt) {
 }
 
 TEST(Intents, ShareAKeyOnlyWithinOneScope) {
-  const Route route{.scope = template_of("{header:Tenant}")};
+  const Routes routes = orders_route({.scope = template_of("{header:Tenant}")});
   const auto hash = [&](std::string_view headers) {
-    return must(intent_of({.headers = headers}, route)).key_hash;
+    return must(intent_of(reading_of({.headers = headers}, routes))).key_hash;
   };
   const Digest first = hash("Tenant: a\nIdempotency-Key: bc");
   EXPECT_EQ(first, hash("Tenant: a\nIdempotency-Key: \"bc\""));
   EXPECT_NE(first, hash("Tenant: b\nIdempotency-Key: bc"));
   EXPECT_NE(first, hash("Tenant: ab\nIdempotency-Key: c"));
-  EXPECT_EQ(code_of(intent_of({.headers = "Idempotency-Key: bc"}, route)), "bad_request");
+  EXPECT_EQ(words_for(reading_of({.headers = "Idempotency-Key: bc"}, routes)), "bad_request");
 }
 
 TEST(Ambiguity, AboutHeadersMethodsOrTheBasePathIsRefused) {
@@ -156,9 +132,7 @@ TEST(Ambiguity, AboutHeadersMethodsOrTheBasePathIsRefused) {
   route.upstream.base_path = "/v1";
   const Routes routes = orders_route(route);
   const auto verdict = [&](const Sample& sample) {
-    const Request request = request_of(sample, routes);
-    const auto refusal = check_unambiguous(request, routes);
-    return code_of(refusal ? refusal : check_confined(request, routes));
+    return code_of(intent_of(reading_of(sample, routes)));
   };
   expect_rows<Sample>(verdict,
                       {

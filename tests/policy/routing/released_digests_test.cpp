@@ -14,39 +14,20 @@
 namespace picket::test {
 namespace {
 
-struct Stored {
-  Digest key_hash;
-  Digest fingerprint;
-  Digest credential;
-};
-
-Stored stored_for(Sample sample, const Route& route) {
-  const std::string headers = "Idempotency-Key: k\n" + std::string(sample.headers);
-  sample.headers = route.key_from ? sample.headers : headers;
+Intent stored_for(const Sample& sample, const Route& route) {
   const Routes routes{.defaults = route};
-  const Request request = request_of(sample, routes);
-  const auto protocol = protocol::make_protocol(request, routes);
-  const Intent intent = must(protocol->identify());
-  const auto hasher = protocol->make_hasher();
-  hasher->append(sample.body);
-  return {intent.key_hash, protocol->fingerprint([&] { return hasher->finish(); }),
-          conceal(protocol->credential(), intent.key_hash)};
+  return route.key_from ? must(intent_of(reading_of(sample, routes)))
+                        : keyed_intent_of(sample, routes);
 }
 
-Route route_for(ProtocolName protocol) {
-  Route route;
-  route.set_protocol(protocol);
-  return route;
-}
-
-auto digest(Digest Stored::* which, const Route& route = {}) {
+auto digest(Digest Intent::* which, const Route& route = {}) {
   return
       [=](const Sample& sample) { return (stored_for(sample, route).*which).hex().substr(0, 24); };
 }
 
 TEST(ReleasedDigests, OfARequestsHead) {
   expect_rows<Sample>(
-      digest(&Stored::fingerprint, {.fingerprint_headers = {"If-Match"}}),
+      digest(&Intent::fingerprint, {.fingerprint_headers = {"If-Match"}}),
       {
           {{"POST", "/"}, "6d4889df217a56aa9d632f49"},
           {{"PUT", "/caf%C3%A9//a/./b/?z=1&a=%20+&a&z="}, "d142974aeeb4766c4ceaa7ac"},
@@ -62,7 +43,7 @@ TEST(ReleasedDigests, OfARequestsHead) {
 
 TEST(ReleasedDigests, OfJson) {
   const auto of_body = digest(
-      &Stored::fingerprint,
+      &Intent::fingerprint,
       {.ignore_fields = {must(JsonPointer::parse("/at")), must(JsonPointer::parse("/list/0"))}});
   expect_rows(
       [&](std::string_view body) { return of_body({.headers = json_body, .body = body}); },
@@ -82,7 +63,7 @@ TEST(ReleasedDigests, OfJson) {
 
 TEST(ReleasedDigests, OfOtherBodies) {
   expect_rows<Sample>(
-      digest(&Stored::fingerprint, {.ignore_fields = {must(JsonPointer::parse("/at"))}}),
+      digest(&Intent::fingerprint, {.ignore_fields = {must(JsonPointer::parse("/at"))}}),
       {
           {{.headers = form_body, .body = "b=2&at=1&a=x+y%21&b=1&c&_method=POST"},
            "ab5bd3c649d9d7cf3bbec70a"},
@@ -99,7 +80,7 @@ TEST(ReleasedDigests, OfOtherBodies) {
 
 TEST(ReleasedDigests, OfS3Requests) {
   expect_rows<Sample>(
-      digest(&Stored::fingerprint, route_for(ProtocolName::s3)),
+      digest(&Intent::fingerprint, route_for("s3")),
       {
           {{"PUT", "/b/a//c?X-Amz-Signature=1&partNumber=2", "x-amz-acl: private", "data"},
            "5671cddacf94d1d0da08398c"},
@@ -115,13 +96,13 @@ TEST(ReleasedDigests, OfS3Requests) {
 }
 
 TEST(ReleasedDigests, OfMcpToolCalls) {
-  Route route = route_for(ProtocolName::mcp);
+  Route route = route_for("mcp");
   route.ignore_fields = {must(JsonPointer::parse("/params/arguments/at"))};
   expect_rows(
       [&](std::string_view params) {
         const std::string body =
             fmt::format(R"({{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{}}})", params);
-        return digest(&Stored::fingerprint, route)({"POST", "/mcp", json_body, body});
+        return digest(&Intent::fingerprint, route)({"POST", "/mcp", json_body, body});
       },
       {
           {R"({"name":"send"})", "9df462630dfe19189d87bac3"},
@@ -134,7 +115,7 @@ TEST(ReleasedDigests, OfMcpToolCalls) {
 
 TEST(ReleasedDigests, OfKeysAndScopes) {
   const auto key_hash = [](const Route& route, const Sample& sample) {
-    return digest(&Stored::key_hash, route)(sample);
+    return digest(&Intent::key_hash, route)(sample);
   };
   const Route from_body{.key_from = template_of("mail/{json:/ref}")};
   EXPECT_EQ(key_hash({}, {}), "192d203783d0c6051b3842f3");
@@ -144,7 +125,7 @@ TEST(ReleasedDigests, OfKeysAndScopes) {
   EXPECT_EQ(key_hash(from_body, {.body = R"({"ref":"é\t"})"}), "ac3a4b22c1b68dffd96f9d51");
   EXPECT_EQ(key_hash(from_body, {.body = R"({"ref":1.50e1})"}), "375a71aa19baf8714c086803");
 
-  Route s3 = route_for(ProtocolName::s3);
+  Route s3 = route_for("s3");
   s3.key_from = template_of("{header:Own-Key}");
   EXPECT_EQ(key_hash(s3, {"PUT", "/b/a", "amz-sdk-invocation-id: 1-2"}),
             "5f37fea34dce9ae1316d6939");
@@ -153,7 +134,7 @@ TEST(ReleasedDigests, OfKeysAndScopes) {
 TEST(ReleasedDigests, OfCredentials) {
   const auto of_headers = [](const Route& route) {
     return [=](std::string_view headers) {
-      return digest(&Stored::credential, route)({.headers = headers});
+      return digest(&Intent::credential, route)({.headers = headers});
     };
   };
   expect_rows(
@@ -165,7 +146,7 @@ TEST(ReleasedDigests, OfCredentials) {
           {"Cookie: c=1\nCookie: d=2", "5d7bc51b42ef64d7de70f688"},
           {R"(Authorization: OAuth oauth_token="t", oauth_nonce="a")", "44ab0c03ef75e22c655e04d0"},
       });
-  expect_rows(of_headers(route_for(ProtocolName::s3)),
+  expect_rows(of_headers(route_for("s3")),
               {
                   {"Authorization: AWS4-HMAC-SHA256 Credential=AKID/2030/x, Signature=1",
                    "6bb44f6e34ff21e81901cb98"},

@@ -1,7 +1,6 @@
 // From a target to its route, and from a template to its text.
 #include <fmt/format.h>
 
-#include "policy/routing/expand.hpp"
 #include "tests/support/requests.hpp"
 #include "tests/support/tables.hpp"
 
@@ -38,7 +37,7 @@ struct Expansion {
   bool is_for_url = false;
 };
 
-std::string words_for(const Result<std::string, Gap>& text) {
+std::string text_or_gap(const Result<std::string, Gap>& text) {
   if (text) {
     return *text;
   }
@@ -50,10 +49,10 @@ std::string words_for(const Result<std::string, Gap>& text) {
 
 std::string expanded(const Expansion& expansion) {
   const Routes routes = orders_route();
-  const Request request = request_of(expansion.request, routes);
-  return words_for(expand(
-      template_of(expansion.text),
-      {.request = request, .place = request.place, .percent_encodes = expansion.is_for_url}));
+  const Request request = reading_of(expansion.request, routes).request;
+  const Parts parts(request.head.headers, body_of(expansion.request));
+  return text_or_gap(
+      template_of(expansion.text).expand({parts, request.place, nullptr, expansion.is_for_url}));
 }
 
 TEST(Targets, HaveOneCanonicalPathForAllSpellings) {
@@ -148,7 +147,7 @@ TEST(Routing, TakesTheFirstMatchAndElseTheDefaults) {
                                  {.path = pattern_of("/orders/{rest...}")},
                                  {.path = pattern_of("/orders/7")}}};
   const auto route_of = [&](const Sample& sample) {
-    return std::string(request_of(sample, routes).route().name());
+    return std::string(reading_of(sample, routes).request.route().name());
   };
   expect_rows<Sample>(route_of, {
                                     {{"PUT", "/orders/7"}, "/orders/{id}"},
@@ -162,8 +161,9 @@ TEST(Routing, TakesTheFirstMatchAndElseTheDefaults) {
 TEST(Routing, RefusesTunnelsAndTakesHostFromAnAbsoluteTarget) {
   const Routes routes;
   const auto host_of = [&](const Sample& sample) {
-    const auto request = locate(sample, routes);
-    return request ? std::string(request->head.headers.get("Host").value()) : code_of(request);
+    const Reading reading = reading_of(sample, routes);
+    return intent_of(reading) ? std::string(reading.request.head.headers.get("Host").value())
+                              : words_for(reading);
   };
   expect_rows<Sample>(host_of, {
                                    {{"GET", "http://b.test/", "Host: a.test"}, "b.test"},
@@ -226,7 +226,7 @@ TEST(Templates, TellAMissingPartFromOneInDoubt) {
 }
 
 TEST(Templates, DoNotTakeAPartOfAnOversizedBodyForMissing) {
-  const std::string body(RequestBody::max_visible + 1, ' ');
+  const std::string body(Body::max_visible + 1, ' ');
   expect_rows<Expansion>(expanded,
                          {
                              {{"{json:/id}", {.headers = json_body, .body = body}}, "too large"},

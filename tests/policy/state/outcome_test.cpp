@@ -5,6 +5,7 @@
 
 #include "policy/base/spelling.hpp"
 #include "policy/base/units.hpp"
+#include "policy/routing/answer.hpp"
 #include "policy/state/retention.hpp"
 #include "tests/support/records.hpp"
 #include "tests/support/requests.hpp"
@@ -23,7 +24,9 @@ Write keyless() { return {.fence = "f", .token = 33}; }
 
 auto states_on(const Route& route, std::string_view headers = "") {
   return [route, headers](unsigned status) {
-    return spell(classify(route, {.status = status, .headers = headers_of(headers)}));
+    const Request request{.place = {.route = &route}};
+    return spell(
+        judge(request, Answer(request, {.status = status, .headers = headers_of(headers)})));
   };
 }
 

@@ -1,4 +1,4 @@
-#include "proxy/gateway/location.hpp"
+#include "policy/routing/location.hpp"
 
 #include "proxy/config/url.hpp"
 #include "tests/support/results.hpp"
@@ -11,7 +11,7 @@ auto locations_from(std::string_view upstream, std::string_view client_host = "f
                     HostRule host = HostRule::upstream) {
   const Route route{.upstream = must(config::parse_server_url(upstream)), .host = host};
   return [route, client_host](std::string_view location) {
-    return gateway::to_front(location, route, {.scheme = "http", .authority = client_host})
+    return to_front(location, route, {.scheme = "http", .authority = client_host})
         .value_or("unchanged");
   };
 }

@@ -6,7 +6,7 @@
 
 #include "policy/routing/route.hpp"
 
-namespace picket::gateway {
+namespace picket {
 
 /// How a client has addressed picket.
 struct Front {
@@ -20,4 +20,4 @@ struct Front {
 std::optional<std::string> to_front(std::string_view location, const Route& route,
                                     const Front& front);
 
-}  // namespace picket::gateway
+}  // namespace picket

@@ -1,18 +1,16 @@
-#include "proxy/gateway/forwarding.hpp"
+#include "policy/routing/forwarding.hpp"
 
 #include <fmt/core.h>
 
-#include "policy/protocols/webdav.hpp"
-#include "proxy/gateway/location.hpp"
+#include "policy/protocols/protocol.hpp"
+#include "policy/routing/location.hpp"
 
-namespace picket::gateway {
+namespace picket {
 namespace {
 
 constexpr std::ptrdiff_t most_passes = 8;
 
-std::string_view scheme_of(http::Exchange& client) {
-  return client.channel().stream().is_tls() ? "https" : "http";
-}
+std::string_view scheme_of(const Peer& client) { return client.is_tls ? "https" : "http"; }
 
 /// Max-Forwards binds only these two methods.
 std::optional<std::uint64_t> hops_left(const RequestHead& head) {
@@ -36,9 +34,9 @@ void append_to_list(Headers& headers, std::string_view name, std::string_view el
 }
 
 /// What a proxy in front of picket has said about the first hop is kept.
-void describe_client(Headers& headers, const RequestHead& original, http::Exchange& client) {
+void describe_client(Headers& headers, const RequestHead& original, const Peer& client) {
   append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
-  append_to_list(headers, "X-Forwarded-For", client.peer());
+  append_to_list(headers, "X-Forwarded-For", client.address);
   if (!headers.has("X-Forwarded-Proto")) {
     headers.add("X-Forwarded-Proto", scheme_of(client));
   }
@@ -47,19 +45,19 @@ void describe_client(Headers& headers, const RequestHead& original, http::Exchan
   }
 }
 
-void place_key(Headers& headers, const Passage& passage) {
-  const Route& route = passage.route();
-  const std::optional<Key>& key = passage.intent.key;
+void place_key(Headers& headers, const Request& request, const Intent& intent) {
+  const Route& route = request.route();
+  const std::optional<Key>& key = intent.key;
   if (!route.forward_key) {
     headers.remove(key_header);
     return;
   }
-  if (!key || passage.intent.is_key_transient) {
+  if (!key || intent.is_key_transient) {
     return;
   }
   // A key that came in a header goes on as it was spelled.
   const auto source = route.key_from ? route.key_from->sole_header() : key_header;
-  const auto as_sent = source ? passage.request.head.headers.get(*source) : std::nullopt;
+  const auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
   if (source && iequals(*source, key_header)) {
     headers.remove(key_header);
   }
@@ -68,10 +66,10 @@ void place_key(Headers& headers, const Passage& passage) {
 
 }  // namespace
 
-RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
-  const RequestHead& original = passage.request.head;
-  const Route& route = passage.route();
-  const std::string& target = passage.request.place.target.as_sent;
+RequestHead upstream_head(const Request& request, const Intent& intent, const Peer& client) {
+  const RequestHead& original = request.head;
+  const Route& route = request.route();
+  const std::string& target = request.place.target.as_sent;
   RequestHead head{.method = original.method,
                    .target = target == "*" ? target : route.upstream.base_path + target};
 
@@ -85,46 +83,27 @@ RequestHead upstream_head(const Passage& passage, http::Exchange& client) {
   remove_hop_by_hop(headers);
   headers.remove("Content-Length");
   headers.remove(access_header);
-  if (!client.awaits_invitation() && headers.lists("Expect", "100-continue")) {
+  if (!client.awaits_invitation && headers.lists("Expect", "100-continue")) {
     headers.remove("Expect");
   }
   if (const auto hops = hops_left(original)) {
     headers.set("Max-Forwards", std::to_string(*hops - 1));
   }
   describe_client(headers, original, client);
-  place_key(headers, passage);
-  if (const auto destination = upstream_destination(passage.request)) {
-    headers.set("Destination", *destination);
-  }
-  passage.protocol->adjust(headers);
+  place_key(headers, request, intent);
+  request.protocol().adjust(request, headers);
   return head;
 }
 
-http::Framing upstream_framing(const Passage& passage, http::Exchange& client) {
-  const http::Framing& received = client.body().framing();
-  // Where the length is known it is given, for the servers that cannot read chunks.
-  return passage.has_whole_body && received.kind == http::Framing::Kind::chunked &&
-                 !passage.protocol->keeps_framing()
-             ? http::Framing::of_length(passage.body.size())
-             : received;
-}
-
-void accept_head(ResponseHead& head) {
-  remove_hop_by_hop(head.headers);
-  if (head.status >= 200 && !head.headers.has("Date")) {
-    head.headers.add("Date", http::http_date());
-  }
-}
-
-void adapt_head(ResponseHead& head, const Passage& passage, http::Exchange& client) {
-  const Headers& asked = passage.request.head.headers;
-  const std::optional<Carried>& carried = passage.request.carried;
+void adapt_head(ResponseHead& head, const Request& request, const Peer& client) {
+  const Headers& asked = request.head.headers;
+  const std::optional<Carried>& carried = request.carried;
   for (const std::string_view name : {"Location", "Content-Location"}) {
     if (const auto location = head.headers.get(name)) {
       const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
       const Front front{is_behind_tls ? "https" : scheme_of(client), asked.get("Host").value_or(""),
                         carried ? std::string_view(carried->prefix) : ""};
-      if (const auto public_location = to_front(*location, passage.route(), front)) {
+      if (const auto public_location = to_front(*location, request.route(), front)) {
         head.headers.set(name, *public_location);
       }
     }
@@ -146,4 +125,4 @@ std::optional<Checked<Response>> answer_as_last_hop(const RequestHead& head) {
   return response;
 }
 
-}  // namespace picket::gateway
+}  // namespace picket

@@ -1,10 +1,10 @@
-#include "proxy/gateway/location.hpp"
+#include "policy/routing/location.hpp"
 
 #include <fmt/core.h>
 
 #include "policy/base/text.hpp"
 
-namespace picket::gateway {
+namespace picket {
 namespace {
 
 struct HostAndPort {
@@ -85,4 +85,4 @@ std::optional<std::string> to_front(std::string_view location, const Route& rout
                      front.prefix, *path);
 }
 
-}  // namespace picket::gateway
+}  // namespace picket

@@ -1,0 +1,142 @@
+#include "policy/routing/read.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/protocols/protocol.hpp"
+#include "policy/routing/ambiguity.hpp"
+#include "policy/routing/credential.hpp"
+#include "policy/routing/forwarding.hpp"
+#include "policy/routing/probe_plan.hpp"
+
+namespace picket {
+namespace {
+
+using Next = decltype(Reading::next);
+
+bool is_observed_place(const Place& place) { return place.route->mode == Mode::observe; }
+
+/// Whether the request is only observed. It is not if the upstream might take it for a write to an
+/// enforced route: an observed route must not be a way round another's fence.
+bool is_only_observed(const Request& request, const Routes& routes) {
+  if (!is_observed_place(request.place)) {
+    return false;
+  }
+  std::vector<Place> places = request.other_places;
+  places.push_back(request.place);
+  for (const std::string& method : method_overrides(request)) {
+    places.push_back(routes.locate(method, request.place.target));
+  }
+  const bool may_lead_anywhere = std::ranges::any_of(
+      places, [](const Place& place) { return check_unambiguous(place).has_value(); });
+  const auto is_enforced = [](const Route& route) { return route.mode == Mode::enforce; };
+  return std::ranges::all_of(places, is_observed_place) &&
+         !(may_lead_anywhere && routes.has(is_enforced));
+}
+
+/// What is refused even on an observed route.
+std::optional<Refusal> screen(Request& request, const Routes& routes,
+                              std::span<const Secret> secrets) {
+  if (auto refusal = request.locate(routes)) {
+    return refusal;
+  }
+  const auto caller = identify_client(request.head.headers, request.route().access, secrets);
+  if (!caller) {
+    return caller.error();
+  }
+  request.caller = *caller;
+  return check_confined(request, routes);
+}
+
+std::optional<Refusal> read_intent(Request& request, const Parts& parts, const Routes& routes,
+                                   Intent& intent) {
+  const Checked<bool> is_checked = request.protocol().read(request, parts, routes);
+  if (!is_checked) {
+    return is_checked.error();
+  }
+  request.is_checked = *is_checked;
+  if (!request.is_checked) {
+    return std::nullopt;
+  }
+  request.is_observed =
+      request.is_observed && std::ranges::all_of(request.other_places, is_observed_place);
+  auto fencing = read_fencing(request, parts);
+  if (!fencing) {
+    return fencing.error();
+  }
+  intent = std::move(*fencing);
+  if (!intent.is_write || request.is_observed != is_observed_place(request.place)) {
+    return std::nullopt;
+  }
+  if (!request.is_observed) {
+    intent.probe = plan_probe(parts, request.place, intent.fence());
+  }
+  return request.route().key == KeyRule::off ? std::nullopt : read_key(request, parts, intent);
+}
+
+/// Gives a keyed write what tells its retries from other requests.
+void identify(const Request& request, const Parts& parts, Intent& intent) {
+  const std::string credential = request.protocol().credential(request);
+  intent.fingerprint = request.protocol().fingerprint(request, parts);
+  intent.credential = conceal(credential, intent.key_hash);
+  intent.sender += std::hash<std::string>{}(credential) * 31;
+}
+
+Next read_next(Request& request, Intent& intent, const std::optional<Body>& body,
+               const Routes& routes, std::span<const Secret> secrets) {
+  if (auto refusal = screen(request, routes, secrets)) {
+    return *refusal;
+  }
+  if (auto own = answer_as_last_hop(request.head)) {
+    return *own ? Next(**own) : own->error();
+  }
+  request.is_observed = is_only_observed(request, routes);
+  if (auto refusal = check_unambiguous(request, routes)) {
+    return *refusal;
+  }
+  const Route& route = request.route();
+  if (!body && (request.protocol().reads_body(request) ||
+                (route.uses_body() && (is_write(request.head.method) || request.has_token())))) {
+    // It may yet turn out to be no operation, which max_body does not bind.
+    return NeedsBody{std::max(route.max_body, Body::max_visible), true, true};
+  }
+  const Parts parts(request.head.headers, body.value_or(Body{}));
+  if (auto refusal = read_intent(request, parts, routes, intent)) {
+    return *refusal;
+  }
+  if (intent.access > route.access) {
+    if (const auto caller = identify_client(request.head.headers, intent.access, secrets);
+        !caller) {
+      return caller.error();
+    }
+  }
+  if (!intent.needs_ledger()) {
+    return Pass{};
+  }
+  if (!body) {
+    return NeedsBody{route.max_body, intent.key && request.protocol().compares_by_value(parts),
+                     intent.key.has_value()};
+  }
+  if (body->size > route.max_body) {
+    return body_too_large(route);
+  }
+  if (intent.key) {
+    identify(request, parts, intent);
+  }
+  return Apply{};
+}
+
+}  // namespace
+
+Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,
+                     std::span<const Secret> secrets) {
+  Reading reading{.request = {.head = std::move(head)}};
+  reading.next = read_next(reading.request, reading.intent, body, routes, secrets);
+  return reading;
+}
+
+Refusal body_too_large(const Route& route) {
+  return {Code::body_too_large,
+          fmt::format("the body is over this path's max_body, {}", format_size(route.max_body))};
+}
+
+}  // namespace picket

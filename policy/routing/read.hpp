@@ -1,0 +1,36 @@
+#pragma once
+
+#include <variant>
+
+#include "policy/routing/intent.hpp"
+
+namespace picket {
+
+/// It needs no ledger.
+struct Pass {};
+
+/// Its intent is to be put before the ledger.
+struct Apply {};
+
+/// It must be read again, with its whole body. So a slow client holds nothing in the ledger.
+struct NeedsBody {
+  std::uint64_t limit = 0;  // a larger one gets `body_too_large`
+  bool needs_bytes = false;
+  bool needs_digest = false;  // for which the bytes will do
+};
+
+/// What the rules make of a request.
+struct Reading {
+  Request request;
+  Intent intent;
+  std::variant<Pass, Apply, NeedsBody, Refusal, Response> next;
+};
+
+/// Finds a request's route, caller, fences, key and fingerprint. Without the body, it refuses what
+/// can be refused from the head alone. The routes and the secrets must outlive the result.
+Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,
+                     std::span<const Secret> secrets);
+
+Refusal body_too_large(const Route& route);
+
+}  // namespace picket

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "proxy/gateway/receive.hpp"
+#include "proxy/http/call.hpp"
+
+namespace picket::gateway {
+
+/// A request as the upstream is to get it.
+struct Outgoing {
+  Outgoing(const Received& received, http::Exchange& client)
+      : endpoint(received.settings->endpoint(received.route())),
+        head(upstream_head(received.request, received.intent, peer_of(client))),
+        framing(client.body().framing()) {
+    // Where the length is known it is given, for the servers that cannot read chunks.
+    if (received.body && framing.kind == http::Framing::Kind::chunked &&
+        !received.route().keeps_framing) {
+      framing = http::Framing::of_length(received.body->size());
+    }
+  }
+
+  const http::Endpoint& endpoint;
+  RequestHead head;
+  http::Framing framing;
+};
+
+/// Takes from the upstream's head what concerns its connection only, and dates it.
+inline void accept_head(ResponseHead& head) {
+  remove_hop_by_hop(head.headers);
+  if (head.status >= 200 && !head.headers.has("Date")) {
+    head.headers.add("Date", http::http_date());
+  }
+}
+
+}  // namespace picket::gateway

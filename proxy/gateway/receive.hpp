@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "policy/routing/forwarding.hpp"
+#include "policy/routing/read.hpp"
+#include "proxy/config/settings.hpp"
+#include "proxy/http/exchange.hpp"
+#include "proxy/http/spool.hpp"
+
+namespace picket::gateway {
+
+/// A request that the rules have read. Later phases change nothing but use up its body. It is
+/// shared, since an attempt can outlive the exchange with its client.
+struct Received : Reading {
+  Received(Reading reading, std::shared_ptr<const config::Settings> in_force)
+      : Reading(std::move(reading)), settings(std::move(in_force)) {}
+
+  std::shared_ptr<const config::Settings> settings;  // that the reading points into
+  std::optional<http::Spool> body;                   // if all of it has been taken from the client
+
+  const Route& route() const { return request.route(); }
+};
+
+/// Reads the request by the rules, and takes its body if they or the ledger need that. The result's
+/// `next` is never NeedsBody.
+Async<std::shared_ptr<Received>> receive(http::Exchange& client,
+                                         std::shared_ptr<const config::Settings> settings,
+                                         http::SpoolSpace& space);
+
+Peer peer_of(http::Exchange& client);
+
+}  // namespace picket::gateway

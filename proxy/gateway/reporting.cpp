@@ -1,0 +1,45 @@
+#include "proxy/gateway/reporting.hpp"
+
+#include "proxy/ledger/commands/attempts.hpp"
+
+namespace picket::gateway {
+
+Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& report,
+                         ResponseHead* answer, Recording& recording,
+                         const TellUnknown& tell_unknown) {
+  constexpr Duration retry_interval{100};
+  constexpr Duration turn_interval{5};
+  // A large answer that has brought a working ledger down so often does not fit on its disk.
+  constexpr int most_breakdowns = 5;
+  constexpr std::size_t large_answer = 64 * kib;
+
+  const net::Instant client_waits_until = net::Clock::now() + std::min(route.wait, route.timeout);
+  int breakdowns = 0;
+  for (bool is_ready = report.state != State::completed;;) {
+    if (!is_ready && recording.can_load()) {
+      report.response = recording.load(std::move(*answer));
+      is_ready = true;
+    }
+    const bool was_working = ledger.is_working();
+    if (is_ready) {
+      const auto recorded = co_await ledger.ask(ledger::report, report);
+      if (recorded) {
+        co_return;
+      }
+      if (was_working && ++breakdowns == most_breakdowns && report.response &&
+          report.response->body.size() > large_answer) {
+        tell_unknown("the ledger has no room for the answer");
+        report.response.reset();
+      }
+    }
+    if (net::Clock::now() >= client_waits_until && (is_ready || !was_working)) {
+      tell_unknown("the ledger cannot record how the request ended");
+      if (net::Loop::current().is_stopping()) {
+        co_return;
+      }
+    }
+    co_await net::sleep({.span = was_working && !is_ready ? turn_interval : retry_interval});
+  }
+}
+
+}  // namespace picket::gateway

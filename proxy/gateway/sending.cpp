@@ -1,0 +1,85 @@
+#include "proxy/gateway/sending.hpp"
+
+#include "proxy/net/offload.hpp"
+
+namespace picket::gateway {
+namespace {
+
+/// An attempt's body, which breaks off if other nodes may have taken this one for dead.
+class GuardedBody final : public http::BodySource {
+ public:
+  GuardedBody(const ledger::Ledger& ledger, const Ticket& ticket, BodySource& body)
+      : ledger_(ledger), ticket_(ticket), body_(body) {}
+
+  http::Piece poll() override {
+    return ledger_.may_send(ticket_) ? body_.poll() : http::Piece{http::Piece::Status::cut};
+  }
+
+ private:
+  const ledger::Ledger& ledger_;
+  const Ticket& ticket_;
+  BodySource& body_;
+};
+
+}  // namespace
+
+Async<Report> Sending::run(const ledger::Ledger& ledger, http::Pool& pool, const Outgoing& outgoing,
+                           http::BodySource& body, Ticket ticket, const TellUnknown& tell_unknown) {
+  const Route& route = request_.route();
+  const net::Timeout timeout{route.timeout, route.timeout};
+  auto connection = co_await pool.acquire(outgoing.endpoint, http::Reuse::careful, timeout);
+  if (!connection || !ledger.may_send(ticket)) {
+    co_return Report{ticket, State::not_applied, 0,
+                     connection
+                         ? "this node was out of touch with the ledger for too long to send it"
+                         : connection.error().cause};
+  }
+  GuardedBody guarded(ledger, ticket, body);
+  http::Call call(pool, outgoing.endpoint, std::move(*connection), outgoing.head, outgoing.framing,
+                  guarded);
+  std::optional<http::Lost> lost = co_await read_answer(call, timeout);
+  if (lost && lost->kind == http::Lost::Kind::silence && route.linger > Duration{} &&
+      !net::Loop::current().is_stopping()) {
+    tell_unknown(lost->cause);
+    lost = co_await read_answer(call, {.span = route.linger, .grace = {}});
+  }
+  is_whole_ = !lost;
+  co_return Report{ticket, lost ? State::unknown : judge(request_, known(answer_)),
+                   answer_ ? answer_->head.status : 0, lost ? lost->cause : ""};
+}
+
+/// Reads on from where the last call stopped.
+Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Timeout timeout) {
+  while (!answer_) {
+    auto head = co_await call.read_head(timeout);
+    if (!head) {
+      co_return head.error();
+    }
+    if (head->status == 101) {
+      co_return http::Lost{http::Lost::Kind::broken, "the upstream switched protocols unasked"};
+    }
+    accept_head(*head);
+    if (head->status < 200) {
+      relay_.interim(std::move(*head));
+    } else {
+      relay_.begin(answer_.emplace(request_, std::move(*head)).head, call.framing().size(),
+                   call.has_input());
+    }
+  }
+  Answer& answer = known(answer_);
+  for (bool is_last = false; !is_last;) {
+    const auto piece = co_await call.read_body(timeout);
+    if (!piece) {
+      co_return piece.error();
+    }
+    const auto work = [&] { answer.append(piece->bytes); };
+    co_await net::offload_if(answer.unparsed_bytes() >= net::least_offloaded_bytes, work);
+    is_last =
+        piece->status == http::Piece::Status::last || (answer.result() && !call.framing().size());
+    recording_.append(piece->bytes);
+    co_await relay_.pass(piece->bytes, is_last);
+  }
+  co_return std::nullopt;
+}
+
+}  // namespace picket::gateway

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "policy/routing/answer.hpp"
+#include "policy/state/outcome.hpp"
+#include "proxy/gateway/outgoing.hpp"
+#include "proxy/gateway/recording.hpp"
+#include "proxy/gateway/relay.hpp"
+
+namespace picket::gateway {
+
+/// Tells the client why its write has no clear end yet. The attempt goes on.
+using TellUnknown = std::function<void(const std::string& cause)>;
+
+/// An attempt's call of the upstream. Its answer goes to the relay and the recording as it arrives.
+class Sending {
+ public:
+  Sending(const Request& request, Relay& relay, Recording& recording)
+      : request_(request), relay_(relay), recording_(recording) {}
+
+  /// Gives how the attempt ended. After the route's `timeout` it tells the client, and lingers.
+  Async<Report> run(const ledger::Ledger& ledger, http::Pool& pool, const Outgoing& outgoing,
+                    http::BodySource& body, Ticket ticket, const TellUnknown& tell_unknown);
+
+  /// The answer's head, if all of the answer has come.
+  ResponseHead* whole_answer() { return is_whole_ ? &known(answer_).head : nullptr; }
+
+ private:
+  Async<std::optional<http::Lost>> read_answer(http::Call& call, net::Timeout timeout);
+
+  const Request& request_;
+  Relay& relay_;
+  Recording& recording_;
+  std::optional<Answer> answer_;
+  bool is_whole_ = false;
+};
+
+}  // namespace picket::gateway
