@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 namespace picket {
 namespace {
 
@@ -18,29 +20,21 @@ std::string_view sdk_error_type(const CodeInfo& row) {
 Response problem_response(const Refusal& refusal) {
   const CodeInfo& row = info(refusal.code);
   const std::string detail = refusal.detail();
-  JsonWriter json;
-  json.begin_object()
-      .member("type", fmt::format("urn:picket:error:{}", row.name))
-      .member("title", row.title)
-      .member("status", row.status)
-      .member("detail", detail)
-      .member("code", row.name);
+  Json json = {{"type", fmt::format("urn:picket:error:{}", row.name)},
+               {"title", row.title},
+               {"status", row.status},
+               {"detail", detail},
+               {"code", row.name}};
   if (refusal.operation != OperationId::none) {
-    json.member("operation", to_string(refusal.operation));
+    json["operation"] = to_string(refusal.operation);
   }
-  for (const auto& [name, value] : refusal.members) {
-    json.key(name).raw(value);
+  if (refusal.members) {
+    json.update(*refusal.members);
   }
   // Without this member stripe-node takes a refusal for a success.
-  json.key("error")
-      .begin_object()
-      .member("type", sdk_error_type(row))
-      .member("code", row.name)
-      .member("message", detail)
-      .end_object()
-      .end_object();
+  json["error"] = {{"type", sdk_error_type(row)}, {"code", row.name}, {"message", detail}};
 
-  Response response = make_response(row.status, "application/problem+json", json.take() + '\n');
+  Response response = make_response(row.status, "application/problem+json", dump(json) + '\n');
   add_refusal_headers(response.head.headers, refusal);
   return response;
 }

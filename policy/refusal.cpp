@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <nlohmann/json.hpp>
 
 namespace picket {
 namespace {
@@ -83,6 +84,13 @@ static_assert(is_in_order(), "the table has one row for each code, in order");
 }  // namespace
 
 const CodeInfo& info(Code code) { return table[static_cast<std::size_t>(code)]; }
+
+Refusal Refusal::with(std::string_view name, Json value) && {
+  Json more = members ? *members : Json();
+  more[name] = std::move(value);
+  members = std::make_shared<const Json>(std::move(more));
+  return std::move(*this);
+}
 
 std::string Refusal::detail() const {
   std::string text = fmt::format("{}. {}", cause, info(code).advice);

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "policy/base/result.hpp"
-#include "policy/json/writer.hpp"
+#include "policy/json/json.hpp"
 #include "policy/names.hpp"
 
 namespace picket {
@@ -69,7 +69,7 @@ struct Refusal {
   std::string cause;  // a clause, without a full stop; never holds a current token
   bool should_retry;
   OperationId operation = OperationId::none;
-  std::vector<std::pair<std::string_view, std::string>> members;  // literal name, JSON value
+  std::shared_ptr<const Json> members;  // more for the problem document; may be null
 
   Refusal about(OperationId id) && {
     operation = id;
@@ -81,15 +81,7 @@ struct Refusal {
     return std::move(*this);
   }
 
-  Refusal with_json(std::string_view name, std::string json) && {
-    members.emplace_back(name, std::move(json));
-    return std::move(*this);
-  }
-
-  template <class T>
-  Refusal with(std::string_view name, const T& value) && {
-    return std::move(*this).with_json(name, to_json(value));
-  }
+  Refusal with(std::string_view name, Json value) &&;
 
   /// The cause, and what to do next.
   std::string detail() const;

@@ -1,9 +1,12 @@
 #include "policy/json/exact.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "policy/base/text.hpp"
 #include "policy/json/number.hpp"
 #include "policy/json/tape.hpp"
-#include "policy/json/writer.hpp"
 
 namespace picket {
 namespace {
@@ -24,58 +27,86 @@ std::optional<Index> step_into(const JsonTape& tape, Index parent, std::string_v
   return std::nullopt;
 }
 
+bool is_plain(char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; }
+
+/// Appends the character that starts `text`, and returns how many bytes it had.
+std::size_t append_special(std::string& out, std::string_view text) {
+  const std::size_t length = utf8_length(text);
+  const std::string_view character = text.substr(0, length);
+  if (length == 0) {
+    out += "\\ufffd";
+    return 1;
+  }
+  if (character == "\"" || character == "\\") {
+    out.append(1, '\\').append(character);
+  } else if (character == "\n") {
+    out += "\\n";
+  } else if (has_control(character)) {
+    // A control character's last byte in UTF-8 is its code point.
+    out += fmt::format("\\u{:04x}", static_cast<unsigned char>(character.back()));
+  } else {
+    out += character;
+  }
+  return length;
+}
+
 /// Writes a value out again. Its recursion is bounded by ExactJson::max_depth.
 struct Printer {
   const JsonTape& tape;
   bool is_canonical = false;
   std::vector<Index> ignored;
-  JsonWriter out;
+  std::string out;
 
   bool is_ignored(Index index) const { return std::ranges::count(ignored, index) > 0; }
 
   void print(Index index) {
+    const Kind kind = tape.nodes[index].kind;
     if (is_ignored(index)) {
-      out.null();
-      return;
-    }
-    const std::string_view text = tape.text(index);
-    switch (tape.nodes[index].kind) {
-      case Kind::null:
-      case Kind::boolean:
-        out.raw(text);
-        break;
-      case Kind::number:
-        out.raw(is_canonical ? canonical_number(text) : std::string(text));
-        break;
-      case Kind::string:
-        out.value(text);
-        break;
-      case Kind::array:
-        out.begin_array();
-        for (const Index element : tape.children(index)) {
-          print(element);
-        }
-        out.end_array();
-        break;
-      case Kind::object:
-        print_object(index);
-        break;
+      out += "null";
+    } else if (kind == Kind::array || kind == Kind::object) {
+      print_children(index, kind == Kind::object);
+    } else if (kind == Kind::string) {
+      append_json_string(out, tape.text(index));
+    } else if (kind == Kind::number && is_canonical) {
+      out += canonical_number(tape.text(index));
+    } else {
+      out += tape.text(index);
     }
   }
 
-  void print_object(Index object) {
-    out.begin_object();
-    for (const Index member : is_canonical ? tape.members_by_name(object) : tape.children(object)) {
-      if (!is_ignored(member)) {
-        out.key(tape.name(member));
-        print(member);
+  void print_children(Index parent, bool is_object) {
+    out += is_object ? '{' : '[';
+    const std::size_t start = out.size();
+    for (const Index child :
+         is_object&& is_canonical ? tape.members_by_name(parent) : tape.children(parent)) {
+      if (is_object && is_ignored(child)) {
+        continue;
       }
+      out.append(out.size() > start ? 1 : 0, ',');
+      if (is_object) {
+        append_json_string(out, tape.name(child));
+        out += ':';
+      }
+      print(child);
     }
-    out.end_object();
+    out += is_object ? '}' : ']';
   }
 };
 
 }  // namespace
+
+void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  while (!text.empty()) {
+    std::size_t plain = 0;
+    while (plain < text.size() && is_plain(text[plain])) {
+      ++plain;
+    }
+out.append(text.data(), plain);
+    text.remove_prefix(plain > 0 ? plain : append_special(out, text));
+  }
+  out += '"';
+}
 
 Kind ExactJson::kind() const { return tape_->nodes[index_].kind; }
 std::string_view ExactJson::text() const { return tape_->text(index_); }
@@ -116,7 +147,7 @@ std::optional<std::string> ExactJson::scalar() const {
 std::string ExactJson::dump() const {
   Printer printer{.tape = *tape_};
   printer.print(index_);
-  return printer.out.take();
+  return std::move(printer.out);
 }
 
 std::string ExactJson::canonical(std::span<const JsonPointer> ignored) const {
@@ -128,7 +159,7 @@ std::string ExactJson::canonical(std::span<const JsonPointer> ignored) const {
     }
   }
   printer.print(index_);
-  return printer.out.take();
+  return std::move(printer.out);
 }
 
 }  // namespace picket

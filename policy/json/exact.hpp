@@ -59,4 +59,9 @@ class ExactJson {
   std::uint32_t index_;
 };
 
+/// Appends `text` as a JSON string that is safe on a terminal; bytes that are not UTF-8 become
+/// U+FFFD. These escapes are frozen: through `canonical` and `dump` they are part of the
+/// fingerprints and payloads that ledgers hold. A tab is \u0009, where libraries write \t.
+void append_json_string(std::string& out, std::string_view text);
+
 }  // namespace picket

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "policy/base/spelling.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/retention.hpp"

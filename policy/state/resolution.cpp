@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "policy/base/spelling.hpp"
 #include "policy/state/outcome.hpp"
@@ -11,9 +12,8 @@ namespace picket {
 namespace {
 
 Response plain_response(OperationId id) {
-  JsonWriter json;
-  json.begin_object().member("operation", to_string(id)).member("state", "completed").end_object();
-  return make_response(200, "application/json", json.take() + '\n');
+  const Json json = {{"operation", to_string(id)}, {"state", "completed"}};
+  return make_response(200, "application/json", dump(json) + '\n');
 }
 
 void complete(Operation& operation, Response response, Time now, Changes& changes) {

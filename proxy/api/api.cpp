@@ -37,8 +37,15 @@ Checked<const Caller*> authorize(Audience audience, const Headers& headers,
   return caller;
 }
 
-/// Through a spool, so that many slow callers cannot fill the memory.
-Async<Checked<Input>> read_body(http::Exchange& client, http::SpoolSpace& space) {
+/// A body goes through a spool, so that many slow callers cannot fill the memory.
+Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
+                                 http::SpoolSpace& space) {
+  if (client.request().method != "POST") {
+    co_return Input::of_query(query);
+  }
+  if (!query.empty()) {
+    co_return Refusal(Code::bad_request, "a POST takes its fields in a JSON body, not in a query");
+  }
   const Refusal too_large(Code::body_too_large, "the body is over " + format_size(max_body));
   if (client.body().framing().length > max_body) {
     co_return too_large;
@@ -59,17 +66,6 @@ Async<Checked<Input>> read_body(http::Exchange& client, http::SpoolSpace& space)
     co_return Refusal(Code::overloaded, body.error().message);
   }
   co_return Input::of_body(*body);
-}
-
-Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
-                                 http::SpoolSpace& space) {
-  if (client.request().method != "POST") {
-    co_return Input::of_query(query);
-  }
-  if (!query.empty()) {
-    co_return Refusal(Code::bad_request, "a POST takes its fields in a JSON body, not in a query");
-  }
-  co_return co_await read_body(client, space);
 }
 
 }  // namespace

@@ -35,8 +35,8 @@ ledger::NameFilter Call::names(std::string_view field) {
           .limit = limit()};
 }
 
-Response json_response(unsigned status, JsonWriter& json) {
-  return make_response(status, "application/json", json.take() + '\n');
+Response json_response(unsigned status, const Json& json) {
+  return make_response(status, "application/json", dump(json) + '\n');
 }
 
 }  // namespace picket::api

@@ -22,6 +22,15 @@ struct Call {
 
   ledger::Ledger& ledger() const { return services.ledger; }
 
+  /// As Ledger::ask, unless the input has a problem. All its fields must have been read.
+  template <class... Question>
+  auto ask(const Question&... question) -> decltype(services.ledger.ask(question...)) {
+    if (auto refusal = input.problem()) {
+      co_return *refusal;
+    }
+    co_return co_await ledger().ask(question...);
+  }
+
   /// Reads `wait_ms`.
   ledger::Patience patience();
   /// Reads `limit`.
@@ -58,28 +67,15 @@ std::span<const Endpoint> node_endpoints();
 inline constexpr std::size_t max_note_bytes = 4096;
 inline constexpr std::size_t max_label_bytes = 255;  // an owner, or a pool
 
-Response json_response(unsigned status, JsonWriter& json);
+Response json_response(unsigned status, const Json& json);
 
-/// `write(json, value)` as an answer, if there is a value.
-template <class T, class Write>
-Checked<Response> answer_with(const Checked<T>& value, Write write, unsigned status = 200) {
+/// `view(value)` as an answer, if there is a value.
+template <class T>
+Checked<Response> answer_with(const Checked<T>& value, const auto& view, unsigned status = 200) {
   if (!value) {
     return value.error();
   }
-  JsonWriter json;
-  write(json, *value);
-  return json_response(status, json);
-}
-
-template <class Item, class Write>
-Checked<Response> answer_with_page(const Checked<ledger::Page<Item>>& page, Write write) {
-  return answer_with(page, [&](JsonWriter& json, const ledger::Page<Item>& found) {
-    json.begin_object().key("items").begin_array();
-    for (const Item& item : found.items) {
-      write(json, item);
-    }
-    json.end_array().member("next", found.next).end_object();
-  });
+  return json_response(status, view(*value));
 }
 
 }  // namespace picket::api

@@ -2,7 +2,6 @@
 
 #include "proxy/api/call.hpp"
 #include "proxy/api/views.hpp"
-#include "proxy/ledger/commands/claims.hpp"
 
 namespace picket::api {
 namespace {
@@ -14,22 +13,15 @@ FenceMove read_move(Call& call, Token least) {
 }
 
 Checked<Response> answer_move(const Checked<Done>& done, const FenceMove& move) {
-  return answer_with(done, [&](JsonWriter& json, Done /*nothing*/) {
-    json.begin_object()
-        .member("fence", move.fence.text)
-        .member("kind", "outside")
-        .member("token", number(move.token))
-        .end_object();
-  });
+  const Json fence = {
+      {"fence", move.fence.text}, {"kind", "outside"}, {"token", number(move.token)}};
+  return done ? Checked<Response>(json_response(200, fence)) : done.error();
 }
 
 Answer raise(Call& call) {
   const FenceMove move = read_move(call, Token{1});
   const ledger::Patience patience = call.patience();
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto done = co_await call.ledger().ask(ledger::raise_fence, move, patience);
+  const auto done = co_await call.ask(ledger::raise_fence, move, patience);
   co_return answer_move(done, move);
 }
 
@@ -37,30 +29,21 @@ Answer reset(Call& call) {
   FenceMove move = read_move(call, Token::none);
   call.input.require({"note"});
   move.note = call.input.text("note", max_note_bytes).value_or("");
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto done = co_await call.ledger().ask(ledger::reset_fence, move);
+  const auto done = co_await call.ask(ledger::reset_fence, move);
   co_return answer_move(done, move);
 }
 
 Answer list(Call& call) {
   const ledger::NameFilter filter = call.names("fence");
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto page = co_await call.ledger().ask(ledger::list_fences, filter);
-  co_return answer_with_page(page, View{call.caller});
+  const auto page = co_await call.ask(ledger::list_fences, filter);
+  co_return answer_with(page, View{call.caller});
 }
 
 Answer events(Call& call) {
   const ledger::EventFilter filter{call.caller, call.input.fence("fence"),
                                    call.input.word<EventKind>("kind"), call.cursor(), call.limit()};
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto page = co_await call.ledger().ask(ledger::list_events, filter);
-  co_return answer_with_page(page, View{call.caller});
+  const auto page = co_await call.ask(ledger::list_events, filter);
+  co_return answer_with(page, View{call.caller});
 }
 
 constexpr auto table = std::to_array<Endpoint>({

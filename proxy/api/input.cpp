@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 
 #include "policy/base/percent.hpp"
@@ -10,41 +11,48 @@
 
 namespace picket::api {
 
-Input Input::of_body(std::string_view body) {
+Input Input::of_object(const ExactJson& object, std::string path) {
   Input input;
-  const auto json = ExactJson::parse(body.empty() ? "{}" : body);
-  if (!json) {
-    input.problem_ = "the body cannot be read: " + json.error().message;
-  } else if (json->kind() != ExactJson::Kind::object) {
-    input.problem_ = "the body must be a JSON object";
-  } else {
-    input.object_ = *json;
+  input.path_ = std::move(path);
+  for (const ExactJson& member : object.children()) {
+    input.fields_.push_back(
+        {std::string(member.name()), member.kind(), std::string(member.text()), member});
   }
   return input;
 }
 
-Input Input::of_query(std::string_view query) {
-  Input bad;
-  std::vector<std::string> seen;
-  JsonWriter json;
-  json.begin_object();
-  for (const auto& [name, value] : parse_form(query)) {
-    if (!is_utf8(name) || !is_utf8(value.value_or(""))) {
-      bad.fail(name, "is not UTF-8");
-    } else if (std::ranges::count(seen, name) > 0 || seen.size() > 64) {
-      bad.fail(name, "is repeated, or one field too many");
-    } else {
-      seen.push_back(name);
-      json.member(name, value.value_or(""));
-    }
+Input Input::of_body(std::string_view body) {
+  const auto json = ExactJson::parse(body.empty() ? "{}" : body);
+  if (json && json->kind() == ExactJson::Kind::object) {
+    return of_object(*json, "");
   }
-  return bad.problem_ ? bad : of_body(json.end_object().take());
+  Input bad;
+  bad.problem_ =
+      json ? "the body must be a JSON object" : "the body cannot be read: " + json.error().message;
+  return bad;
 }
 
-std::optional<ExactJson> Input::take(std::string_view field) {
-  read_.emplace_back(field);
-  auto value = object_ ? object_->member(field) : std::nullopt;
-  return value && value->kind() != ExactJson::Kind::null ? value : std::nullopt;
+Input Input::of_query(std::string_view query) {
+  Input input;
+  for (const auto& [name, value] : parse_form(query)) {
+    const bool is_text = is_utf8(name) && is_utf8(value.value_or(""));
+    if (!is_text || input.take(name) != nullptr || input.fields_.size() > 64) {
+      Input bad;
+      bad.fail(name, is_text ? "is repeated, or one field too many" : "is not UTF-8");
+      return bad;
+    }
+    input.fields_.push_back({.name = name, .text = value.value_or("")});
+  }
+  return input;
+}
+
+const Input::Field* Input::take(std::string_view field) {
+  const auto found = std::ranges::find(fields_, field, &Field::name);
+  if (found == fields_.end()) {
+    return nullptr;
+  }
+  found->is_read = true;
+  return found->kind == ExactJson::Kind::null ? nullptr : &*found;
 }
 
 void Input::fail(std::string_view field, std::string_view problem) {
@@ -55,30 +63,27 @@ void Input::fail(std::string_view field, std::string_view problem) {
 
 void Input::require(std::initializer_list<std::string_view> needed) {
   for (const std::string_view field : needed) {
-    if (!take(field)) {
+    if (take(field) == nullptr) {
       fail(field, "is missing");
     }
   }
 }
 
 std::optional<std::string> Input::text(std::string_view field, std::size_t most_bytes) {
-  const auto value = take(field);
-  if (!value) {
+  const Field* const value = take(field);
+  if (value == nullptr) {
     return std::nullopt;
   }
-  if (value->kind() != ExactJson::Kind::string || value->text().size() > most_bytes) {
+  if (value->kind != ExactJson::Kind::string || value->text.size() > most_bytes) {
     fail(field, fmt::format("must be a string of at most {} bytes", most_bytes));
     return std::nullopt;
   }
-  return std::string(value->text());
+  return value->text;
 }
 
 std::optional<std::string> Input::name(std::string_view field, std::size_t most_bytes) {
   auto value = text(field, most_bytes);
-  if (!value) {
-    return std::nullopt;
-  }
-  if (const auto parsed = FenceName::parse(*value); !parsed) {
+  if (const auto parsed = FenceName::parse(value.value_or("")); value && !parsed) {
     fail(field, "is bad: " + parsed.error().message);
     return std::nullopt;
   }
@@ -92,11 +97,11 @@ std::optional<FenceName> Input::fence(std::string_view field) {
 
 std::optional<std::int64_t> Input::integer(std::string_view field, std::int64_t least,
                                            std::int64_t most) {
-  const auto value = take(field);
-  if (!value) {
+  const Field* const value = take(field);
+  if (value == nullptr) {
     return std::nullopt;
   }
-  const auto number = parse_decimal(value->scalar().value_or(""));
+  const auto number = parse_decimal(value->json ? value->json->scalar().value_or("") : value->text);
   if (!number || std::cmp_less(*number, least) || std::cmp_greater(*number, most)) {
     fail(field, fmt::format("must be a whole number from {} to {}", least, most));
     return std::nullopt;
@@ -115,24 +120,22 @@ std::optional<Duration> Input::milliseconds(std::string_view field, Duration lea
 }
 
 std::optional<std::string> Input::json(std::string_view field) {
-  const auto value = take(field);
-  return value ? std::optional(value->dump()) : std::nullopt;
+  const Field* const value = take(field);
+  return value != nullptr ? std::optional(known(value->json).dump()) : std::nullopt;
 }
 
 std::optional<Input> Input::object(std::string_view field) {
-  const auto value = take(field);
-  if (!value) {
+  const Field* const value = take(field);
+  if (value == nullptr) {
     return std::nullopt;
   }
   constexpr std::size_t most_fields = 256;
-  if (value->kind() != ExactJson::Kind::object || value->children().size() > most_fields) {
+  if (value->kind != ExactJson::Kind::object ||
+      known(value->json).children().size() > most_fields) {
     fail(field, fmt::format("must be an object of at most {} members", most_fields));
     return std::nullopt;
   }
-  Input inner;
-  inner.object_ = value;
-  inner.path_ = fmt::format("{}{}.", path_, field);
-  return inner;
+  return of_object(known(value->json), fmt::format("{}{}.", path_, field));
 }
 
 void Input::absorb(const Input& inner) {
@@ -143,18 +146,14 @@ void Input::absorb(const Input& inner) {
 
 std::vector<std::string> Input::fields() const {
   std::vector<std::string> names;
-  for (const ExactJson& member : object_ ? object_->children() : std::vector<ExactJson>()) {
-    names.emplace_back(member.name());
-  }
+  std::ranges::transform(fields_, std::back_inserter(names), &Field::name);
   return names;
 }
 
 std::optional<Refusal> Input::problem() const {
-  for (const std::string& field : fields()) {
-    if (std::ranges::count(read_, field) == 0) {
-      return Refusal(Code::bad_request,
-                     fmt::format("this call has no field {}", quote(path_ + field)));
-    }
+  if (const auto unread = std::ranges::find(fields_, false, &Field::is_read);
+      unread != fields_.end()) {
+    return Refusal(Code::bad_request, "this call has no field " + quote(path_ + unread->name));
   }
   return problem_ ? std::optional(Refusal(Code::bad_request, *problem_)) : std::nullopt;
 }

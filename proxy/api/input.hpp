@@ -40,9 +40,9 @@ class Input {
 
   template <class Enum>
   std::optional<Enum> word(std::string_view field) {
-    const auto value = take(field);
-    const auto parsed = value ? parse_word<Enum>(value->text()) : std::nullopt;
-    if (value && !parsed) {
+    const Field* const value = take(field);
+    const auto parsed = value != nullptr ? parse_word<Enum>(value->text) : std::nullopt;
+    if (value != nullptr && !parsed) {
       fail(field, "must be " + list_words(spellings(Enum{})));
     }
     return parsed;
@@ -54,12 +54,21 @@ class Input {
   std::optional<Refusal> problem() const;
 
  private:
-  Input() = default;
-  std::optional<ExactJson> take(std::string_view field);
+  struct Field {
+    std::string name;
+    ExactJson::Kind kind = ExactJson::Kind::string;
+    std::string text;
+    std::optional<ExactJson> json;  // none in a query
+    bool is_read = false;
+  };
 
-  std::optional<ExactJson> object_;
+  Input() = default;
+  static Input of_object(const ExactJson& object, std::string path);
+  /// Marks the field as read. Null if it is absent or null.
+  const Field* take(std::string_view field);
+
+  std::vector<Field> fields_;
   std::string path_;  // of an inner object, with a final dot
-  std::vector<std::string> read_;
   std::optional<std::string> problem_;
 };
 

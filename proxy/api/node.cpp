@@ -40,8 +40,12 @@ Answer description(Call& /*call*/) {
   co_return make_response(200, "application/json", std::string(asset("openapi.json")));
 }
 
-Answer page(std::string_view name, std::string_view media_type) {
-  Response response = make_response(200, media_type, std::string(asset(name)));
+/// The dashboard's file that the path names.
+Answer page(Call& call) {
+  const std::string name = Target::parse(call.client.request().target)->canonical.substr(1);
+  const std::string type = name.empty() ? "html" : name.ends_with(".css") ? "css" : "javascript";
+  Response response = make_response(200, "text/" + type + "; charset=utf-8",
+                                    std::string(asset(name.empty() ? "index.html" : name)));
   response.head.headers.add(
       "Content-Security-Policy",
       "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -50,28 +54,20 @@ Answer page(std::string_view name, std::string_view media_type) {
   co_return response;
 }
 
-Answer dashboard(Call& /*call*/) { return page("index.html", "text/html; charset=utf-8"); }
-Answer style(Call& /*call*/) { return page("dashboard.css", "text/css; charset=utf-8"); }
-
-Answer script(Call& call) {
-  const std::string name = Target::parse(call.client.request().target)->canonical.substr(1);
-  co_return co_await page(name, "text/javascript; charset=utf-8");
-}
-
 constexpr auto table = std::to_array<Endpoint>({
     {"GET", "/healthz", Audience::anyone, health},
     {"GET", "/readyz", Audience::anyone, readiness},
     {"GET", "/metrics", Audience::workers, metrics},
     {"GET", "/v1/openapi.json", Audience::workers, description},
-    {"GET", "/", Audience::visitors, dashboard},
-    {"GET", "/dashboard.css", Audience::visitors, style},
-    {"GET", "/dashboard.js", Audience::visitors, script},
-    {"GET", "/client.js", Audience::visitors, script},
-    {"GET", "/dom.js", Audience::visitors, script},
-    {"GET", "/evidence.js", Audience::visitors, script},
-    {"GET", "/lists.js", Audience::visitors, script},
-    {"GET", "/parts.js", Audience::visitors, script},
-    {"GET", "/traffic.js", Audience::visitors, script},
+    {"GET", "/", Audience::visitors, page},
+    {"GET", "/dashboard.css", Audience::visitors, page},
+    {"GET", "/dashboard.js", Audience::visitors, page},
+    {"GET", "/client.js", Audience::visitors, page},
+    {"GET", "/dom.js", Audience::visitors, page},
+    {"GET", "/evidence.js", Audience::visitors, page},
+    {"GET", "/lists.js", Audience::visitors, page},
+    {"GET", "/parts.js", Audience::visitors, page},
+    {"GET", "/traffic.js", Audience::visitors, page},
 });
 
 }  // namespace

@@ -60,19 +60,13 @@ Answer list(Call& call) {
       .state = input.word<State>("state"),
       .cursor = call.cursor(),
       .limit = call.limit()};
-  if (auto refusal = input.problem()) {
-    co_return *refusal;
-  }
-  const auto page = co_await call.ledger().ask(ledger::list_operations, filter);
-  co_return answer_with_page(page, View{call.caller});
+  const auto page = co_await call.ask(ledger::list_operations, filter);
+  co_return answer_with(page, View{call.caller});
 }
 
 Answer show(Call& call) {
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
   const ledger::OperationName name{call.caller, call.operation};
-  const auto card = co_await call.ledger().ask(ledger::show_operation, name);
+  const auto card = co_await call.ask(ledger::show_operation, name);
   co_return answer_with(card, View{call.caller});
 }
 
@@ -88,10 +82,7 @@ Answer resolve(Call& call) {
   if (verdict.response && !verdict.is_applied) {
     input.fail("response", R"(goes only with the outcome "applied")");
   }
-  if (auto refusal = input.problem()) {
-    co_return *refusal;
-  }
-  const auto card = co_await call.ledger().ask(ledger::resolve, verdict);
+  const auto card = co_await call.ask(ledger::resolve, verdict);
   co_return answer_with(card, View{call.caller});
 }
 

@@ -67,22 +67,17 @@ Answer reconcile(Call& call) {
   if (tally.refusal) {
     co_return *tally.refusal;
   }
-  JsonWriter json;
-  json.begin_object()
-      .member("probed", tally.probed)
-      .member("applied", tally[State::completed])
-      .member("not_applied", tally[State::not_applied])
-      .member("unknown", tally[State::unknown] + tally[State::in_flight]);
-  co_return json_response(200, json.end_object());
+  const Json counts = {{"probed", tally.probed},
+                       {"applied", tally[State::completed]},
+                       {"not_applied", tally[State::not_applied]},
+                       {"unknown", tally[State::unknown] + tally[State::in_flight]}};
+  co_return json_response(200, counts);
 }
 
 Answer findings(Call& call) {
   const ledger::FindingFilter filter{call.caller, call.cursor(), call.limit()};
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto page = co_await call.ledger().ask(ledger::list_findings, filter);
-  co_return answer_with_page(page, View{call.caller});
+  const auto page = co_await call.ask(ledger::list_findings, filter);
+  co_return answer_with(page, View{call.caller});
 }
 
 /// A copy of the ledger, and then its seal.

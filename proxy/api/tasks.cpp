@@ -3,7 +3,6 @@
 #include "policy/routing/intent.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/api/views.hpp"
-#include "proxy/ledger/commands/claims.hpp"
 
 namespace picket::api {
 namespace {
@@ -28,14 +27,8 @@ Answer add(Call& call) {
                         .pool = input.name("pool", max_label_bytes).value_or("default"),
                         .max_claims = input.integer("max_claims", 1, 1'000'000'000),
                         .payload = input.json("payload")};
-  if (auto refusal = input.problem()) {
-    co_return *refusal;
-  }
-  const auto added = co_await call.ledger().ask(ledger::add_task, request);
-  const auto write = [&](JsonWriter& json, const ledger::AddedTask& task) {
-    View{call.caller}(json, task.card);
-  };
-  co_return answer_with(added, write, added && added->is_new ? 201 : 200);
+  const auto added = co_await call.ask(ledger::add_task, request);
+  co_return answer_with(added, View{call.caller}, added && added->is_new ? 201 : 200);
 }
 
 Answer claim(Call& call) {
@@ -55,23 +48,17 @@ Answer claim(Call& call) {
     input.fail("task", R"(or the field "pool" must be given, and not both)");
   }
   input.require({"owner"});
-  if (auto refusal = input.problem()) {
-    co_return *refusal;
-  }
-  const auto card = co_await call.ledger().ask(ledger::claim, claimant, patience);
+  const auto card = co_await call.ask(ledger::claim, claimant, patience);
   if (!card && card.error().code == Code::not_found) {
     co_return Response{.head = {.status = 204}};
   }
-  co_return answer_with(card, write_claim, 201);
+  co_return answer_with(card, claim_view, 201);
 }
 
 Answer renew(Call& call) {
   const Renewal renewal{read_holder(call), read_ttl(call.input)};
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto card = co_await call.ledger().ask(ledger::renew, renewal);
-  co_return answer_with(card, write_claim);
+  const auto card = co_await call.ask(ledger::renew, renewal);
+  co_return answer_with(card, claim_view);
 }
 
 template <Lease How>
@@ -83,10 +70,7 @@ Answer end(Call& call) {
     // A long stack trace must not keep a worker from releasing its task.
     ending.error = shorten(call.input.text("error", 1 * mib).value_or(""), max_note_bytes);
   }
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto card = co_await call.ledger().ask(ledger::end_claim, ending);
+  const auto card = co_await call.ask(ledger::end_claim, ending);
   co_return answer_with(card, View{call.caller});
 }
 
@@ -94,21 +78,15 @@ Answer reopen(Call& call) {
   call.input.require({"task", "note"});
   const Reopening reopening{call.caller, call.input.fence("task").value_or(FenceName{}),
                             call.input.text("note", max_note_bytes).value_or("")};
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto card = co_await call.ledger().ask(ledger::reopen, reopening);
+  const auto card = co_await call.ask(ledger::reopen, reopening);
   co_return answer_with(card, View{call.caller});
 }
 
 Answer list(Call& call) {
   const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
                                   call.input.word<TaskState>("state")};
-  if (auto refusal = call.input.problem()) {
-    co_return *refusal;
-  }
-  const auto page = co_await call.ledger().ask(ledger::list_tasks, filter);
-  co_return answer_with_page(page, View{call.caller});
+  const auto page = co_await call.ask(ledger::list_tasks, filter);
+  co_return answer_with(page, View{call.caller});
 }
 
 constexpr auto table = std::to_array<Endpoint>({

@@ -1,23 +1,42 @@
 #pragma once
 
-#include "policy/json/writer.hpp"
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "policy/json/json.hpp"
 #include "proxy/ledger/commands/board.hpp"
+#include "proxy/ledger/commands/claims.hpp"
 #include "proxy/ledger/commands/operations.hpp"
 
 namespace picket::api {
+
+/// An array of `view(item)`.
+Json list_of(const auto& items, const auto& view) {
+  Json list = Json::array();
+  for (const auto& item : items) {
+    list.push_back(std::invoke(view, item));
+  }
+  return list;
+}
 
 /// How the ledger's rows look to one caller. A worker sees a token only in its own claim.
 struct View {
   const Caller& caller;
 
-  void operator()(JsonWriter& json, const ledger::TaskCard& card) const;
-  void operator()(JsonWriter& json, const Fence& fence) const;
-  void operator()(JsonWriter& json, const Operation& operation) const;
-  void operator()(JsonWriter& json, const ledger::OperationCard& card) const;
-  void operator()(JsonWriter& json, const Event& event) const;
-  void operator()(JsonWriter& json, const Finding& finding) const;
+  Json operator()(const ledger::TaskCard& card) const;
+  Json operator()(const Fence& fence) const;
+  Json operator()(const Operation& operation) const;
+  Json operator()(const ledger::OperationCard& card) const;
+  Json operator()(const Event& event) const;
+  Json operator()(const Finding& finding) const;
+  Json operator()(const ledger::AddedTask& added) const { return (*this)(added.card); }
+
+  template <class Item>
+  Json operator()(const ledger::Page<Item>& page) const {
+    return {{"items", list_of(page.items, *this)}, {"next", page.next ? Json(*page.next) : Json()}};
+  }
 };
 
-void write_claim(JsonWriter& json, const ledger::TaskCard& card);
+Json claim_view(const ledger::TaskCard& card);
 
 }  // namespace picket::api

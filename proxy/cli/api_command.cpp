@@ -7,6 +7,7 @@
 
 #include "policy/base/percent.hpp"
 #include "policy/base/units.hpp"
+#include "policy/json/exact.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/telemetry/log.hpp"
 
@@ -15,16 +16,9 @@ namespace {
 
 int post(std::string_view path, const std::vector<Field>& fields, const Arguments& arguments) {
   const Client client(arguments);
-  JsonWriter body = body_of(fields, arguments);
-  if (path == "/v1/claims" && !arguments.has("--owner")) {
-    body.member("owner", usual_owner());
-  }
-  const Reply reply = client.call(client.post(path, body, arguments.duration("--wait", {})));
-  if (!reply.json) {
-    throw std::runtime_error("the pool has nothing ready");
-  }
-  (arguments.has("--json") ? print_json : print_members)(*reply.json);
-  return 0;
+  const Json body = body_of(fields, arguments);
+  const Json answer = client.call(client.post(path, body, arguments.duration("--wait", {})));
+  return client.print(answer, print_members);
 }
 
 std::size_t limit_of(const Arguments& arguments) {
@@ -43,18 +37,16 @@ int list(std::string_view path, const std::vector<Field>& filters,
       target += fmt::format("{}={}&", filter.name, percent_encode(*value));
     }
   }
-  const Listing listing = read_list(Client(arguments), target, limit_of(arguments),
-                                    arguments.find("--after").value_or(""));
-  if (arguments.has("--json")) {
-    print_listing(listing);
-    return 0;
-  }
-  print_table(listing.items, columns);
-  if (!listing.next.empty()) {
-    telemetry::log_message("there may be more: raise --limit, or go on with --after " +
-                           shell_quote(listing.next));
-  }
-  return 0;
+  const Client client(arguments);
+  const Json all =
+      read_list(client, target, limit_of(arguments), arguments.find("--after").value_or(""));
+  return client.print(all, [&](const Json& page) {
+    print_table(page["items"], columns);
+    if (const std::string next = text_of(page, "next"); !next.empty()) {
+      telemetry::log_message("there may be more: raise --limit, or go on with --after " +
+                             shell_quote(next));
+    }
+  });
 }
 
 }  // namespace
@@ -67,11 +59,10 @@ std::vector<Option> options_of(const std::vector<Field>& fields) {
   return options;
 }
 
-JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments) {
-  JsonWriter json;
-  json.begin_object();
-  for (const auto& [option, name, type] : fields) {
-    const auto value = arguments.find(option.name);
+Json body_of(const std::vector<Field>& fields, const Arguments& arguments) {
+  Json json = Json::object();
+  for (const auto& [option, name, type, otherwise] : fields) {
+    const auto value = arguments.has(option.name) ? arguments.find(option.name) : otherwise;
     if (!value) {
       continue;
     }
@@ -79,11 +70,11 @@ JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments)
       throw UsageError(fmt::format("{}: is not UTF-8", option.name));
     }
     if (type == Field::Type::json) {
-      json.key(name).raw(accept(option.name, ExactJson::parse(*value)).dump());
+      json[name] = raw(accept(option.name, ExactJson::parse(*value)).dump());
     } else if (type == Field::Type::duration) {
-      json.member(name, arguments.duration(option.name, {}).count());
+      json[name] = arguments.duration(option.name, {}).count();
     } else {
-      json.member(name, *value);
+      json[name] = *value;
     }
   }
   return json;
@@ -105,42 +96,28 @@ Command list_command(Help help, std::string_view path, const std::vector<Field>&
           }};
 }
 
-Listing read_list(const Client& client, const std::string& target, std::size_t limit,
-                  std::string after) {
-  Listing listing{.next = std::move(after)};
+Json read_list(const Client& client, const std::string& target, std::size_t limit,
+               std::string after) {
+  Json items = Json::array();
   do {
-    const Reply reply = client.call(client.get(fmt::format(
-        "{}limit={}{}{}", target, std::min<std::size_t>(limit - listing.items.size(), 1000),
-        listing.next.empty() ? "" : "&after=", percent_encode(listing.next))));
-    std::ranges::move(items_of(reply.body(), "items"), std::back_inserter(listing.items));
-    listing.next = text_of(reply.body(), "next");
-  } while (!listing.next.empty() && listing.items.size() < limit);
-  return listing;
-}
-
-void print_listing(const Listing& listing) {
-  JsonWriter json;
-  json.begin_object().key("items").begin_array();
-  for (const ExactJson& item : listing.items) {
-    json.raw(item.dump());
-  }
-  json.end_array().member("next",
-                          listing.next.empty() ? std::nullopt : std::optional(listing.next));
-  fmt::print("{}\n", json.end_object().take());
+    const Json page = client.call(client.get(
+        fmt::format("{}limit={}{}{}", target, std::min<std::size_t>(limit - items.size(), 1000),
+                    after.empty() ? "" : "&after=", percent_encode(after))));
+    std::ranges::copy(member_of(page, "items"), std::back_inserter(items));
+    after = text_of(page, "next");
+  } while (!after.empty() && items.size() < limit);
+  return {{"items", std::move(items)}, {"next", after.empty() ? Json() : Json(after)}};
 }
 
 std::vector<Field> claim_fields() {
+  std::array<char, 128> host{};
+  ::gethostname(host.data(), host.size() - 1);
+  const std::string owner = fmt::format("{}:{}", printable(host.data()), ::getpid());
   return {
       {{"--task", "NAME", "The task, which is made if it is new"}, "task"},
       {{"--pool", "NAME", "The pool to take a task from"}, "pool"},
-      {{"--owner", "NAME", "Who claims it [host:pid]"}, "owner"},
+      {{"--owner", "NAME", "Who claims it [host:pid]"}, "owner", Field::Type::text, owner},
       {{"--wait", "DURATION", "How long to wait for it [0s]"}, "wait_ms", Field::Type::duration}};
-}
-
-std::string usual_owner() {
-  std::array<char, 128> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return fmt::format("{}:{}", printable(host.data()), ::getpid());
 }
 
 }  // namespace picket::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +16,7 @@ struct Field {
   Option option;
   std::string_view name;
   Type type = Type::text;
+  std::optional<std::string> otherwise;  // the text, if the option is not given
 };
 
 struct Help {
@@ -31,25 +32,16 @@ Command post_command(Help help, std::string_view path, const std::vector<Field>&
 Command list_command(Help help, std::string_view path, const std::vector<Field>& filters,
                      const std::vector<std::string_view>& columns);
 
-/// Begins a JSON object with the fields that were given. Throws UsageError.
-JsonWriter body_of(const std::vector<Field>& fields, const Arguments& arguments);
+/// The fields that have a value, as an object. Throws UsageError.
+Json body_of(const std::vector<Field>& fields, const Arguments& arguments);
 std::vector<Option> options_of(const std::vector<Field>& fields);
 
-struct Listing {
-  std::vector<ExactJson> items;
-  std::string next;  // empty at the end
-};
-
-/// Follows `next` until there are `limit` items. `target` ends in ? or &.
-Listing read_list(const Client& client, const std::string& target, std::size_t limit,
-                  std::string after = {});
-
-/// As JSON, in the form of one page.
-void print_listing(const Listing& listing);
+/// Follows `next` until there are `limit` items, and returns them as one page. `target` ends in ?
+/// or &.
+Json read_list(const Client& client, const std::string& target, std::size_t limit,
+               std::string after = {});
 
 /// What `claim` and `run` both say about the claim that they want.
 std::vector<Field> claim_fields();
-/// This host's name and the process's id.
-std::string usual_owner();
 
 }  // namespace picket::cli

@@ -53,14 +53,10 @@ int backup(const Arguments& arguments) {
   fs::rename(draft, path);
   ledger::sqlite::sync_folder_of(path);
 
-  if (arguments.has("--json")) {
-    JsonWriter json;
-    json.begin_object().member("file", path.string()).member("bytes", fs::file_size(path));
-    fmt::print("{}\n", json.end_object().take());
-  } else {
+  const Json written = {{"file", path.string()}, {"bytes", fs::file_size(path)}};
+  return client.print(written, [&](const Json& /*written*/) {
     fmt::print("Wrote {} bytes to {}.\n", fs::file_size(path), printable(path.string()));
-  }
-  return 0;
+  });
 }
 
 int restore(const Arguments& arguments) {

@@ -6,24 +6,41 @@
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
+#include "policy/json/exact.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/config/url.hpp"
 
 namespace picket::cli {
 namespace {
 
-Reply read_reply(const Response& response) {
-  const Headers& headers = response.head.headers;
-  Reply reply{.status = response.head.status,
-              .code = std::string(headers.get("Picket-Error").value_or(""))};
-  if (const auto json = ExactJson::parse(response.body)) {
-    reply.json = *json;
+/// Numbers and users' own JSON stay text, so that they are printed as they came.
+Json tree_of(const ExactJson& value) {
+  using Kind = ExactJson::Kind;
+  if (value.kind() == Kind::string) {
+    return value.text();
   }
-  if (reply.status >= 300 || (!reply.json && !response.body.empty())) {
-    const std::string detail = reply.json ? text_of(*reply.json, "detail") : "";
+  const bool is_object = value.kind() == Kind::object;
+  if ((!is_object && value.kind() != Kind::array) || value.name() == "payload" ||
+      value.name() == "result") {
+    return raw(value.dump());
+  }
+  Json tree = is_object ? Json::object() : Json::array();
+  for (const ExactJson& child : value.children()) {
+    (is_object ? tree[child.name()] : tree.emplace_back()) = tree_of(child);
+  }
+  return tree;
+}
+
+Reply read_reply(const Response& response) {
+  Reply reply{.status = response.head.status,
+              .code = std::string(response.head.headers.get("Picket-Error").value_or(""))};
+  if (const auto json = ExactJson::parse(response.body)) {
+    reply.json = tree_of(*json);
+  }
+  if (reply.status >= 300 || (reply.json.is_null() && !response.body.empty())) {
     reply.problem = reply.code.empty()
                         ? fmt::format("the answer, {}, is not from picket's API", reply.status)
-                        : fmt::format("{}: {}", reply.code, detail);
+                        : fmt::format("{}: {}", reply.code, text_of(reply.json, "detail"));
     reply.should_retry = reply.status >= 500;
   }
   return reply;
@@ -55,7 +72,7 @@ std::vector<Option> with_client_options(std::vector<Option> options, bool has_js
 Client::Client(const Arguments& arguments)
     : api_(accept("--api", config::parse_server_url(
                                arguments.find("--api").value_or("http://127.0.0.1:8081")))),
-      endpoint_{.address = {api_.host, api_.port}},
+      endpoint_{.address = {api_.host, api_.port}, .name = "the node"},
       prints_json_(arguments.has("--json")) {
   if (api_.is_tls) {
     endpoint_.tls =
@@ -82,11 +99,11 @@ http::Fetch Client::get(std::string_view target) const {
   return request;
 }
 
-http::Fetch Client::post(std::string_view path, JsonWriter& fields, Duration wait) const {
+http::Fetch Client::post(std::string_view path, const Json& fields, Duration wait) const {
   http::Fetch request = get(path);
   request.head.method = "POST";
   request.head.headers.add("Content-Type", "application/json");
-  request.body = fields.end_object().take();
+  request.body = dump(fields);
   request.timeout.span += wait;
   return request;
 }
@@ -96,10 +113,7 @@ Async<Reply> Client::send(http::Fetch request) {
   const auto response = co_await http::fetch(pool, request);
   if (!response) {
     std::string cause = response.error().message;
-    if (constexpr std::string_view subject = "the upstream"; cause.starts_with(subject)) {
-      cause.replace(0, subject.size(), "the node");
-    }
-    if (!request.endpoint.tls && cause.find("ended before an answer") != std::string::npos) {
+    if (!request.endpoint.tls && response.error().is_unintelligible) {
       cause += "; if the node has TLS, give --api an https:// URL";
     }
     co_return Reply{.problem = "no answer from the API: " + cause, .should_retry = true};
@@ -107,19 +121,28 @@ Async<Reply> Client::send(http::Fetch request) {
   co_return read_reply(*response);
 }
 
-Reply Client::call(const http::Fetch& request) const {
+Json Client::call(const http::Fetch& request) const {
   Reply reply;
   block_on([&] { return send_into(request, reply); });
   if (!reply.is_ok()) {
-    if (prints_json_ && reply.json) {
-      print_json(*reply.json);
+    if (prints_json_ && !reply.json.is_null()) {
+      fmt::print("{}\n", dump(reply.json));
     }
     if (reply.code == "bad_request") {
       throw UsageError(reply.problem.substr(0, reply.problem.rfind(". ")));
     }
     throw std::runtime_error(reply.problem);
   }
-  return reply;
+  if (reply.json.is_null() && !request.sink) {
+    throw std::runtime_error(reply.status == 204 ? "the pool has nothing ready"
+                                                 : "the answer is not from picket's API");
+  }
+  return std::move(reply.json);
+}
+
+int Client::print(const Json& answer, const std::function<void(const Json&)>& for_people) const {
+  prints_json_ ? fmt::print("{}\n", dump(answer)) : for_people(answer);
+  return 0;
 }
 
 void block_on(const std::function<Async<>()>& start) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "policy/json/exact.hpp"
-#include "policy/json/writer.hpp"
+#include "policy/json/json.hpp"
 #include "policy/routing/route.hpp"
 #include "proxy/cli/command.hpp"
 #include "proxy/http/fetch.hpp"
@@ -18,16 +18,10 @@ struct Reply {
   unsigned status = 0;  // 0 without an answer
   std::string code;     // of a refusal
   std::string problem;  // for the user; empty on success
-  std::optional<ExactJson> json;
+  Json json;            // null without one; its numbers, payloads and results are `raw`
   bool should_retry = false;
 
   bool is_ok() const { return problem.empty(); }
-  const ExactJson& body() const {
-    if (!json) {
-      throw std::runtime_error("the answer is not from picket's API");
-    }
-    return *json;
-  }
 };
 
 /// `options`, and those that each client of the API has.
@@ -40,13 +34,15 @@ class Client {
   explicit Client(const Arguments& arguments);
 
   http::Fetch get(std::string_view target) const;
-  /// Ends the object in `fields`, and sends it. `wait` is how long the node may take on purpose.
-  http::Fetch post(std::string_view path, JsonWriter& fields, Duration wait = {}) const;
+  /// `wait` is how long the node may take on purpose.
+  http::Fetch post(std::string_view path, const Json& fields, Duration wait = {}) const;
 
   /// For a command that runs a loop of its own.
   static Async<Reply> send(http::Fetch request);
-  /// Blocks. Throws unless the call succeeds.
-  Reply call(const http::Fetch& request) const;
+  /// Blocks, and returns the answer. Throws unless the call succeeds with one, or fills a sink.
+  Json call(const http::Fetch& request) const;
+  /// Prints an answer: as JSON if that was asked for, or else with `for_people`.
+  int print(const Json& answer, const std::function<void(const Json&)>& for_people) const;
 
  private:
   Upstream api_;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <limits>
+#include <cstdint>
 #include <map>
 #include <set>
 
@@ -31,39 +31,39 @@ std::string code(std::string_view text) {
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", printable(text));
 }
 
-std::string ending_of(const ExactJson& finding) {
+std::string ending_of(const Json& finding) {
   const std::string state = text_of(finding, "state");
   if (state == "unknown" || state == "in_flight") {
     return "still unknown";
   }
-  const auto resolution = finding.member("resolution");
-  if (!resolution || resolution->kind() == ExactJson::Kind::null) {
+  const Json& resolution = member_of(finding, "resolution");
+  if (!resolution.is_object()) {
     return "settled by a resend or a late answer";
   }
-  const bool is_applied = text_of(*resolution, "outcome") == "applied";
+  const bool is_applied = text_of(resolution, "outcome") == "applied";
   return fmt::format("found {} by {}{}", is_applied ? "applied" : "not applied",
-                     text_of(*resolution, "source") == "probe" ? "a probe" : "an operator",
+                     text_of(resolution, "source") == "probe" ? "a probe" : "an operator",
                      !is_applied && state == "completed" ? ", and sent again" : "");
 }
 
-void print_finding(const ExactJson& finding) {
+void print_finding(const Json& finding) {
   const std::string key = text_of(finding, "key");
   fmt::print("- {} at {}: {}, {}. Cause: {}. **{}.**\n", code(text_of(finding, "operation")),
              plain(text_of(finding, "created_at")),
              code(text_of(finding, "method") + ' ' + text_of(finding, "path")),
              key.empty() ? "no key" : "key " + code(key), plain(text_of(finding, "cause")),
              ending_of(finding));
-  const ExactJson resolution = finding.member("resolution").value_or(finding);
+  const Json& resolution = member_of(finding, "resolution");
   if (const std::string note = text_of(resolution, "note"); !note.empty()) {
     const std::string by = text_of(resolution, "by");
     fmt::print("  - Note{}: {}\n", by.empty() ? "" : " by " + code(by), plain(note));
   }
 }
 
-void print_route(const std::string& route, const std::vector<ExactJson>& findings) {
+void print_route(const std::string& route, const std::vector<Json>& findings) {
   std::set<std::string> schemes;
   std::map<std::string, int> endings;
-  for (const ExactJson& finding : findings) {
+  for (const Json& finding : findings) {
     schemes.insert(text_of(finding, "key_scheme"));
     ++endings[ending_of(finding)];
   }
@@ -79,15 +79,9 @@ void print_route(const std::string& route, const std::vector<ExactJson>& finding
   std::ranges::for_each(findings, print_finding);
 }
 
-int findings(const Arguments& arguments) {
-  const Listing listing =
-      read_list(Client(arguments), "/v1/findings?", std::numeric_limits<std::size_t>::max());
-  if (arguments.has("--json")) {
-    print_listing(listing);
-    return 0;
-  }
-  std::map<std::string, std::vector<ExactJson>> by_route;
-  for (const ExactJson& finding : listing.items) {
+void print_findings(const Json& page) {
+  std::map<std::string, std::vector<Json>> by_route;
+  for (const Json& finding : page["items"]) {
     by_route[text_of(finding, "route")].push_back(finding);
   }
   fmt::print("# Findings\n\n{}\n", by_route.empty()
@@ -96,16 +90,17 @@ int findings(const Arguments& arguments) {
   for (const auto& [route, findings] : by_route) {
     print_route(route, findings);
   }
-  return 0;
+}
+
+int findings(const Arguments& arguments) {
+  const Client client(arguments);
+  return client.print(read_list(client, "/v1/findings?", SIZE_MAX), print_findings);
 }
 
 int reconcile(const Arguments& arguments) {
   const Client client(arguments);
-  JsonWriter nothing;
-  const Reply reply =
-      client.call(client.post("/v1/reconcile", nothing.begin_object(), std::chrono::hours(1)));
-  (arguments.has("--json") ? print_json : print_members)(reply.body());
-  return 0;
+  const http::Fetch request = client.post("/v1/reconcile", Json::object(), std::chrono::hours(1));
+  return client.print(client.call(request), print_members);
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include "proxy/cli/client.hpp"
 #include "proxy/cli/commands.hpp"
-#include "proxy/cli/output.hpp"
 
 namespace picket::cli {
 namespace {
@@ -11,13 +10,9 @@ int health(const Arguments& arguments) {
   const Client client(arguments);
   http::Fetch request = client.get("/readyz");
   request.timeout.span = std::chrono::seconds(10);
-  const Reply reply = client.call(request);
-  if (arguments.has("--json")) {
-    print_json(reply.body());
-  } else {
+  return client.print(client.call(request), [](const Json& /*answer*/) {
     fmt::print("The node is up, and can write its ledger.\n");
-  }
-  return 0;
+  });
 }
 
 }  // namespace

@@ -6,23 +6,17 @@ namespace picket::cli {
 
 using namespace std::chrono_literals;
 
-HeldLease::HeldLease(const Client& client, const ExactJson& claim, Duration ttl,
-                     net::Instant asked_at)
+HeldLease::HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at)
     : client_(client),
       task_(text_of(claim, "task")),
       token_(text_of(claim, "token")),
       ttl_(ttl),
       ends_at_(asked_at + ttl) {}
 
-JsonWriter HeldLease::fields() const {
-  JsonWriter json;
-  json.begin_object().member("task", task_).member("token", token_);
-  return json;
-}
+Json HeldLease::fields() const { return {{"task", task_}, {"token", token_}}; }
 
 Async<Reply> HeldLease::renew(Duration patience) {
-  JsonWriter body = fields();
-  http::Fetch request = client_.post("/v1/claims/renew", body);
+  http::Fetch request = client_.post("/v1/claims/renew", fields());
   request.timeout = {.span = patience, .grace = 0s};
   const net::Instant asked_at = net::Clock::now();
   Reply reply = co_await Client::send(request);
@@ -33,9 +27,9 @@ Async<Reply> HeldLease::renew(Duration patience) {
 }
 
 Async<Reply> HeldLease::end(bool completes, std::string error) {
-  JsonWriter body = fields();
+  Json body = fields();
   if (!completes && !error.empty()) {
-    body.member("error", error);
+    body["error"] = error;
   }
   http::Fetch request =
       client_.post(completes ? "/v1/claims/complete" : "/v1/claims/release", body);

@@ -10,7 +10,7 @@ namespace picket::cli {
 /// later than it does in the ledger.
 class HeldLease {
  public:
-  HeldLease(const Client& client, const ExactJson& claim, Duration ttl, net::Instant asked_at);
+  HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at);
 
   const std::string& task() const { return task_; }
   const std::string& token() const { return token_; }
@@ -26,7 +26,7 @@ class HeldLease {
   Async<Reply> end(bool completes, std::string error);
 
  private:
-  JsonWriter fields() const;
+  Json fields() const;
 
   const Client& client_;
   std::string task_;

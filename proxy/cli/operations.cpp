@@ -10,8 +10,6 @@
 namespace picket::cli {
 namespace {
 
-using Rows = std::vector<std::vector<std::string>>;
-
 std::string path_of(const Arguments& arguments) {
   const auto id = parse_operation_id(arguments.get("ID"));
   if (!id) {
@@ -27,45 +25,37 @@ std::string_view did_it_land(const std::string& state) {
   return state == "unknown" ? "it may have landed" : "the upstream has not answered yet";
 }
 
-/// A row for each member that has a value.
-void add_rows(Rows& rows, const ExactJson& object,
-              std::initializer_list<std::string_view> members) {
+/// A row for each member that has a value, under a heading if there are any.
+void print_part(std::string_view heading, const Json& object,
+                std::initializer_list<std::string_view> members) {
+  std::vector<std::vector<std::string>> rows;
   for (const std::string_view member : members) {
-    if (std::string text = text_of(object, member); !text.empty()) {
+    if (const std::string text = text_of(object, member); !text.empty()) {
       rows.push_back({"  " + std::string(member), std::string(shorten(text, 400))});
     }
   }
-}
-
-void print_part(const ExactJson& operation, std::string_view part,
-                std::initializer_list<std::string_view> members) {
-  Rows rows;
-  if (const auto object = operation.member(part)) {
-    add_rows(rows, *object, members);
-  }
   if (!rows.empty()) {
-    fmt::print("\n{}\n", part);
+    fmt::print("\n{}\n", heading);
     print_rows(rows);
   }
 }
 
-void print_operation(const ExactJson& operation, const Arguments& arguments) {
+void print_operation(const Json& operation, const Arguments& arguments) {
   const std::string id = printable(text_of(operation, "id"));
   const std::string state = printable(text_of(operation, "state"));
-  fmt::print("{} is {}: {}.\n\nrequest\n", id, state, did_it_land(state));
-  Rows rows;
-  add_rows(rows, operation,
-           {"method", "path", "route", "key", "fence", "created_at", "completed_at"});
-  print_rows(rows);
+  fmt::print("{} is {}: {}.\n", id, state, did_it_land(state));
+  print_part("request", operation,
+             {"method", "path", "route", "key", "fence", "created_at", "completed_at"});
   fmt::print("\n");
-  print_table(items_of(operation, "attempts"),
+  print_table(member_of(operation, "attempts"),
               std::to_array<std::string_view>({"number", "state", "token", "started_at", "ended_at",
                                                "settles_at", "status", "cause"}));
-  print_part(operation, "probe",
+  print_part("probe", member_of(operation, "probe"),
              {"get", "applied_if", "count", "last_at", "finding", "reason", "before", "status",
               "body", "next_at"});
-  print_part(operation, "resolution", {"outcome", "source", "at", "by", "note"});
-  print_part(operation, "response", {"status", "body_bytes", "body"});
+  print_part("resolution", member_of(operation, "resolution"),
+             {"outcome", "source", "at", "by", "note"});
+  print_part("response", member_of(operation, "response"), {"status", "body_bytes", "body"});
   if (state == "unknown") {
     const auto api = arguments.find("--api");
     fmt::print(
@@ -76,18 +66,14 @@ void print_operation(const ExactJson& operation, const Arguments& arguments) {
   }
 }
 
-int print(const Reply& reply, const Arguments& arguments) {
-  if (arguments.has("--json")) {
-    print_json(reply.body());
-  } else {
-    print_operation(reply.body(), arguments);
-  }
-  return 0;
+int call_and_print(const Client& client, const http::Fetch& request, const Arguments& arguments) {
+  return client.print(client.call(request),
+                      [&](const Json& operation) { print_operation(operation, arguments); });
 }
 
 int show(const Arguments& arguments) {
   const Client client(arguments);
-  return print(client.call(client.get(path_of(arguments))), arguments);
+  return call_and_print(client, client.get(path_of(arguments)), arguments);
 }
 
 std::vector<Field> verdict_fields() {
@@ -103,8 +89,8 @@ std::vector<Field> verdict_fields() {
 
 int resolve(const Arguments& arguments) {
   const Client client(arguments);
-  JsonWriter body = body_of(verdict_fields(), arguments);
-  return print(client.call(client.post(path_of(arguments) + "/resolve", body)), arguments);
+  const Json body = body_of(verdict_fields(), arguments);
+  return call_and_print(client, client.post(path_of(arguments) + "/resolve", body), arguments);
 }
 
 }  // namespace

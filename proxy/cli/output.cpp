@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <nlohmann/json.hpp>
 
 #include "policy/base/text.hpp"
 
@@ -19,23 +20,19 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
-std::string text_of(const ExactJson& object, std::string_view member) {
-  const auto value = object.member(member);
-  if (!value || value->kind() == ExactJson::Kind::null) {
-    return "";
-  }
-  if (value->kind() == ExactJson::Kind::string) {
-    return std::string(value->text());
-  }
-  return value->dump() == "[]" ? "" : value->dump();
+const Json& member_of(const Json& object, std::string_view member) {
+  static const Json nothing;
+  return object.contains(member) ? object.at(member) : nothing;
 }
 
-std::vector<ExactJson> items_of(const ExactJson& object, std::string_view member) {
-  const auto list = object.member(member);
-  return list ? list->children() : std::vector<ExactJson>();
+std::string text_of(const Json& object, std::string_view member) {
+  const Json& value = member_of(object, member);
+  if (value.is_string()) {
+    return value.get<std::string>();
+  }
+  const std::string text = dump(value);
+  return text == "null" || text == "[]" ? "" : text;
 }
-
-void print_json(const ExactJson& json) { fmt::print("{}\n", json.dump()); }
 
 void print_rows(const std::vector<std::vector<std::string>>& rows) {
   constexpr std::size_t widest = 72;  // a longer cell pushes only its own row out of line
@@ -56,14 +53,14 @@ void print_rows(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-void print_table(std::span<const ExactJson> items, std::span<const std::string_view> members) {
+void print_table(const Json& items, std::span<const std::string_view> members) {
   std::vector<std::vector<std::string>> rows(1);
   for (const std::string_view member : members) {
     std::string& heading = rows.back().emplace_back(member);
     std::ranges::transform(heading, heading.begin(),
                            [](char c) { return static_cast<char>(std::toupper(c)); });
   }
-  for (const ExactJson& item : items) {
+  for (const Json& item : items) {
     rows.emplace_back();
     for (const std::string_view member : members) {
       const std::string text = text_of(item, member);
@@ -73,11 +70,11 @@ void print_table(std::span<const ExactJson> items, std::span<const std::string_v
   print_rows(rows);
 }
 
-void print_members(const ExactJson& object) {
+void print_members(const Json& object) {
   std::vector<std::vector<std::string>> rows;
-  for (const ExactJson& member : object.children()) {
-    if (std::string text = text_of(object, member.name()); !text.empty()) {
-      rows.push_back({std::string(member.name()), std::move(text)});
+  for (const auto& member : object.items()) {
+    if (std::string text = text_of(object, member.key()); !text.empty()) {
+      rows.push_back({member.key(), std::move(text)});
     }
   }
   print_rows(rows);

@@ -5,23 +5,21 @@
 #include <string_view>
 #include <vector>
 
-#include "policy/json/exact.hpp"
+#include "policy/json/json.hpp"
 
 // What commands print. Users' text stays text: JSON escapes it, and the rest is made `printable`.
 namespace picket::cli {
 
+/// Null if there is no such member, or no object: an answer's shape is never trusted.
+const Json& member_of(const Json& object, std::string_view member);
 /// A member as a person reads it: a string without quotes, and nothing for null or an empty list.
-std::string text_of(const ExactJson& object, std::string_view member);
-/// The elements of a member that is a list.
-std::vector<ExactJson> items_of(const ExactJson& object, std::string_view member);
-
-void print_json(const ExactJson& json);
+std::string text_of(const Json& object, std::string_view member);
 
 /// Prints rows with their columns aligned.
 void print_rows(const std::vector<std::vector<std::string>>& rows);
 /// A row for each item, under a line of headings.
-void print_table(std::span<const ExactJson> items, std::span<const std::string_view> members);
+void print_table(const Json& items, std::span<const std::string_view> members);
 /// A line for each member that has a value.
-void print_members(const ExactJson& object);
+void print_members(const Json& object);
 
 }  // namespace picket::cli

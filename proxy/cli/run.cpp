@@ -141,11 +141,8 @@ class Run {
     if (const auto url = arguments.find("--proxy")) {
       proxy_ = accept("--proxy", config::parse_server_url(*url));
     }
-    JsonWriter body = body_of(claim_fields(), arguments);
-    body.member("ttl_ms", ttl_.count());
-    if (!arguments.has("--owner")) {
-      body.member("owner", usual_owner());
-    }
+    Json body = body_of(claim_fields(), arguments);
+    body["ttl_ms"] = ttl_.count();
     claiming_ = client_.post("/v1/claims", body, arguments.duration("--wait", {}));
     std::random_device random;
     claiming_.head.headers.add(key_header,
@@ -158,10 +155,10 @@ class Run {
   Async<int> run() {
     const net::Instant asked_at = net::Clock::now();
     const Reply claim = co_await send_patiently(claiming_, 1s);
-    if (!claim.is_ok() || !claim.json) {
+    if (!claim.is_ok() || claim.json.is_null()) {
       co_return status_without_claim(claim);
     }
-    HeldLease lease(client_, *claim.json, ttl_, asked_at);
+    HeldLease lease(client_, claim.json, ttl_, asked_at);
     // After a wait, only a renewal tells how much of the lease is left.
     if (lease.is_renewal_due()) {
       const Reply renewal = co_await lease.renew(ttl_ / 2);
@@ -170,7 +167,7 @@ class Run {
         co_return exit_try_later;
       }
     }
-    const Launch launch = launch_for(lease, *claim.json);
+    const Launch launch = launch_for(lease, claim.json);
     const std::optional<int> status = co_await run_under(lease, launch);
     if (!status) {
       co_return exit_try_later;
@@ -187,8 +184,8 @@ class Run {
 
   static int status_without_claim(const Reply& reply) {
     log_message(reply.is_ok() ? "the pool has nothing ready" : reply.problem);
-    if (reply.code == "task_finished" && reply.json) {
-      return text_of(*reply.json, "state") == "completed" ? 0 : exit_failure;
+    if (reply.code == "task_finished") {
+      return text_of(reply.json, "state") == "completed" ? 0 : exit_failure;
     }
     if (reply.code == "bad_request") {
       return exit_usage;
@@ -198,12 +195,11 @@ class Run {
     return can_come_later ? exit_try_later : exit_failure;
   }
 
-  Launch launch_for(const HeldLease& lease, const ExactJson& claim) const {
-    const auto payload = claim.member("payload");
+  Launch launch_for(const HeldLease& lease, const Json& claim) const {
     Launch launch{.command = arguments_.all("COMMAND"),
                   .variables = {{"PICKET_TASK", lease.task()},
                                 {"PICKET_TOKEN", lease.token()},
-                                {"PICKET_PAYLOAD", payload ? payload->dump() : "null"}},
+                                {"PICKET_PAYLOAD", dump(member_of(claim, "payload"))}},
                   .is_own_group = true};
     if (proxy_) {
       launch.variables["http_proxy"] = launch.variables["HTTP_PROXY"] =

@@ -11,10 +11,6 @@ namespace {
 constexpr net::Timeout after_answer{.span = std::chrono::seconds(1),
                                     .grace = std::chrono::seconds(1)};
 
-Lost malformed(std::string_view why) {
-  return {Lost::Kind::broken, fmt::format("the upstream's answer is not valid HTTP/1.1: {}", why)};
-}
-
 }  // namespace
 
 Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const RequestHead& head,
@@ -81,14 +77,20 @@ Async<std::optional<Lost>> Call::await_progress(net::Timeout timeout,
   const bool was_cut_short = net::Clock::now() < deadline->at;
   co_return Lost{
       Lost::Kind::silence,
-      was_cut_short ? "picket stopped before the upstream had answered"
-                    : fmt::format("the upstream was silent for {}", format_duration(timeout.span))};
+      was_cut_short
+          ? fmt::format("picket stopped before {} had answered", endpoint_.name)
+          : fmt::format("{} was silent for {}", endpoint_.name, format_duration(timeout.span))};
 }
 
 Lost Call::broken(std::string_view when) const {
   const std::string& error = channel_->stream().error();
-  return {Lost::Kind::broken, fmt::format("the upstream's connection ended {}{}{}", when,
+  return {Lost::Kind::broken, fmt::format("{}'s connection ended {}{}{}", endpoint_.name, when,
                                           error.empty() ? "" : ": ", error)};
+}
+
+Lost Call::malformed(std::string_view why) const {
+  return {Lost::Kind::broken,
+          fmt::format("{}'s answer is not valid HTTP/1.1: {}", endpoint_.name, why)};
 }
 
 Result<ResponseHead, Lost> Call::take_head() {

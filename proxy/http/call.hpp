@@ -68,6 +68,7 @@ class Call {
                                             std::optional<net::Deadline>& deadline);
   Async<> finish_sending();
   Lost broken(std::string_view when) const;
+  Lost malformed(std::string_view why) const;
 
   Pool& pool_;
   const Endpoint& endpoint_;

@@ -37,11 +37,11 @@ Async<std::optional<Error>> read_rest(Call& call, const Fetch& request, net::Ins
 
 }  // namespace
 
-Async<Result<Response>> fetch(Pool& pool, const Fetch& request) {
+Async<Result<Response, FetchError>> fetch(Pool& pool, const Fetch& request) {
   const net::Instant start = net::Clock::now();
   auto connection = co_await pool.acquire(request.endpoint, Reuse::careful, request.timeout);
   if (!connection) {
-    co_return Error{connection.error().cause};
+    co_return FetchError{connection.error().cause};
   }
   TextSource body(request.body ? std::string_view(*request.body) : "");
   const Framing framing = request.body ? Framing::of_length(request.body->size()) : Framing{};
@@ -49,14 +49,17 @@ Async<Result<Response>> fetch(Pool& pool, const Fetch& request) {
   Response response{.head = {.status = 100}};
   while (response.head.status < 200) {
     auto head = co_await call.read_head(rest_of(request, start));
-    if (!head || (head->status < 200 && rest_of(request, start).span == Duration{})) {
-      co_return Error{head ? "no final answer came in time" : head.error().cause};
+    if (!head) {
+      co_return FetchError{head.error().cause, head.error().kind == Lost::Kind::broken};
+    }
+    if (head->status < 200 && rest_of(request, start).span == Duration{}) {
+      co_return FetchError{"no final answer came in time"};
     }
     response.head = std::move(*head);
   }
   auto error = co_await read_rest(call, request, start, response);
   if (error) {
-    co_return std::move(*error);
+    co_return FetchError{error->message};
   }
   remove_hop_by_hop(response.head.headers);
   co_return response;

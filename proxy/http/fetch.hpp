@@ -22,7 +22,12 @@ struct Fetch {
   Sink sink;
 };
 
+struct FetchError {
+  std::string message;
+  bool is_unintelligible = false;  // the server hung up or spoke no HTTP, as one with TLS would
+};
+
 /// Sends the request once, and returns the whole answer.
-Async<Result<Response>> fetch(Pool& pool, const Fetch& request);
+Async<Result<Response, FetchError>> fetch(Pool& pool, const Fetch& request);
 
 }  // namespace picket::http

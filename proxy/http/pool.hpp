@@ -5,6 +5,7 @@
 #include <list>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "proxy/http/channel.hpp"
 #include "proxy/net/tcp.hpp"
@@ -15,6 +16,7 @@ namespace picket::http {
 struct Endpoint {
   net::Address address;
   std::optional<net::TlsContext> tls;
+  std::string_view name = "the upstream";  // in the causes of failures; a literal
 
   bool operator==(const Endpoint&) const = default;
 };

@@ -41,7 +41,11 @@ Async<Result<Response>> Prober::look(const config::Settings& settings, const Rou
   }
   headers.set("Accept-Encoding", "identity");
   headers.set("Cache-Control", "no-cache");
-  co_return co_await http::fetch(pool_, request);
+  auto answer = co_await http::fetch(pool_, request);
+  if (!answer) {
+    co_return Error{answer.error().message};
+  }
+  co_return std::move(*answer);
 }
 
 Async<Checked<State>> Prober::carry_out(Operation operation, Time began_at, Duration patience) {

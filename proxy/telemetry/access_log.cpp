@@ -6,6 +6,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "policy/base/spelling.hpp"
@@ -22,41 +23,42 @@ constexpr std::size_t most_backlog = 8 * mib;
 constexpr Duration write_interval = 20ms;
 constexpr Duration longest_last_write = 2s;
 
-std::string milliseconds(Microseconds span) {
-  return fmt::format("{}.{:03}", span.count() / 1000, span.count() % 1000);
+Json milliseconds(Microseconds span) {
+  return raw(fmt::format("{}.{:03}", span.count() / 1000, span.count() % 1000));
 }
 
 std::string line_for(const RequestLog& log) {
-  JsonWriter json;
-  json.reserve(512);
+  Json::object_t line;  // each request pays for this, so its members are never searched or moved
+  line.reserve(18);
   const auto if_any = [&](std::string_view name, std::string_view text) {
     if (!text.empty()) {
-      json.member(name, text);
+      line.emplace_back(name, text);
     }
   };
-  json.begin_object().member(
-      "time", format_time(std::chrono::floor<Duration>(std::chrono::system_clock::now())));
+  line.emplace_back("time",
+                    format_time(std::chrono::floor<Duration>(std::chrono::system_clock::now())));
   if_any("client", log.client);
   if_any("method", log.method);
   if_any("path", log.path);
   if_any("route", log.route);
-  json.member("status", log.status).member("outcome", spell(log.outcome));
+  line.emplace_back("status", log.status);
+  line.emplace_back("outcome", spell(log.outcome));
   if_any("state", log.state ? spell(*log.state) : "");
   if_any("code", log.refusal ? info(log.refusal->code).name : "");
   if_any("would", log.would);
   if_any("fence", log.fence);
   if (log.token != Token::none) {
-    json.member("token", number(log.token));
+    line.emplace_back("token", number(log.token));
   }
   if_any("key", log.key);
   if_any("operation", log.operation != OperationId::none ? to_string(log.operation) : "");
   if_any("secret", log.secret);
   if_any("trace_id", log.trace_id);
-  json.key("duration_ms").raw(milliseconds(log.total));
+  line.emplace_back("duration_ms", milliseconds(log.total));
   if (log.upstream != Microseconds{}) {
-    json.key("upstream_ms").raw(milliseconds(log.upstream));
+    line.emplace_back("upstream_ms", milliseconds(log.upstream));
   }
-  return json.end_object().take();
+  return dump(std::move(line));
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 // JSON by value: what is equal, what is refused, and what is written.
+#include "policy/json/json.hpp"
+
+#include <nlohmann/json.hpp>
+
 #include "policy/json/exact.hpp"
 #include "policy/json/number.hpp"
-#include "policy/json/writer.hpp"
 #include "tests/support/results.hpp"
 #include "tests/support/tables.hpp"
 
@@ -160,20 +163,26 @@ TEST(JsonPointers, FindMembersAndElements) {
 }
 
 TEST(JsonWriting, KeepsAnyBytesInsideOneString) {
-  expect_rows(to_json<std::string_view>, {
-                                             {"", R"("")"},
-                                             {R"(a"\b)", R"("a\"\\b")"},
-                                             {"\n\x1b\x7f\xc2\x85", R"("\n\u001b\u007f\u0085")"},
-                                             {"é🙂", R"("é🙂")"},
-                                             {"\xff\xe2\x82", R"("\ufffd\ufffd\ufffd")"},
-                                         });
+  const auto dumped = [](std::string_view text) { return dump(text); };
+  expect_rows(dumped, {
+                          {"", R"("")"},
+                          {R"(a"\b)", R"("a\"\\b")"},
+                          {"\n\x1b\x7f\xc2\x85", R"("\n\u001b\u007f\u0085")"},
+                          {"é🙂", R"("é🙂")"},
+                          {"\xff\xe2\x82", R"("\ufffd\ufffd\ufffd")"},
+                      });
 }
 
-TEST(JsonWriting, PlacesItsOwnCommas) {
-  JsonWriter json;
-  json.begin_object().member("a", -1).member("b", std::optional<int>()).key("c").begin_array();
-  json.begin_object().end_object().value(true).raw("1.50").end_array().member("d", "e");
-  EXPECT_EQ(json.end_object().take(), R"({"a":-1,"b":null,"c":[{},true,1.50],"d":"e"})");
+TEST(JsonWriting, KeepsTheOrderOfMembersAndTheKindOfEmptyValues) {
+  const Json json = {{"z", -1}, {"\xff", nullptr}, {"a", {Json::object(), Json::array(), true}}};
+  EXPECT_EQ(dump(json), R"({"z":-1,"\ufffd":null,"a":[{},[],true]})");
+}
+
+TEST(JsonWriting, PrintsRawTextAsItStands) {
+  const Json json = {{"list", {raw("1e400"), raw(R"({"n":18446744073709551617.50})")}},
+                     {"none", raw("")}};
+  EXPECT_EQ(dump(json), R"({"list":[1e400,{"n":18446744073709551617.50}],"none":null})");
+  EXPECT_EQ(dump(raw("[]")), "[]");
 }
 
 }  // namespace

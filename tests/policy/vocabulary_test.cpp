@@ -1,6 +1,8 @@
 // What picket and its clients say to each other: tokens, names, keys, headers and refusals.
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "policy/names.hpp"
 #include "policy/problem.hpp"
 #include "tests/support/requests.hpp"
@@ -188,22 +190,17 @@ TEST(Refusals, AreProblemDetailsWithAnErrorMemberForSdks) {
                                                  .about(OperationId{7})
                                                  .with("original_status", 201));
   const std::string detail = "It \"went\". " + std::string(info(Code::response_gone).advice);
-  const ExactJson body = must(ExactJson::parse(response.body));
-  const auto member = [&](std::string_view pointer) {
-    return body.at(must(JsonPointer::parse(pointer))).value().text();
-  };
-  expect_rows(member, {
-                          {"/type", "urn:picket:error:response_gone"},
-                          {"/title", "Response not kept"},
-                          {"/status", "410"},
-                          {"/code", "response_gone"},
-                          {"/detail", detail},
-                          {"/operation", "op_7"},
-                          {"/original_status", "201"},
-                          {"/error/type", "invalid_request_error"},
-                          {"/error/code", "response_gone"},
-                          {"/error/message", detail},
-                      });
+  const Json expected = {
+      {"type", "urn:picket:error:response_gone"},
+      {"title", "Response not kept"},
+      {"status", 410},
+      {"detail", detail},
+      {"code", "response_gone"},
+      {"operation", "op_7"},
+      {"original_status", 201},
+      {"error",
+       {{"type", "invalid_request_error"}, {"code", "response_gone"}, {"message", detail}}}};
+  EXPECT_EQ(Json::parse(response.body), expected);
   EXPECT_EQ(response.head.headers.media_type(), "application/problem+json");
   EXPECT_EQ(response.head.headers.get("Picket-Operation"), "op_7");
   EXPECT_EQ(response.head.headers.get("Proxy-Status"),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 
 #include "policy/state/fencing.hpp"
 #include "proxy/ledger/codec.hpp"
@@ -23,7 +24,7 @@ Decision<TaskCard> card_if_granted(Transaction& transaction, const FenceName& ta
       return std::move(*refusal);
     }
     const std::string result = card_of(transaction, task).result;
-    return std::move(*refusal).with_json("result", result.empty() ? "null" : result);
+    return std::move(*refusal).with("result", raw(result));
   }
   if (auto* const wait = std::get_if<Wait>(&decision)) {
     return std::move(*wait);

@@ -86,6 +86,16 @@ def test_a_claim_can_be_carried_through_in_json(node, board):
     assert (task["error"], task["max_claims"]) == ("timed out", 2)
 
 
+def test_users_json_keeps_its_digits_in_json_in_tables_and_under_run(node):
+    exact = '{"n":[18446744073709551617,1e400,1.50]}'
+    assert exact in output(node, f"tasks add t --payload '{exact}'")
+    assert output(node, "run --task t --release -- printenv PICKET_PAYLOAD") == exact + "\n"
+    token = json.loads(output(node, "claim --task t --json"))["token"]
+    assert output(node, f"complete t {token} --result '{exact}' --json").count(exact) == 2
+    assert output(node, "tasks list --json").count(exact) == 2
+    assert exact in node.run("claim", "--task", "t", "--json").stdout
+
+
 def test_a_list_is_a_table_with_a_dash_for_nothing(node, board):
     board.add("t")
     heading, row = rows(output(node, "tasks list"))

@@ -11,6 +11,7 @@ find_package(fmt CONFIG REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Codings REQUIRED IMPORTED_TARGET libbrotlidec libzstd zlib)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 
 cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../..")
@@ -19,7 +20,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined
                     -fno-sanitize-recover=all)
 link_libraries(Boost::json fmt::fmt OpenSSL::Crypto
-               PkgConfig::Codings pugixml::pugixml)
+               PkgConfig::Codings pugixml::pugixml nlohmann_json::nlohmann_json)
 
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS "${root}/policy/*.cpp" "${root}/proxy/protocol/*.cpp")
 foreach(name http/chunked http/coding http/framing http/head ledger/codec)

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "policy/base/spelling.hpp"
 #include "tests/support/records.hpp"
 #include "tests/support/results.hpp"
@@ -115,7 +117,7 @@ TEST_F(Admitting, NeverRevealsTheCurrentToken) {
        {Write{.fence = "f", .token = 1}, Write{.fence = "f"}, Write{.fence = "t", .token = 1},
         Write{.fence = "t", .token = 999'999}}) {
     EXPECT_EQ(refusal(write).detail().find("987654"), std::string::npos);
-    EXPECT_TRUE(refusal(write).members.empty());
+    EXPECT_FALSE(refusal(write).members);
   }
 }
 
@@ -212,8 +214,7 @@ TEST_F(Admitting, AHeldKeyRefusesAnotherRequestOrCredential) {
         {{.key = "k", .credential = "bob"}, "key_other_credential"},
         {{.key = "k", .body = "other", .credential = "bob"}, "key_reused"},
     });
-    EXPECT_EQ(refusal({.key = "k", .credential = "bob"}).members.at(0).second,
-              to_json(spell(state)));
+    EXPECT_EQ(refusal({.key = "k", .credential = "bob"}).members->value("state", ""), spell(state));
   }
 }
 
@@ -250,7 +251,7 @@ TEST_F(Admitting, AKeyOutlastsItsResponseAndIsThenFreeBeforeAnySweep) {
   earlier = operation_of({.key = "k"}, {State::completed});
   now = start_time + route.keep_response;
   EXPECT_EQ(heard({.key = "k"}), "response_gone");
-  EXPECT_EQ(refusal({.key = "k"}).members.at(0).second, "201");
+  EXPECT_EQ(refusal({.key = "k"}).members->value("original_status", 0), 201);
 
   now = start_time + route.keep_key;
   EXPECT_EQ(recorded({.key = "k"}).id, OperationId{8});
