@@ -55,7 +55,15 @@ Changes grant(Fence fence, const Claimant& claimant, const Context& context) {
                 .granted_at = context.now,
                 .expires_at = after(context.now, claimant.ttl),
                 .lease = Lease::live};
-  return {.fences = {std::move(fence)}, .events = {std::move(event)}};
+  Changes changes{.events = {std::move(event)}};
+  if (claimant.key) {
+    const Duration keep = std::max<Duration>(context.keep_finished, std::chrono::hours(24));
+    changes.receipts.push_back({receipt_key(claimant),
+                                after(task.claim.expires_at, keep),
+                                {claimant.pool, fence.name, fence.token}});
+  }
+  changes.fences.push_back(std::move(fence));
+  return changes;
 }
 
 /// `repeats` is the way in which the claim may have ended already.
@@ -94,7 +102,11 @@ Ruling<bool> add_task(const NewTask& request, const FenceView& view, const Conte
   Fence fence = new_task(view.name, context);
   fence.as_task().pool = request.pool;
   fence.as_task().max_claims = request.max_claims;
-  return {true, {.fences = {std::move(fence)}}};
+  Changes changes{.fences = {std::move(fence)}};
+  if (request.payload) {
+    changes.texts.push_back({view.name, TextChange::Kind::payload, *request.payload});
+  }
+  return {true, std::move(changes)};
 }
 
 Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const Context& context) {
@@ -132,11 +144,6 @@ Digest receipt_key(const Claimant& claimant) {
       .finish();
 }
 
-Time receipt_expires_at(const Fence& task, const Context& context) {
-  return after(task.as_task().claim.expires_at,
-               std::max<Duration>(context.keep_finished, std::chrono::hours(24)));
-}
-
 std::optional<Refusal> check_receipt(const Claimant& claimant, const Receipt& receipt,
                                      const FenceView& view, Time now) {
   if (claimant.pool != receipt.pool || claimant.task.value_or(receipt.task) != receipt.task) {
@@ -170,7 +177,11 @@ Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Contex
   if (view.task()->claim.lease == ending.how) {
     return {false};
   }
-  return {true, end_lease(*view.fence, ending.how, ending.error, context)};
+  Changes changes = end_lease(*view.fence, ending.how, ending.error, context);
+  if (ending.result) {
+    changes.texts.push_back({view.name, TextChange::Kind::result, *ending.result});
+  }
+  return {true, std::move(changes)};
 }
 
 Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view) {
@@ -194,7 +205,10 @@ Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view) {
               .token = fence.token,
               .actor = reopening.caller.name,
               .detail = reopening.note};
-  return {Done{}, {.fences = {std::move(fence)}, .events = {std::move(event)}}};
+  return {Done{},
+          {.fences = {std::move(fence)},
+           .events = {std::move(event)},
+           .texts = {{view.name, TextChange::Kind::no_result}}}};
 }
 
 }  // namespace picket

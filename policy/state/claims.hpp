@@ -32,17 +32,8 @@ struct Claimant {
 /// Grants the next token once the task is free and drained. An unknown name becomes a task.
 Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const Context& context);
 
-/// What a claim with an idempotency key leaves behind for its retries.
-struct Receipt {
-  std::string pool;  // empty if the task was asked for by name
-  FenceName task;
-  Token token = Token::none;
-};
-
 /// Under what a claimant's receipt is kept: one owner's keys are apart from another's.
 Digest receipt_key(const Claimant& claimant);
-/// Until when the receipt for a task's new claim is kept.
-Time receipt_expires_at(const Fence& task, const Context& context);
 /// Why a retry does not get the receipt's claim again, if it does not. `view` is of its task.
 std::optional<Refusal> check_receipt(const Claimant& claimant, const Receipt& receipt,
                                      const FenceView& view, Time now);

@@ -60,6 +60,13 @@ struct Fence {
   const Task& as_task() const { return known(task); }
 };
 
+/// What a claim with an idempotency key leaves behind for its retries.
+struct Receipt {
+  std::string pool;  // empty if the task was asked for by name
+  FenceName task;
+  Token token = Token::none;
+};
+
 /// What the ledger knows about a name. Holds can exist before the fence does.
 struct FenceView {
   const FenceName& name;

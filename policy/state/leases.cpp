@@ -31,12 +31,12 @@ Time due_at(const Fence& fence) {
                                                  : fence.task->texts_until;
 }
 
+bool has_lapsed(const Fence& fence, Time now) {
+  return fence.task && fence.task->state == TaskState::claimed && !fence.task->is_leased(now);
+}
+
 Changes lapse(const Fence& fence, const Context& context) {
-  if (!fence.task || fence.task->state != TaskState::claimed ||
-      fence.task->is_leased(context.now)) {
-    return {};
-  }
-  return end_lease(fence, Lease::expired, "", context);
+  return has_lapsed(fence, context.now) ? end_lease(fence, Lease::expired, "", context) : Changes{};
 }
 
 Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context) {

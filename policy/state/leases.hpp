@@ -9,6 +9,9 @@ namespace picket {
 /// When time alone next changes the fence: its lease ends, or its payload and result are dropped.
 Time due_at(const Fence& fence);
 
+/// Whether its lease's time is up, but that is not on record yet.
+bool has_lapsed(const Fence& fence, Time now);
+
 /// Records the end of a lease whose time is up. Once it is recorded, no clock can bring it back.
 Changes lapse(const Fence& fence, const Context& context);
 

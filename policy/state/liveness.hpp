@@ -11,7 +11,7 @@ inline constexpr Duration silence_until_doubt = std::chrono::seconds(10);
 inline constexpr Duration silence_until_death = std::chrono::seconds(15);
 
 /// A node's own record of its heartbeats.
-struct Pulse {
+struct Heartbeat {
   Time beat_at;            // the latest that is durable
   Duration beat_uptime{};  // the node's own clock, read before that transaction began
   Time unbroken_since;     // there has been no long silence since then
@@ -20,7 +20,7 @@ struct Pulse {
     return now - beat_at >= heartbeat_interval || uptime - beat_uptime >= heartbeat_interval;
   }
 
-  Pulse after_beat(Time now, Duration uptime) const {
+  Heartbeat after_beat(Time now, Duration uptime) const {
     return {now, uptime, now - beat_at >= silence_until_doubt ? now : unbroken_since};
   }
 

@@ -1,6 +1,7 @@
 #include "policy/state/retention.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace picket {
 namespace {
@@ -37,6 +38,21 @@ bool keeps_response(const Operation& operation, Time now) {
 
 Time due_at(const Operation& operation) {
   return std::min(response_expires_at(operation), expires_at(operation));
+}
+
+Changes expire(Operation operation, Time now) {
+  if (expires_at(operation) <= now) {
+    return {.forgotten_operations = {operation.id}};
+  }
+  operation.has_response = keeps_response(operation, now);
+  return {.operations = {std::move(operation)}};
+}
+
+Changes expire(Fence task, Time now) {
+  if (std::exchange(task.as_task().texts_until, never) > now) {
+    return {};
+  }
+  return {.fences = {task}, .texts = {{task.name, TextChange::Kind::no_texts}}};
 }
 
 }  // namespace picket

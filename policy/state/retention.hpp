@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/state/operation.hpp"
+#include "policy/state/ruling.hpp"
 
 // How long things are kept. Admission asks these rules itself, so an answer never depends on how
 // far the sweep has come.
@@ -18,5 +18,9 @@ bool keeps_response(const Operation& operation, Time now);
 
 /// When the sweep next has something to remove: the response, or all of it.
 Time due_at(const Operation& operation);
+
+/// Removes what has had its time: a response, a whole operation, or a task's payload and result.
+Changes expire(Operation operation, Time now);
+Changes expire(Fence task, Time now);
 
 }  // namespace picket

@@ -67,12 +67,36 @@ struct KeptResponse {
   std::shared_ptr<const Response> response;
 };
 
+struct KeptReceipt {
+  Digest key;
+  Time until;
+  Receipt receipt;
+};
+
+/// A task's payload and result are kept apart from it, as they can be large.
+struct TextChange {
+  enum class Kind : std::uint8_t { payload, result, no_result, no_texts };
+
+  FenceName task;
+  Kind kind{};
+  std::string text;
+};
+
+struct Applicant;
+
+/// All that a rule can write. Holds and findings follow from the operations.
 struct Changes {
   std::vector<Fence> fences;
   std::vector<Operation> operations;
   std::vector<Event> events;
   std::vector<KeptResponse> responses;
   std::vector<FenceName> forgotten_fences;
+  std::vector<OperationId> forgotten_operations;
+  std::vector<TextChange> texts;
+  std::vector<KeptReceipt> receipts;
+  std::vector<Digest> forgotten_receipts;
+  const Applicant* admitted = nullptr;  // whose attempt is in the last of the operations
+  bool pauses = false;                  // nothing new may start until lost attempts have settled
 };
 
 /// A refusal or a wait can come with changes too: a higher token raises its fence at once.

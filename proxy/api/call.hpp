@@ -6,7 +6,7 @@
 
 #include "proxy/api/input.hpp"
 #include "proxy/http/exchange.hpp"
-#include "proxy/ledger/commands/board.hpp"
+#include "proxy/ledger/queries/board.hpp"
 #include "proxy/services/services.hpp"
 
 namespace picket::api {

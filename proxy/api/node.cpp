@@ -2,7 +2,7 @@
 
 #include "proxy/api/assets.hpp"
 #include "proxy/api/call.hpp"
-#include "proxy/ledger/commands/operations.hpp"
+#include "proxy/ledger/queries/operations.hpp"
 #include "proxy/telemetry/metrics.hpp"
 
 namespace picket::api {

@@ -1,13 +1,10 @@
 // The calls that settle unknown outcomes and guard against a lost ledger.
 
-#include <sys/stat.h>
-
 #include <deque>
 
 #include "proxy/api/call.hpp"
 #include "proxy/api/views.hpp"
-#include "proxy/ledger/commands/backup.hpp"
-#include "proxy/ledger/sqlite/backup_file.hpp"
+#include "proxy/ledger/engine/backup.hpp"
 #include "proxy/services/prober.hpp"
 
 namespace picket::api {
@@ -80,27 +77,20 @@ Answer findings(Call& call) {
   co_return answer_with(page, View{call.caller});
 }
 
-/// A copy of the ledger, and then its seal.
-class SealedSource final : public http::BodySource {
+class BackupSource final : public http::BodySource {
  public:
-  explicit SealedSource(const net::File& file) : file_(file) {}
+  explicit BackupSource(ledger::Copy& copy) : copy_(copy) {}
 
   http::Piece poll() override {
-    piece_.resize(128 * kib);
-    const ssize_t got = ::read(file_.get(), piece_.data(), piece_.size());
-    if (got <= 0) {
-      piece_ = ledger::sqlite::seal_of(hasher_.finish());
-      return {got == 0 ? http::Piece::Status::last : http::Piece::Status::cut, piece_};
+    const auto piece = copy_.read();
+    if (!piece) {
+      return {http::Piece::Status::cut};
     }
-    piece_.resize(static_cast<std::size_t>(got));
-    hasher_.append(piece_);
-    return {http::Piece::Status::more, piece_};
+    return {piece->is_last ? http::Piece::Status::last : http::Piece::Status::more, piece->bytes};
   }
 
  private:
-  const net::File& file_;
-  Hasher hasher_;
-  std::string piece_;
+  ledger::Copy& copy_;
 };
 
 Answer backup(Call& call) {
@@ -121,14 +111,10 @@ Answer backup(Call& call) {
       co_return is_whole ? Refusal(Code::overloaded, "picket is stopping") : is_whole.error();
     }
   }
-  struct stat status{};
-  ::fstat((*copy)->file.get(), &status);
-  SealedSource source((*copy)->file);
+  BackupSource source(**copy);
   Response response = make_response(200, "application/vnd.sqlite3", "");
   response.head.headers.add("Cache-Control", "no-store");
-  co_await call.client.send(
-      response.head, source,
-      static_cast<std::uint64_t>(status.st_size) + ledger::sqlite::seal_bytes);
+  co_await call.client.send(response.head, source, (*copy)->size());
   co_return response;
 }
 

@@ -4,9 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/json/json.hpp"
-#include "proxy/ledger/commands/board.hpp"
 #include "proxy/ledger/commands/claims.hpp"
 #include "proxy/ledger/commands/operations.hpp"
+#include "proxy/ledger/queries/board.hpp"
+#include "proxy/ledger/queries/operations.hpp"
 
 namespace picket::api {
 

@@ -5,7 +5,7 @@
 #include "policy/base/text.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/ledger/postgres/url.hpp"
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 namespace picket::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "proxy/config/reload.hpp"
 
 #include "proxy/config/field.hpp"
-#include "proxy/ledger/postgres/url.hpp"
+#include "proxy/ledger/open.hpp"
 
 namespace picket::config {
 
@@ -26,7 +26,7 @@ Reloaded reload(const Sources& sources, const Settings& first) {
   compare("max_waiters", first.limits.max_waiters, next.limits.max_waiters);
   compare("max_events", first.limits.max_events, next.limits.max_events);
   compare("keep_finished", first.limits.keep_finished, next.limits.keep_finished);
-  if (ledger::postgres::is_url(first.ledger)) {
+  if (ledger::is_url(first.ledger)) {
     compare("the longest settle, as the pause after a failover", first.limits.pause,
             next.limits.pause);
   }

@@ -7,14 +7,14 @@
 
 #include "proxy/config/route_settings.hpp"
 #include "proxy/config/toml_file.hpp"
-#include "proxy/ledger/postgres/url.hpp"
+#include "proxy/ledger/open.hpp"
 
 namespace picket::config {
 namespace {
 
 std::string read_ledger(const Field& field) {
-  if (ledger::postgres::is_url(field.text())) {
-    if (const auto error = ledger::postgres::check_url(field.text())) {
+  if (ledger::is_url(field.text())) {
+    if (const auto error = ledger::check_url(field.text())) {
       field.fail(error->message);
     }
     return field.text();

@@ -34,7 +34,7 @@ Async<Checked<Admission>> seek_admission(Services& services, http::Pool& pool,
 
   applicant.overload = overload_of(services, *received.settings);
   applicant.may_probe = patience.span > Duration{} && services.probes < most_probes;
-  auto admission = co_await services.ledger.ask(ledger::admit, applicant, patience);
+  auto admission = co_await services.ledger.ask(ledger::request_admission, applicant, patience);
   if (!admission || admission->kind != Admission::Kind::probe) {
     co_return admission;
   }
@@ -49,7 +49,7 @@ Async<Checked<Admission>> seek_admission(Services& services, http::Pool& pool,
   applicant.overload = overload_of(services, *received.settings);
   applicant.may_probe = false;
   patience.span = time_left();
-  co_return co_await services.ledger.ask(ledger::admit, applicant, patience);
+  co_return co_await services.ledger.ask(ledger::request_admission, applicant, patience);
 }
 
 }  // namespace picket::gateway

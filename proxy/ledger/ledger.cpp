@@ -10,30 +10,34 @@ Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log l
     : store_(std::move(store)),
       engine_(*store_, limits, std::move(log)),
       thread_([this] { serve(); }) {
-  store_->listen([this](const std::vector<Topic>& topics) { hear(topics); });
+  if (Cluster* const cluster = store_->cluster()) {
+    cluster->listen([this](const std::vector<Topic>& topics) { hear(topics); });
+  }
 }
 
 Ledger::~Ledger() {
-  store_->listen(nullptr);
+  if (Cluster* const cluster = store_->cluster()) {
+    cluster->listen(nullptr);
+  }
   {
     const std::scoped_lock lock(mutex_);
     should_end_ = true;
   }
-  has_news_.notify_one();
+  has_work_.notify_one();
   thread_.join();
 }
 
-void Ledger::submit(Command& command, Reply& reply) {
-  command.asker = &reply;
+void Ledger::submit(Question& question, Reply& reply) {
+  question.asker = &reply;
   {
     const std::scoped_lock lock(mutex_);
-    arrivals_.push_back(&command);
+    arrivals_.push_back(&question);
     if (arrivals_.size() > 1) {
       return;
     }
   }
   // Once the loop has read what else is ready, so that all of it shares one waking and one commit.
-  reply.loop->post([this] { has_news_.notify_one(); });
+  reply.loop->post([this] { has_work_.notify_one(); });
 }
 
 void Ledger::hear(const std::vector<Topic>& topics) {
@@ -44,7 +48,7 @@ void Ledger::hear(const std::vector<Topic>& topics) {
       heard_.insert(heard_.end(), topics.begin(), topics.end());
     }
   }
-  has_news_.notify_one();
+  has_work_.notify_one();
 }
 
 bool Ledger::may_send(const Ticket& ticket) const {
@@ -56,7 +60,7 @@ void Ledger::stop_waiting() {
     const std::scoped_lock lock(mutex_);
     should_stop_waiting_ = true;
   }
-  has_news_.notify_one();
+  has_work_.notify_one();
 }
 
 telemetry::Histogram Ledger::commit_times() {
@@ -66,11 +70,11 @@ telemetry::Histogram Ledger::commit_times() {
 
 void Ledger::serve() {
   net::Instant next_turn = net::Clock::now();
-  std::vector<Command*> batch;
+  std::vector<Question*> batch;
   for (bool is_last = false; !is_last;) {
     {
       std::unique_lock lock(mutex_);
-      has_news_.wait_until(lock, next_turn, [this] {
+      has_work_.wait_until(lock, next_turn, [this] {
         return !arrivals_.empty() || !heard_.empty() || should_stop_waiting_ || should_end_;
       });
       batch.swap(arrivals_);
@@ -96,10 +100,10 @@ void Ledger::serve() {
   }
 }
 
-void Ledger::deliver(const std::vector<Command*>& answered) {
+void Ledger::deliver(const std::vector<Question*>& answered) {
   std::map<net::Loop*, std::vector<Latch*>> by_loop;
-  for (const Command* const command : answered) {
-    auto& reply = *static_cast<Reply*>(command->asker);
+  for (const Question* const question : answered) {
+    auto& reply = *static_cast<Reply*>(question->asker);
     by_loop[reply.loop].push_back(&reply.latch);
   }
   for (auto& [loop, latches] : by_loop) {

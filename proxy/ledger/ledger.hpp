@@ -7,14 +7,14 @@
 #include <thread>
 #include <vector>
 
-#include "proxy/ledger/engine.hpp"
+#include "proxy/ledger/engine/engine.hpp"
 #include "proxy/net/loop.hpp"
 #include "proxy/net/stream.hpp"
 #include "proxy/telemetry/histogram.hpp"
 
 namespace picket::ledger {
 
-/// How long a command may wait, and for whom.
+/// How long a question may wait, and for whom.
 struct Patience {
   Duration span{};
   const net::Stream* client = nullptr;
@@ -30,10 +30,11 @@ class Ledger {
   /// Each `ask` must have returned.
   ~Ledger();
 
-  /// Runs `decide` in a transaction, and returns its decision once that is durable.
-  template <class T, class Request>
-  Async<Checked<T>> ask(Decide<T, Request> decide, const Request& request, Patience patience = {}) {
-    Asked<T, Request> question(decide, request, patience);
+  /// Runs a Command, a Query or a Chore, and returns its answer once the transaction is durable.
+  template <class Kind>
+  Async<Checked<typename Kind::Answer>> ask(Kind kind, const typename Kind::Request& request,
+                                            Patience patience = {}) {
+    Submitted<Kind> question(kind, request, patience);
     submit(question, question.reply);
     co_await question.reply.latch.wait();
     co_return question.take_answer();
@@ -53,21 +54,20 @@ class Ledger {
     Latch latch;
   };
 
-  template <class T, class Request>
-  struct Asked final : Question<T, Request> {
-    Asked(Decide<T, Request> decide, const Request& request, Patience wait)
-        : Question<T, Request>(decide, request, wait.span), client(wait.client) {}
-
+  template <class Kind>
+  struct Submitted final : Asked<Kind> {
+    Submitted(Kind kind, const typename Kind::Request& request, Patience wait)
+        : Asked<Kind>(kind, request, wait.span), client(wait.client) {}
     bool is_abandoned() const override { return client != nullptr && client->has_peer_left(); }
 
     const net::Stream* client;
     Reply reply;
   };
 
-  void submit(Command& command, Reply& reply);
+  void submit(Question& question, Reply& reply);
   void hear(const std::vector<Topic>& topics);
   void serve();
-  static void deliver(const std::vector<Command*>& answered);
+  static void deliver(const std::vector<Question*>& answered);
 
   std::unique_ptr<Store> store_;
   Engine engine_;
@@ -75,8 +75,8 @@ class Ledger {
   std::atomic<std::size_t> waiters_ = 0;
 
   std::mutex mutex_;
-  std::condition_variable has_news_;
-  std::vector<Command*> arrivals_;  // at most one for each connection and each attempt
+  std::condition_variable has_work_;
+  std::vector<Question*> arrivals_;  // at most one for each connection and each attempt
   std::vector<Topic> heard_;
   telemetry::Histogram commit_times_;
   bool should_stop_waiting_ = false;

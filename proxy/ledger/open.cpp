@@ -11,6 +11,9 @@ std::unique_ptr<Store> open_store(const std::string& location) {
                                     : sqlite::open({.path = location});
 }
 
+bool is_url(std::string_view location) { return postgres::is_url(location); }
+std::optional<Error> check_url(const std::string& url) { return postgres::check_url(url); }
+
 std::string describe_store(const std::string& location) {
   return postgres::is_url(location) ? postgres::describe_url(location) : quote(location);
 }

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
+#include <atomic>
 #include <boost/asio/post.hpp>
 
 #include "proxy/net/loop_state.hpp"
@@ -29,13 +29,15 @@ struct Stream::State final : Poller::Watcher {
   std::optional<TlsSession> tls;
   std::string error;
   std::size_t moved_this_turn = 0;
-  bool may_have_input = true;  // else a read need not ask the kernel
-  bool has_ended = false;
+  bool may_have_input = true;           // else a read need not ask the kernel
+  std::atomic<bool> has_ended = false;  // read by other threads too
   bool is_abrupt = false;
 
   void on_ready(bool has_input, bool is_at_end) override {
     may_have_input = may_have_input || has_input;
-    has_ended = has_ended || is_at_end;
+    if (is_at_end) {
+      has_ended = true;
+    }
     wake();
   }
 
@@ -185,10 +187,7 @@ bool Stream::is_quiet() {
   return ::recv(state_->socket, byte.data(), byte.size(), MSG_PEEK) < 0 && errno == EAGAIN;
 }
 
-bool Stream::has_peer_left() const {
-  pollfd watched{.fd = state_->socket, .events = POLLRDHUP};
-  return ::poll(&watched, 1, 0) > 0;
-}
+bool Stream::has_peer_left() const { return state_->has_ended; }
 
 void Stream::close_sending() {
   if (state_->tls) {

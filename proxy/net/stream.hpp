@@ -54,7 +54,8 @@ class Stream {
   /// Whether the peer has neither sent nor closed since the last read. Asks the kernel.
   bool is_quiet();
 
-  /// Whether the peer has closed its side. Safe from any thread while the stream exists.
+  /// Whether the event loop has seen the peer close its side. Safe from any thread while the stream
+  /// exists.
   bool has_peer_left() const;
 
   void close_sending();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "proxy/ledger/commands/operations.hpp"
-#include "proxy/ledger/upkeep.hpp"
+#include "proxy/ledger/engine/question.hpp"
 #include "tests/simulation/oracle.hpp"
 #include "tests/simulation/planted.hpp"
 #include "tests/support/writes.hpp"
@@ -12,19 +12,19 @@ namespace picket::simulation {
 inline const Caller anyone;
 
 /// A command that notes what it waits for, and runs with the planted fault.
-template <class T, class Request>
-class Watched final : public ledger::Question<T, Request> {
+template <class Kind>
+class Watched final : public ledger::Asked<Kind> {
  public:
-  Watched(World& world, ledger::Decide<T, Request> decide, const Request& request, Duration span)
-      : ledger::Question<T, Request>(decide, request, span), world_(world) {}
+  Watched(World& world, Kind kind, const typename Kind::Request& request, Duration span)
+      : ledger::Asked<Kind>(kind, request, span), world_(world) {}
 
   std::optional<Wait> run(ledger::Transaction& transaction) override {
     const bool is_blind = world_.plant == Plant::no_token_check ||
                           (world_.plant == Plant::no_recheck && this->deadline);
-    skipped() = {.token_check = is_blind && std::is_same_v<T, Admission>,
+    skipped() = {.token_check = is_blind && std::is_same_v<typename Kind::Answer, Admission>,
                  .drain = world_.plant == Plant::no_drain};
-    std::optional<Wait> wait = ledger::Question<T, Request>::run(transaction);
-    if (!wait && transaction.now() >= settles_at_) {
+    std::optional<Wait> wait = ledger::Asked<Kind>::run(transaction);
+    if (!wait && transaction.context.now >= settles_at_) {
       world_.reach(Rare::settle);
     }
     settles_at_ = never;
@@ -71,19 +71,21 @@ struct Inquiry {
 /// The operator looks and resolves in one step, so that what it has seen is still true. It sees the
 /// upstream and the network, but not what a paused node has yet to send.
 inline Decision<Done> resolve_truthfully(ledger::Transaction& transaction, const Inquiry& inquiry) {
-  for (const OperationId id : ledger::load_operations(
-           transaction,
-           "SELECT id FROM operations WHERE state <> 'completed' AND state = 'unknown'"
-           " UNION SELECT operation FROM holds",
-           {})) {
-    const Operation& operation = *transaction.operation(id);
-    const std::string name = operation.path;
-    if (operation.state() != State::in_flight && !inquiry.oracle.may_yet_land(name)) {
+  std::vector<OperationId> open;
+  transaction.reader()
+      .sql(ledger::Sees::all)
+      .query(
+          "SELECT id FROM operations WHERE state <> 'completed' AND state = 'unknown'"
+          " UNION SELECT operation FROM holds",
+          {}, [&](const ledger::Row& row) { open.push_back(OperationId{row.integer(0)}); });
+  for (const Operation* const operation : transaction.load(open)) {
+    const std::string name = operation->path;
+    if (operation->state() != State::in_flight && !inquiry.oracle.may_yet_land(name)) {
       const bool is_applied = inquiry.oracle.is_applied(name);
       inquiry.world.note("operator resolves {} as {}", name,
                          is_applied ? "applied" : "not applied");
-      ledger::resolve(transaction,
-                      {anyone, id, is_applied, "seen", is_applied ? response_to(name) : nullptr});
+      transaction.run(ledger::resolve, {anyone, operation->id, is_applied, "seen",
+                                        is_applied ? response_to(name) : nullptr});
     }
   }
   return Done{};

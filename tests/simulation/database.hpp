@@ -7,7 +7,6 @@
 
 #include "proxy/ledger/sqlite/database.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
-#include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "tests/simulation/world.hpp"
 #include "tests/support/disk.hpp"
@@ -53,7 +52,7 @@ class Database {
   Time clock;       // of the latest transaction
   Time written_at;  // of the latest that changed anything
   int version = 0;  // how many have
-  std::vector<ledger::Store::Hear> listeners;
+  std::vector<ledger::Cluster::Hear> listeners;
 
  private:
   /// Small pages make a commit cheap.
@@ -80,7 +79,7 @@ struct LinkFaults {
   bool fails_next_commit = false;
 };
 
-class Link final : public ledger::Store {
+class Link final : public ledger::Store, ledger::Cluster {
  public:
   /// In the message of each failure that the simulator itself causes.
   static constexpr std::string_view simulated = "simulated";
@@ -88,12 +87,13 @@ class Link final : public ledger::Store {
   Link(World& world, Database& database, std::size_t node, LinkFaults& faults)
       : world_(world), database_(database), node_(node), faults_(faults) {}
 
-  bool is_shared() const override { return world_.is_shared(); }
+  ledger::Cluster* cluster() override { return is_shared() ? this : nullptr; }
 
   ledger::Header begin() override {
     check_connection();
-    news_.clear();
+    notifications_.clear();
     reached_.clear();
+    has_written_ = false;
     header_ = database_.store().begin();
     if (is_shared()) {
       header_.clock = std::max(database_.written_at, database_.wall_clock());
@@ -104,8 +104,7 @@ class Link final : public ledger::Store {
   }
 
   void commit(const ledger::Header& header) override {
-    const bool has_written =
-        dynamic_cast<ledger::sqlite::Journal&>(sql()).has_written() || header.differs_from(header_);
+    const bool has_written = has_written_ || header.differs_from(header_);
     const bool fails = has_written && std::exchange(faults_.fails_next_commit, false);
     if (fails && world_.chance(50)) {
       world_.reach(Rare::lost_commit);
@@ -134,38 +133,56 @@ class Link final : public ledger::Store {
     }
   }
 
-  void write(const ledger::Writes& writes) override {
-    for (const Event& event : writes.events) {
-      if (event.kind == EventKind::takeover) {
-        reached_.push_back(Rare::takeover);
-      } else if (event.kind == EventKind::late_answer) {
-        reached_.push_back(Rare::late_answer);
-      } else if (event.kind == EventKind::resolution) {
-        reached_.push_back(Rare::resolution);
-      } else if (event.detail == "its node died" && is_shared()) {
-        world_.note("node {} gives {} up, as its node is silent", node_,
-                    to_string(event.operation));
-        reached_.push_back(Rare::node_death);
-      }
+  void write(ledger::Write kind, std::span<const ledger::Value> row) override {
+    if (kind == ledger::Write::event) {
+      notice(ledger::decode<Event>(ledger::bytes_of(row.back())));
     }
-    database_.store().write(writes);
+    has_written_ = true;
+    database_.store().write(kind, row);
   }
 
-  void announce(std::span<const Topic> topics) override {
-    news_.assign(topics.begin(), topics.end());
-  }
-
-  ledger::Loaded load(const ledger::Wanted& wanted, Time now) override {
-    return database_.store().load(wanted, now);
-  }
-  ledger::IdScan scan_operations(const ledger::NameRange& range, ledger::Cursor cursor,
-                                 std::size_t limit) override {
-    return database_.store().scan_operations(range, cursor, limit);
-  }
-  ledger::Sql& sql() override { return database_.store().sql(); }
+  ledger::Reader& reader() override { return database_.store().reader(); }
   bool tidy() override { return database_.store().tidy(); }
 
+  void beat(NodeId node, Time now) override {
+    has_written_ = true;
+    sql().execute("INSERT OR REPLACE INTO nodes VALUES ($1, $2)",
+                  {static_cast<std::int64_t>(node), ledger::ticks(now)});
+  }
+
+  std::vector<std::pair<NodeId, Time>> last_beats() override {
+    std::vector<std::pair<NodeId, Time>> beats;
+    sql().query("SELECT id, seen_at FROM nodes", {}, [&](const ledger::Row& row) {
+      beats.emplace_back(NodeId{row.integer(0)}, ledger::from_ticks(row.integer(1)));
+    });
+    return beats;
+  }
+
+  void forget(NodeId node) override {
+    sql().execute("DELETE FROM nodes WHERE id = $1", {static_cast<std::int64_t>(node)});
+  }
+  void notify(std::span<const Topic> topics) override {
+    notifications_.assign(topics.begin(), topics.end());
+  }
+  void listen(Hear /*hear*/) override {}  // each node is among the database's listeners
+
  private:
+  bool is_shared() const { return world_.is_shared(); }
+  ledger::Sql& sql() { return reader().sql(ledger::Sees::tasks_and_events); }
+
+  void notice(const Event& event) {
+    if (event.kind == EventKind::takeover) {
+      reached_.push_back(Rare::takeover);
+    } else if (event.kind == EventKind::late_answer) {
+      reached_.push_back(Rare::late_answer);
+    } else if (event.kind == EventKind::resolution) {
+      reached_.push_back(Rare::resolution);
+    } else if (event.detail == "its node died" && is_shared()) {
+      world_.note("node {} gives {} up, as its node is silent", node_, to_string(event.operation));
+      reached_.push_back(Rare::node_death);
+    }
+  }
+
   [[noreturn]] static void fail(std::string_view what) {
     throw ledger::StoreError(fmt::format("{} {}", simulated, what));
   }
@@ -180,9 +197,11 @@ class Link final : public ledger::Store {
     for (const Rare state : reached_) {
       world_.reach(state);
     }
-    for (std::size_t other = 0; other < database_.listeners.size() && !news_.empty(); ++other) {
+    for (std::size_t other = 0; other < database_.listeners.size() && !notifications_.empty();
+         ++other) {
       if (other != node_) {
-        world_.send([&hear = database_.listeners[other], news = news_] { hear(news); });
+        world_.send(
+            [&hear = database_.listeners[other], topics = notifications_] { hear(topics); });
       }
     }
   }
@@ -192,8 +211,9 @@ class Link final : public ledger::Store {
   std::size_t node_;
   LinkFaults& faults_;
   ledger::Header header_;
+  bool has_written_ = false;
   int seen_version_ = -1;
-  std::vector<Topic> news_;
+  std::vector<Topic> notifications_;
   std::vector<Rare> reached_;  // if the transaction commits
 };
 

@@ -124,8 +124,8 @@ void Node::plan_turn(Duration span) {
 void Node::turn() {
   next_turn_ = forever;
   const ledger::Engine::Turn done = engine_->turn(std::exchange(arrivals_, {}), world_.now());
-  for (const ledger::Command* const command : done.answered) {
-    errands_.extract(command).mapped().hand_back();
+  for (const ledger::Question* const question : done.answered) {
+    errands_.extract(question).mapped().hand_back();
   }
   if (database_.disk.is_off() || (dies_with_commit_ && !engine_->is_working())) {
     world_.reach(Rare::cut_commit);
@@ -136,13 +136,13 @@ void Node::turn() {
 }
 
 /// `then` runs right after the commit. It tells the oracle at once, and does all else `later`.
-template <class T, class Request, class Then>
-void Node::ask(ledger::Decide<T, Request> decide, std::shared_ptr<Request> request,
-               Duration patience, Then then) {
-  auto* const command = new Watched<T, Request>(world_, decide, *request, patience);
-  errands_[command] = {std::unique_ptr<ledger::Command>(command),
-                       [command, request, then] { then(command->take_answer()); }};
-  arrivals_.push_back(command);
+template <class Kind, class Then>
+void Node::ask(Kind kind, std::shared_ptr<typename Kind::Request> request, Duration patience,
+               Then then) {
+  auto* const question = new Watched<Kind>(world_, kind, *request, patience);
+  errands_[question] = {std::unique_ptr<ledger::Question>(question),
+                        [question, request, then] { then(question->take_answer()); }};
+  arrivals_.push_back(question);
   plan_turn(world_.up_to(world_.pick({2ms, 40ms})));
 }
 
@@ -156,8 +156,8 @@ void Node::add_tasks() {
 void Node::reconcile() {
   if (engine_) {
     later(0s, [this] {
-      ask(resolve_truthfully, std::make_shared<Inquiry>(Inquiry{world_, oracle_}), 0s,
-          [](const auto&) {});
+      ask(ledger::Chore<Done, Inquiry>{resolve_truthfully},
+          std::make_shared<Inquiry>(Inquiry{world_, oracle_}), 0s, [](const auto&) {});
     });
   }
 }
@@ -235,8 +235,8 @@ void Node::end_claim(const Call& call, const Respond& respond) {
 
 void Node::admit(const Call& call, const Respond& respond) {
   const auto petition = std::make_shared<Petition>(call, world_.route);
-  ask(ledger::admit, std::shared_ptr<Applicant>(petition, &petition->applicant), world_.route.wait,
-      [this, call, respond](const Checked<Admission>& admission) {
+  ask(ledger::request_admission, std::shared_ptr<Applicant>(petition, &petition->applicant),
+      world_.route.wait, [this, call, respond](const Checked<Admission>& admission) {
         if (!admission && admission.error().code != Code::response_gone) {
           respond({word_for(admission)});
         } else if (!admission || admission->kind == Admission::Kind::replay) {
@@ -276,7 +276,7 @@ void Node::begin_attempt(const std::shared_ptr<Flight>& flight) {
     if (world_.mishap()) {
       end_attempt(flight, State::not_applied);  // the connection is refused
     } else if (engine_->may_send(flight->ticket, world_.now()) ||
-               world_.plant == Plant::no_pulse_check) {
+               world_.plant == Plant::no_heartbeat_check) {
       send(flight);
     } else {
       world_.reach(Rare::send_withheld);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "proxy/ledger/engine.hpp"
+#include "proxy/ledger/engine/engine.hpp"
 #include "tests/simulation/database.hpp"
 #include "tests/simulation/oracle.hpp"
 
@@ -33,7 +33,7 @@ class Node {
 
  private:
   struct Errand {
-    std::unique_ptr<ledger::Command> command;
+    std::unique_ptr<ledger::Question> question;
     Action hand_back;
   };
 
@@ -44,8 +44,8 @@ class Node {
   void turn();
   void log(const std::string& line);
 
-  template <class T, class Request, class Then>
-  void ask(ledger::Decide<T, Request> decide, std::shared_ptr<Request> request, Duration patience,
+  template <class Kind, class Then>
+  void ask(Kind kind, std::shared_ptr<typename Kind::Request> request, Duration patience,
            Then then);
 
   void claim(const Call& call, const Respond& respond);
@@ -71,8 +71,8 @@ class Node {
 
   std::unique_ptr<Link> link_;
   std::unique_ptr<ledger::Engine> engine_;  // null while it is down
-  std::map<const ledger::Command*, Errand> errands_;
-  std::vector<ledger::Command*> arrivals_;
+  std::map<const ledger::Question*, Errand> errands_;
+  std::vector<ledger::Question*> arrivals_;
   std::vector<std::shared_ptr<Flight>> flights_;
   Duration next_turn_ = forever;
 };

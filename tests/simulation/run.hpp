@@ -17,13 +17,13 @@ enum class Plant : std::uint8_t {
   no_token_check,
   no_recheck,  // a request that has waited keeps the verdict on its token
   no_sync,
-  no_pulse_check,   // a node sends however long it has been out of touch
-  no_second_report  // a node forgets an attempt's end if the ledger fails to take it
+  no_heartbeat_check,  // a node sends however long it has been out of touch
+  no_second_report     // a node forgets an attempt's end if the ledger fails to take it
 };
 
 constexpr auto spellings(Plant /*tag*/) {
   return std::to_array<std::string_view>({"none", "no_drain", "no_token_check", "no_recheck",
-                                          "no_sync", "no_pulse_check", "no_second_report"});
+                                          "no_sync", "no_heartbeat_check", "no_second_report"});
 }
 
 /// A state that runs must reach now and then, or they prove too little.

@@ -75,7 +75,7 @@ TEST(PlantedFault, NoSyncIsCaught) {
 }
 
 TEST(PlantedFault, SendingAfterALongPauseIsCaught) {
-  expect_caught("--plant no_pulse_check --seeds 200", {"token_fell"});
+  expect_caught("--plant no_heartbeat_check --seeds 200", {"token_fell"});
 }
 
 TEST(PlantedFault, GivingUpOnAReportIsCaught) {

@@ -1,7 +1,6 @@
 #include "tests/support/ledger_story.hpp"
 
 #include "policy/base/spelling.hpp"
-#include "proxy/ledger/codec.hpp"
 
 namespace picket::test {
 namespace {
@@ -85,9 +84,9 @@ void LedgerStory::run_turns() {
   constexpr int most_turns = 1000;
   for (int turns = 0; turns < most_turns; ++turns) {
     const ledger::Engine::Turn turn = engine_->turn(std::exchange(arrivals_, {}), uptime_);
-    for (const ledger::Command* const command : turn.answered) {
-      if (command->asker != nullptr) {
-        static_cast<Client*>(command->asker)->hear();
+    for (const ledger::Question* const question : turn.answered) {
+      if (question->asker != nullptr) {
+        static_cast<Client*>(question->asker)->hear();
       }
     }
     next_turn_ = uptime_ + turn.rest;
@@ -98,13 +97,15 @@ void LedgerStory::run_turns() {
   throw std::runtime_error("the engine never comes to rest");
 }
 
-void LedgerStory::inspect(const Look& look) { must(ask(take_look, look)); }
+void LedgerStory::inspect(const Look& look) {
+  must(ask(ledger::Chore<Done, Look>{take_look}, look));
+}
 
 std::string LedgerStory::state_of(OperationId id) {
   std::string state;
   inspect([&](ledger::Transaction& transaction) {
-    const Operation* const operation = transaction.operation(id);
-    state = operation != nullptr ? spell(operation->state()) : "forgotten";
+    const auto found = transaction.reader().load({.operations = {id}}, never).operations;
+    state = found.empty() ? "forgotten" : spell(found.front().state());
   });
   return state;
 }
@@ -112,9 +113,7 @@ std::string LedgerStory::state_of(OperationId id) {
 std::vector<Event> LedgerStory::events(EventKind kind) {
   std::vector<Event> found;
   inspect([&](ledger::Transaction& transaction) {
-    transaction.sql().query(
-        "SELECT record FROM events WHERE kind = $1 ORDER BY id", {spell(kind)},
-        [&](const ledger::Row& row) { found.push_back(ledger::decode<Event>(row.bytes(0))); });
+    found = transaction.reader().find(&ledger::Searches::events_of_kind, {}, 1'000'000, kind);
   });
   return found;
 }
@@ -122,7 +121,10 @@ std::vector<Event> LedgerStory::events(EventKind kind) {
 std::int64_t LedgerStory::count_rows(const std::string& table) {
   std::int64_t count = 0;
   inspect([&](ledger::Transaction& transaction) {
-    count = transaction.sql().integer("SELECT count(*) FROM " + table).value();
+    count = transaction.reader()
+                .sql(ledger::Sees::all)
+                .integer("SELECT count(*) FROM " + table)
+                .value();
   });
   return count;
 }

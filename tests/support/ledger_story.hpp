@@ -10,17 +10,18 @@
 #include <vector>
 
 #include "proxy/ledger/commands/attempts.hpp"
-#include "proxy/ledger/engine.hpp"
+#include "proxy/ledger/engine/engine.hpp"
 #include "tests/support/results.hpp"
 #include "tests/support/stores.hpp"
 
 namespace picket::test {
 
 /// One request that has asked for admission.
-class Client : private Application, public ledger::Question<Admission, Applicant> {
+class Client : private Application, public ledger::Asked<ledger::Command<Admission, Applicant>> {
  public:
   Client(const Write& write, const Route& its_route)
-      : Application(write, its_route), Question(ledger::admit, applicant, its_route.wait) {}
+      : Application(write, its_route),
+        Asked(ledger::request_admission, applicant, its_route.wait) {}
 
   /// "waiting", a refusal's code, or the word for its admission.
   std::string heard() const;
@@ -53,9 +54,9 @@ class LedgerStory : public testing::Test {
   OperationId complete(const Write& write, const std::string& body = "done");
 
   /// Runs any command that does not wait.
-  template <class T, class Request>
-  Checked<T> ask(ledger::Decide<T, Request> decide, const Request& request) {
-    ledger::Question<T, Request> question(decide, request, Duration{});
+  template <class Kind>
+  Checked<typename Kind::Answer> ask(Kind kind, const typename Kind::Request& request) {
+    ledger::Asked<Kind> question(kind, request, Duration{});
     arrivals_.push_back(&question);
     run_turns();
     return question.take_answer();
@@ -90,7 +91,7 @@ class LedgerStory : public testing::Test {
   std::deque<Client> clients_;
   std::unique_ptr<ledger::Store> store_;
   std::unique_ptr<ledger::Engine> engine_;
-  std::vector<ledger::Command*> arrivals_;
+  std::vector<ledger::Question*> arrivals_;
   Duration uptime_{};
   Duration next_turn_{};
 };

@@ -108,21 +108,13 @@ class FaultyStore final : public ledger::Store {
   }
 
   ledger::Header begin() override { return real_->begin(); }
-  ledger::Loaded load(const ledger::Wanted& wanted, Time now) override {
-    return real_->load(wanted, now);
+  ledger::Reader& reader() override { return real_->reader(); }
+  void write(ledger::Write kind, std::span<const ledger::Value> row) override {
+    real_->write(kind, row);
   }
-  void write(const ledger::Writes& writes) override { real_->write(writes); }
-  ledger::IdScan scan_operations(const ledger::NameRange& range, ledger::Cursor cursor,
-                                 std::size_t limit) override {
-    return real_->scan_operations(range, cursor, limit);
-  }
-  ledger::Sql& sql() override { return real_->sql(); }
   bool tidy() override { return real_->tidy(); }
-  Result<std::shared_ptr<ledger::Copy>> start_copy(const std::filesystem::path& folder) override {
-    return real_->start_copy(folder);
-  }
-  bool is_shared() const override { return real_->is_shared(); }
-  void announce(std::span<const Topic> topics) override { real_->announce(topics); }
+  ledger::Cluster* cluster() override { return real_->cluster(); }
+  ledger::Backups* backups() override { return real_->backups(); }
 
  private:
   std::unique_ptr<Store> real_;

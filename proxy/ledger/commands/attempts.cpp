@@ -6,72 +6,70 @@
 namespace picket::ledger {
 namespace {
 
-FenceView view_of(Transaction& transaction, const Intent& intent, const FenceName& fence) {
-  const FenceView real = transaction.fence(fence);
-  return intent.is_observed ? as_observed(real, transaction.fence(shadow_of(fence))) : real;
-}
-
-Neighbours neighbours_of(Transaction& transaction, const ProbePlan& plan) {
-  Neighbours neighbours{.lane = transaction.fence(lane_of(plan)).holds};
-  for (const Hold& hold : transaction.fence(watch_of(plan)).holds) {
-    neighbours.watchers.push_back(transaction.operation(hold.operation));
-  }
-  return neighbours;
-}
-
-}  // namespace
-
-void want_rows(Wanted& wanted, const Applicant& applicant) {
-  const Intent& intent = applicant.intent;
-  for (const Guard& guard : intent.guards) {
-    wanted.fences.push_back(guard.fence);
-    if (intent.is_observed) {
-      wanted.fences.push_back(shadow_of(guard.fence));
-    }
-  }
-  if (intent.probe) {
-    wanted.fences.insert(wanted.fences.end(), {lane_of(*intent.probe), watch_of(*intent.probe)});
-  }
-  if (intent.key) {
-    wanted.keys.push_back(intent.key_hash);
-  }
-}
-
-Decision<Admission> admit(Transaction& transaction, const Applicant& applicant) {
+Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
+                                   const Applicant& applicant) {
   const Intent& intent = applicant.intent;
   std::vector<FenceView> fences;
   fences.reserve(intent.guards.size());
   for (const Guard& guard : intent.guards) {
-    fences.push_back(view_of(transaction, intent, guard.fence));
+    const FenceView real = rows.fence(guard.fence);
+    fences.push_back(intent.is_observed ? as_observed(real, rows.fence(shadow_of(guard.fence)))
+                                        : real);
   }
-  const Neighbours neighbours =
-      intent.probe ? neighbours_of(transaction, *intent.probe) : Neighbours{};
-  const Operation* const earlier =
-      intent.key ? transaction.latest_with_key(intent.key_hash) : nullptr;
-  Decision<Admission> decision = transaction.apply(
-      picket::admit(applicant, earlier, fences, transaction.context(), neighbours));
-
-  auto* const admission = std::get_if<Admission>(&decision);
-  if (admission != nullptr && admission->kind == Admission::Kind::replay) {
-    admission->response = transaction.response(admission->ticket.operation);
-  } else if (admission != nullptr && admission->kind == Admission::Kind::attempt) {
-    if (auto warning = transaction.duplicates().note(applicant, admission->ticket.operation,
-                                                     transaction.now())) {
-      transaction.record(std::move(*warning));
+  Neighbours neighbours;
+  if (intent.probe) {
+    neighbours.lane = rows.fence(lane_of(*intent.probe)).holds;
+    for (const Hold& hold : rows.fence(watch_of(*intent.probe)).holds) {
+      neighbours.watchers.push_back(rows.operation(hold.operation));
     }
   }
-  return decision;
-}
-
-void want_rows(Wanted& wanted, const Report& report) {
-  wanted.operations.push_back(report.ticket.operation);
-}
-
-Decision<Done> report(Transaction& transaction, const Report& report) {
-  if (const Operation* const operation = transaction.operation(report.ticket.operation)) {
-    transaction.apply(close_attempt(*operation, report, transaction.now()));
+  const Operation* const earlier = intent.key ? rows.latest_with_key(intent.key_hash) : nullptr;
+  Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours);
+  auto* const admission = std::get_if<Admission>(&ruling.decision);
+  if (admission != nullptr && admission->kind == Admission::Kind::replay) {
+    admission->response = rows.response(admission->ticket.operation);
+  } else if (admission != nullptr && admission->kind == Admission::Kind::attempt) {
+    ruling.changes.admitted = &applicant;
   }
-  return Done{};
+  return ruling;
 }
+
+void admission_needs(Needs& needs, const Applicant& applicant) {
+  const Intent& intent = applicant.intent;
+  for (const Guard& guard : intent.guards) {
+    needs.fence(guard.fence);
+    if (intent.is_observed) {
+      needs.fence(shadow_of(guard.fence));
+    }
+  }
+  if (intent.probe) {
+    needs.fence(lane_of(*intent.probe));
+    const auto watch = needs.fence(watch_of(*intent.probe));
+    for (const Hold& hold : watch ? watch->holds : std::span<const Hold>()) {
+      needs.operation(hold.operation);
+    }
+  }
+  const Operation* const earlier = intent.key ? needs.latest_with_key(intent.key_hash) : nullptr;
+  // A response can be large, so it is loaded only for one who will get it.
+  if (earlier != nullptr && earlier->has_response && !needs.rows.response(earlier->id)) {
+    const Ruling<Admission> trial = decide_admission(needs.rows, needs.context, applicant);
+    const auto* const admission = std::get_if<Admission>(&trial.decision);
+    if (admission != nullptr && admission->kind == Admission::Kind::replay) {
+      needs.response(*earlier);
+    }
+  }
+}
+
+void report_needs(Needs& needs, const Report& end) { needs.operation(end.ticket.operation); }
+
+Ruling<Done> decide_report(const Rows& rows, const Context& context, const Report& end) {
+  const Operation* const operation = rows.operation(end.ticket.operation);
+  return {Done{}, operation != nullptr ? close_attempt(*operation, end, context.now) : Changes{}};
+}
+
+}  // namespace
+
+const Command<Admission, Applicant> request_admission{admission_needs, decide_admission};
+const Command<Done, Report> report{report_needs, decide_report};
 
 }  // namespace picket::ledger

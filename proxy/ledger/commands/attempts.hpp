@@ -2,17 +2,12 @@
 
 #include "policy/state/admission.hpp"
 #include "policy/state/outcome.hpp"
-#include "proxy/ledger/command.hpp"
+#include "proxy/ledger/commands/command.hpp"
 
-// The two commands of each write. Like all commands they only fetch rows, ask policy/, and store
-// what it says.
-
+// The two commands of each write.
 namespace picket::ledger {
 
-Decision<Admission> admit(Transaction& transaction, const Applicant& applicant);
-void want_rows(Wanted& wanted, const Applicant& applicant);
-
-Decision<Done> report(Transaction& transaction, const Report& report);
-void want_rows(Wanted& wanted, const Report& report);
+extern const Command<Admission, Applicant> request_admission;
+extern const Command<Done, Report> report;
 
 }  // namespace picket::ledger

@@ -1,202 +1,156 @@
 #include "proxy/ledger/commands/claims.hpp"
 
-#include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "policy/state/fencing.hpp"
-#include "proxy/ledger/codec.hpp"
-#include "proxy/ledger/upkeep.hpp"
+#include "policy/state/pools.hpp"
+#include "policy/state/resolution.hpp"
 
 namespace picket::ledger {
 namespace {
 
-/// A claimant watches so many draining tasks. If there are more, it looks again now and then.
-constexpr std::size_t most_watched = 256;
-constexpr Duration look_again_interval = std::chrono::seconds(1);
+const FenceName& task_of(const NewTask& request) { return request.name; }
+const FenceName& task_of(const Reopening& request) { return request.task; }
+const FenceName& task_of(const auto& request) { return request.holder.task; }
 
-/// The task's card if the decision was for it; else the refusal or the wait.
+/// A card costs a search, so it is read only if the answer shows it, or its result.
 template <class T>
-Decision<TaskCard> card_if_granted(Transaction& transaction, const FenceName& task,
-                                   Decision<T> decision) {
-  if (auto* const refusal = std::get_if<Refusal>(&decision)) {
-    if (refusal->code != Code::task_finished) {
-      return std::move(*refusal);
+void name_card(Needs& needs, const FenceName& task, const Ruling<T>& trial) {
+  const auto* const refusal = std::get_if<Refusal>(&trial.decision);
+  if (std::holds_alternative<T>(trial.decision) ||
+      (refusal != nullptr && refusal->code == Code::task_finished)) {
+    needs.card(task);
+  }
+}
+
+/// The task's card as it is after the changes.
+TaskCard card_after(const Changes& changes, const Rows& rows, const FenceView& view) {
+  TaskCard card = known(rows.found.card);
+  card.fence = changes.fences.empty() ? *view.fence : changes.fences.back();
+  for (const TextChange& change : changes.texts) {
+    (change.kind == TextChange::Kind::payload ? card.payload : card.result) = change.text;
+  }
+  std::erase_if(card.unresolved,
+                [&](OperationId id) { return !is_unresolved(*rows.operation(id), card.now); });
+  return card;
+}
+
+/// These two make a command of a rule about one task.
+template <auto Rule, class Request>
+void task_needs(Needs& needs, const Request& request) {
+  if (const auto view = needs.fence(task_of(request))) {
+    name_card(needs, view->name, Rule(request, *view, needs.context));
+  }
+}
+
+template <auto Rule, class Request>
+Ruling<TaskCard> decide_task(const Rows& rows, const Context& context, const Request& request) {
+  const FenceView view = rows.fence(task_of(request));
+  return with_answer<TaskCard>(Rule(request, view, context), [&](const Changes& changes) {
+    return card_after(changes, rows, view);
+  });
+}
+
+Ruling<AddedTask> decide_addition(const Rows& rows, const Context& context, const NewTask& task) {
+  const FenceView view = rows.fence(task.name);
+  return with_answer<AddedTask>(picket::add_task(task, view, context), [&](const Changes& changes) {
+    return AddedTask{card_after(changes, rows, view), view.fence == nullptr};
+  });
+}
+
+Ruling<Done> rule_reopening(const Reopening& request, const FenceView& view,
+                            const Context& /*context*/) {
+  return reopen_task(request, view);
+}
+
+const Receipt* receipt_in(const Rows& rows) {
+  const auto& receipts = rows.found.receipts;
+  return receipts && !receipts->empty() ? &receipts->front() : nullptr;
+}
+
+std::vector<FenceView> line_in(const Rows& rows) {
+  std::vector<FenceView> line;
+  for (const Place& place : rows.found.line.places) {
+    line.push_back(rows.fence(place.task));
+  }
+  return line;
+}
+
+/// The task that the claimant's key has got before, or that it names, or that its pool gives.
+const FenceName* task_for(const Claimant& claimant, const Rows& rows, Time now) {
+  if (const Receipt* const receipt = receipt_in(rows)) {
+    return &receipt->task;
+  }
+  const std::vector<FenceView> line = line_in(rows);
+  const FenceView* const ready = first_ready(line, now);
+  return claimant.task ? &*claimant.task : ready != nullptr ? &ready->name : nullptr;
+}
+
+Ruling<Done> rule_claim(const Claimant& claimant, const Rows& rows, const FenceView& view,
+                        const Context& context) {
+  if (const Receipt* const receipt = receipt_in(rows)) {
+    const auto refusal = check_receipt(claimant, *receipt, view, context.now);
+    return {refusal ? Decision<Done>(*refusal) : Done{}};
+  }
+  return claim_task(claimant, view, context);
+}
+
+void claim_needs(Needs& needs, const Claimant& claimant) {
+  const Rows& rows = needs.rows;
+  if (claimant.key && !rows.found.receipts) {
+    needs.receipt(receipt_key(claimant));
+    return;
+  }
+  for (const Place& place : rows.found.line.places) {
+    needs.fence(place.task);
+  }
+  if (!claimant.task && !needs.is_met()) {
+    return;
+  }
+  if (const FenceName* const task = task_for(claimant, rows, needs.context.now)) {
+    if (const auto view = needs.fence(*task)) {
+      name_card(needs, *task, rule_claim(claimant, rows, *view, needs.context));
     }
-    const std::string result = card_of(transaction, task).result;
-    return std::move(*refusal).with("result", raw(result));
-  }
-  if (auto* const wait = std::get_if<Wait>(&decision)) {
-    return std::move(*wait);
-  }
-  return card_of(transaction, task);
-}
-
-template <class T>
-bool is_yes(const Decision<T>& decision) {
-  const T* const answer = std::get_if<T>(&decision);
-  return answer != nullptr && *answer;
-}
-
-Decision<TaskCard> claim_named(Transaction& transaction, const Claimant& claimant,
-                               const FenceName& task) {
-  const FenceView view = transaction.fence(task);
-  return card_if_granted(transaction, task,
-                         transaction.apply(claim_task(claimant, view, transaction.context())));
-}
-
-using Line = std::map<std::int64_t, FenceName>;  // by sequence
-
-/// Some of the pool's open tasks that the claimant may have: the oldest, after the one at
-/// `sequence`.
-///
-/// With a prefix, they may stand far back in the line, or be few among many. So it reads ever more
-/// of the line and of the prefix in turn, until one of the two tells.
-Line next_in_line(Sql& sql, const Claimant& claimant, std::int64_t sequence) {
-  const Texts names = Texts().starting_with(claimant.caller.prefix);
-  for (std::int64_t count = sequence == 0 ? 1 : 64;; count *= 4) {
-    Line line;
-    std::int64_t seen = 0;
-    const auto keep = [&](const Row& row) {
-      ++seen;
-      if (claimant.caller.may_see(row.bytes(1)) && row.integer(0) > sequence) {
-        line.emplace(row.integer(0), FenceName{std::string(row.bytes(1))});
-      }
-    };
-    sql.query(
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
-        " AND sequence > $2 ORDER BY sequence LIMIT $3",
-        {claimant.pool, sequence, count}, keep);
-    if (!line.empty() || std::exchange(seen, 0) < count) {
-      return line;
-    }
-    sql.query(
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
-        " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
-        {claimant.pool, names.from, names.below, count}, keep);
-    if (seen < count) {
-      return line;
-    }
+  } else if (!rows.found.line.next_due && !wait_for_pause(needs.context)) {
+    needs.more_of_line(claimant);
   }
 }
 
-Decision<TaskCard> claim_from_pool(Transaction& transaction, const Claimant& claimant) {
-  if (auto wait = wait_for_pause(transaction.context())) {
-    return *wait;
+Ruling<TaskCard> decide_claim(const Rows& rows, const Context& context, const Claimant& claimant) {
+  const FenceName* const task = task_for(claimant, rows, context.now);
+  if (task == nullptr) {
+    const Time next_due = rows.found.line.next_due.value_or(never);
+    return {wait_for_pool(claimant, line_in(rows), next_due, context)};
   }
-  age_tasks(transaction);
-  Wait wait{
-      .topics = {topic_of_pool(claimant.pool)},
-      .otherwise = {Code::not_found, "the pool has nothing ready"},
-      .line = topic_of_pool(claimant.pool + '\n' + claimant.caller.prefix),
-      .own_topic = claimant.key ? std::optional(topic_of(receipt_key(claimant))) : std::nullopt};
-  for (Line line = next_in_line(transaction.sql(), claimant, 0); !line.empty();
-       line = next_in_line(transaction.sql(), claimant, line.rbegin()->first)) {
-    for (const auto& [sequence, task] : line) {
-      Decision<TaskCard> decision = claim_named(transaction, claimant, task);
-      const auto* const draining = std::get_if<Wait>(&decision);
-      if (draining == nullptr) {
-        return decision;
-      }
-      wait.until = std::min(wait.until, draining->until);
-      if (wait.topics.size() < most_watched) {
-        wait.topics.push_back(topic_of(task));
-      } else {
-        wait.until = std::min(wait.until, transaction.now() + look_again_interval);
-      }
-    }
+  const FenceView view = rows.fence(*task);
+  Ruling<Done> ruling = rule_claim(claimant, rows, view, context);
+  if (auto* const refusal = std::get_if<Refusal>(&ruling.decision);
+      refusal != nullptr && refusal->code == Code::task_finished) {
+    return {std::move(*refusal).with("result", raw(known(rows.found.card).result))};
   }
-  wait.until = std::min(wait.until, next_task_due(transaction));
-  return wait;
+  return with_answer<TaskCard>(
+      std::move(ruling), [&](const Changes& changes) { return card_after(changes, rows, view); });
 }
 
-std::optional<Receipt> find_receipt(Transaction& transaction, const Digest& key) {
-  std::optional<Receipt> receipt;
-  transaction.sql().query("SELECT record FROM claim_receipts WHERE key_hash = $1",
-                          {Blob{key.view()}},
-                          [&](const Row& row) { receipt = decode<Receipt>(row.bytes(0)); });
-  return receipt;
+void move_needs(Needs& needs, const FenceMove& move) { needs.fence(move.fence); }
+
+Ruling<Done> decide_raise(const Rows& rows, const Context& context, const FenceMove& move) {
+  return raise_outside_fence(move, rows.fence(move.fence), context);
 }
 
-void keep_receipt(Transaction& transaction, const Claimant& claimant, const Fence& task) {
-  const Digest key = receipt_key(claimant);
-  transaction.announce(topic_of(key));
-  const std::string record = encode(Receipt{claimant.pool, task.name, task.token});
-  transaction.sql().execute(
-      "INSERT INTO claim_receipts VALUES ($1, $2, $3)",
-      {Blob{key.view()}, ticks(receipt_expires_at(task, transaction.context())), Blob{record}});
+Ruling<Done> decide_reset(const Rows& rows, const Context& context, const FenceMove& move) {
+  return reset_outside_fence(move, rows.fence(move.fence), context.now);
 }
 
 }  // namespace
 
-Decision<AddedTask> add_task(Transaction& transaction, const NewTask& request) {
-  const FenceView view = transaction.fence(request.name);
-  const Decision<bool> decision =
-      transaction.apply(picket::add_task(request, view, transaction.context()));
-  if (const auto* const refusal = std::get_if<Refusal>(&decision)) {
-    return *refusal;
-  }
-  if (is_yes(decision) && request.payload) {
-    transaction.sql().execute("INSERT INTO task_texts (task, payload) VALUES ($1, $2)",
-                              {request.name.text, *request.payload});
-  }
-  return AddedTask{card_of(transaction, request.name), is_yes(decision)};
-}
-
-Decision<TaskCard> claim(Transaction& transaction, const Claimant& claimant) {
-  if (const auto receipt =
-          claimant.key ? find_receipt(transaction, receipt_key(claimant)) : std::nullopt) {
-    const FenceView view = transaction.fence(receipt->task);
-    if (auto refusal = check_receipt(claimant, *receipt, view, transaction.now())) {
-      return *refusal;
-    }
-    return card_of(transaction, receipt->task);
-  }
-  Decision<TaskCard> decision = claimant.task ? claim_named(transaction, claimant, *claimant.task)
-                                              : claim_from_pool(transaction, claimant);
-  if (const auto* const card = std::get_if<TaskCard>(&decision); card != nullptr && claimant.key) {
-    keep_receipt(transaction, claimant, card->fence);
-  }
-  return decision;
-}
-
-Decision<TaskCard> renew(Transaction& transaction, const Renewal& renewal) {
-  const FenceView view = transaction.fence(renewal.holder.task);
-  return card_if_granted(transaction, view.name,
-                         transaction.apply(renew_claim(renewal, view, transaction.context())));
-}
-
-Decision<TaskCard> end_claim(Transaction& transaction, const Ending& ending) {
-  const FenceView view = transaction.fence(ending.holder.task);
-  Decision<bool> decision =
-      transaction.apply(picket::end_claim(ending, view, transaction.context()));
-  if (is_yes(decision) && ending.result) {
-    transaction.sql().execute(
-        "INSERT INTO task_texts (task, result) VALUES ($1, $2)"
-        " ON CONFLICT (task) DO UPDATE SET result = $2",
-        {view.name.text, *ending.result});
-  }
-  return card_if_granted(transaction, view.name, std::move(decision));
-}
-
-Decision<TaskCard> reopen(Transaction& transaction, const Reopening& reopening) {
-  const FenceView view = transaction.fence(reopening.task);
-  Decision<Done> decision = transaction.apply(reopen_task(reopening, view));
-  if (std::holds_alternative<Done>(decision)) {
-    transaction.sql().execute("UPDATE task_texts SET result = NULL WHERE task = $1",
-                              {view.name.text});
-  }
-  return card_if_granted(transaction, view.name, std::move(decision));
-}
-
-Decision<Done> raise_fence(Transaction& transaction, const FenceMove& move) {
-  const FenceView view = transaction.fence(move.fence);
-  return transaction.apply(raise_outside_fence(move, view, transaction.context()));
-}
-
-Decision<Done> reset_fence(Transaction& transaction, const FenceMove& move) {
-  const FenceView view = transaction.fence(move.fence);
-  return transaction.apply(reset_outside_fence(move, view, transaction.now()));
-}
+const Command<AddedTask, NewTask> add_task{task_needs<picket::add_task>, decide_addition};
+const Command<TaskCard, Claimant> claim{claim_needs, decide_claim};
+const Command<TaskCard, Renewal> renew{task_needs<renew_claim>, decide_task<renew_claim>};
+const Command<TaskCard, Ending> end_claim{task_needs<picket::end_claim>,
+                                          decide_task<picket::end_claim>};
+const Command<TaskCard, Reopening> reopen{task_needs<rule_reopening>, decide_task<rule_reopening>};
+const Command<Done, FenceMove> raise_fence{move_needs, decide_raise};
+const Command<Done, FenceMove> reset_fence{move_needs, decide_reset};
 
 }  // namespace picket::ledger

@@ -2,7 +2,7 @@
 
 #include "policy/state/claims.hpp"
 #include "policy/state/outside.hpp"
-#include "proxy/ledger/commands/board.hpp"
+#include "proxy/ledger/commands/command.hpp"
 
 // Changing tasks and fences.
 namespace picket::ledger {
@@ -12,14 +12,15 @@ struct AddedTask {
   bool is_new = false;
 };
 
-Decision<AddedTask> add_task(Transaction& transaction, const NewTask& request);
-/// `not_found` means that the pool has nothing ready.
-Decision<TaskCard> claim(Transaction& transaction, const Claimant& claimant);
-Decision<TaskCard> renew(Transaction& transaction, const Renewal& renewal);
-Decision<TaskCard> end_claim(Transaction& transaction, const Ending& ending);
-Decision<TaskCard> reopen(Transaction& transaction, const Reopening& reopening);
+extern const Command<AddedTask, NewTask> add_task;
 
-Decision<Done> raise_fence(Transaction& transaction, const FenceMove& move);
-Decision<Done> reset_fence(Transaction& transaction, const FenceMove& move);
+/// `not_found` means that the pool has nothing ready.
+extern const Command<TaskCard, Claimant> claim;
+extern const Command<TaskCard, Renewal> renew;
+extern const Command<TaskCard, Ending> end_claim;
+extern const Command<TaskCard, Reopening> reopen;
+
+extern const Command<Done, FenceMove> raise_fence;
+extern const Command<Done, FenceMove> reset_fence;
 
 }  // namespace picket::ledger

@@ -1,48 +1,57 @@
 #include "proxy/ledger/commands/probes.hpp"
 
-#include "proxy/ledger/upkeep.hpp"
-
 namespace picket::ledger {
 namespace {
 
-ProbeOrder order(Transaction& transaction, OperationId id) {
-  transaction.apply(begin_probe(*transaction.operation(id), transaction.now()));
-  return {*transaction.operation(id), transaction.now()};
+void probe_needs(Needs& needs, const OperationId& id) { needs.operation(id); }
+void due_needs(Needs& needs, const std::size_t& most) { needs.due_probes(most); }
+void result_needs(Needs& needs, const ProbeResult& it) { needs.operation(it.ticket.operation); }
+void before_needs(Needs& needs, const Before& before) { needs.operation(before.operation); }
+
+ProbeOrder order(const Operation& operation, Time now, Changes& changes) {
+  return {changes.operations.emplace_back(begin_probe(operation, now).operations.front()), now};
+}
+
+Ruling<std::optional<ProbeOrder>> decide_probe(const Rows& rows, const Context& context,
+                                               const OperationId& id) {
+  Ruling<std::optional<ProbeOrder>> ruling;
+  if (const Operation* const operation = rows.operation(id);
+      operation != nullptr && can_probe(*operation)) {
+    ruling.decision = std::optional(order(*operation, context.now, ruling.changes));
+  }
+  return ruling;
+}
+
+Ruling<std::vector<ProbeOrder>> decide_due(const Rows& rows, const Context& context,
+                                           const std::size_t& /*most*/) {
+  std::vector<ProbeOrder> orders;
+  Changes changes;
+  for (const OperationId id : known(rows.found.due_probes)) {
+    orders.push_back(order(*rows.operation(id), context.now, changes));
+  }
+  return {std::move(orders), std::move(changes)};
+}
+
+Ruling<State> decide_result(const Rows& rows, const Context& context, const ProbeResult& result) {
+  const Operation* const operation = rows.operation(result.ticket.operation);
+  if (operation == nullptr) {
+    return {State::unknown};
+  }
+  Changes changes = end_probe(*operation, result, context.now);
+  const State state = (changes.operations.empty() ? *operation : changes.operations.back()).state();
+  return {state, std::move(changes)};
+}
+
+Ruling<Done> decide_before(const Rows& rows, const Context& /*context*/, const Before& before) {
+  const Operation* const operation = rows.operation(before.operation);
+  return {Done{}, operation != nullptr ? note_before(*operation, before.observation) : Changes{}};
 }
 
 }  // namespace
 
-Decision<std::optional<ProbeOrder>> take_probe(Transaction& transaction, const OperationId& id) {
-  const Operation* const operation = transaction.operation(id);
-  return operation != nullptr && can_probe(*operation) ? std::optional(order(transaction, id))
-                                                       : std::nullopt;
-}
-
-Decision<std::vector<ProbeOrder>> take_due_probes(Transaction& transaction,
-                                                  const std::size_t& most) {
-  std::vector<ProbeOrder> orders;
-  for (const OperationId id : load_operations(
-           transaction, "SELECT id FROM operations WHERE probe_at <= $1 ORDER BY probe_at LIMIT $2",
-           {ticks(transaction.now()), static_cast<std::int64_t>(most)})) {
-    orders.push_back(order(transaction, id));
-  }
-  return orders;
-}
-
-Decision<State> report_probe(Transaction& transaction, const ProbeResult& result) {
-  const Operation* const operation = transaction.operation(result.ticket.operation);
-  if (operation == nullptr) {
-    return State::unknown;
-  }
-  transaction.apply(end_probe(*operation, result, transaction.now()));
-  return transaction.operation(result.ticket.operation)->state();
-}
-
-Decision<Done> record_before(Transaction& transaction, const Before& before) {
-  if (const Operation* const operation = transaction.operation(before.operation)) {
-    transaction.apply(note_before(*operation, before.observation));
-  }
-  return Done{};
-}
+const Command<std::optional<ProbeOrder>, OperationId> take_probe{probe_needs, decide_probe};
+const Command<std::vector<ProbeOrder>, std::size_t> take_due_probes{due_needs, decide_due};
+const Command<State, ProbeResult> report_probe{result_needs, decide_result};
+const Command<Done, Before> record_before{before_needs, decide_before};
 
 }  // namespace picket::ledger

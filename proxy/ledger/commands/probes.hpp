@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "policy/state/probing.hpp"
-#include "proxy/ledger/command.hpp"
+#include "proxy/ledger/commands/command.hpp"
 
 namespace picket::ledger {
 
@@ -15,17 +15,17 @@ struct ProbeOrder {
 };
 
 /// Nothing if no probe of it could prove anything.
-Decision<std::optional<ProbeOrder>> take_probe(Transaction& transaction, const OperationId& id);
-Decision<std::vector<ProbeOrder>> take_due_probes(Transaction& transaction,
-                                                  const std::size_t& most);
+extern const Command<std::optional<ProbeOrder>, OperationId> take_probe;
+/// At most so many.
+extern const Command<std::vector<ProbeOrder>, std::size_t> take_due_probes;
 /// Gives the operation's state afterwards.
-Decision<State> report_probe(Transaction& transaction, const ProbeResult& result);
+extern const Command<State, ProbeResult> report_probe;
 
 struct Before {
   OperationId operation = OperationId::none;
   std::optional<Observation> observation;
 };
 
-Decision<Done> record_before(Transaction& transaction, const Before& before);
+extern const Command<Done, Before> record_before;
 
 }  // namespace picket::ledger

@@ -4,6 +4,8 @@
 #include <libpq-fe.h>
 #include <poll.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "policy/base/units.hpp"
@@ -12,29 +14,16 @@
 namespace picket::ledger::postgres {
 namespace {
 
-class ResultRow final : public Row {
- public:
-  ResultRow(const PGresult* result, int row) : result_(result), row_(row) {}
-
-  bool is_null(int column) const override { return PQgetisnull(result_, row_, column) == 1; }
-
-  std::int64_t integer(int column) const override {
-    std::uint64_t bits = 0;
-    for (const char byte : bytes(column)) {
-      bits = bits << 8U | static_cast<unsigned char>(byte);
-    }
-    return static_cast<std::int64_t>(bits);
+Value value_at(const PGresult* result, int row, int column) {
+  constexpr std::array<Oid, 3> integers{16, 20, 23};  // boolean, bigint and integer
+  if (PQgetisnull(result, row, column) == 1) {
+    return {};
   }
-
-  std::string_view bytes(int column) const override {
-    return {PQgetvalue(result_, row_, column),
-            static_cast<std::size_t>(PQgetlength(result_, row_, column))};
-  }
-
- private:
-  const PGresult* result_;
-  int row_;
-};
+  const std::string_view bytes(PQgetvalue(result, row, column),
+                               static_cast<std::size_t>(PQgetlength(result, row, column)));
+  return std::ranges::count(integers, PQftype(result, column)) == 0 ? Value(Blob{bytes})
+                                                                    : from_big_endian(bytes);
+}
 
 /// Without the detail, which can repeat a row's values.
 std::string message_of(const PGresult* result) {
@@ -48,7 +37,6 @@ void keep_warning(void* warning, const PGresult* notice) {
     *static_cast<std::string*>(warning) = message_of(notice);
   }
 }
-
 }  // namespace
 
 Connection::Connection(Handle handle, Duration patience)
@@ -89,7 +77,6 @@ void Connection::run(std::string_view statement, std::span<const Value> values,
                             static_cast<int>(values.size()), starts.data(), lengths.data(),
                             binary.data(), 1) == 1);
   awaited_.push_back(each_row);
-  has_written_ = has_written_ || !statement.starts_with("SELECT");
 }
 
 Connection::Outcome Connection::next_outcome() {
@@ -115,6 +102,7 @@ void Connection::finish() {
     return;
   }
   check(PQpipelineSync(handle_.get()) == 1);
+  std::vector<Value> values;
   for (const EachRow& each_row : std::exchange(awaited_, {})) {
     const Outcome outcome = next_outcome();
     check(outcome != nullptr);
@@ -123,7 +111,11 @@ void Connection::finish() {
       throw StoreError(message_of(outcome.get()));
     }
     for (int row = 0; each_row && row < PQntuples(outcome.get()); ++row) {
-      each_row(ResultRow(outcome.get(), row));
+      values.clear();
+      for (int column = 0; column < PQnfields(outcome.get()); ++column) {
+        values.push_back(value_at(outcome.get(), row, column));
+      }
+      each_row({values});
     }
     check(next_outcome() == nullptr);
   }
@@ -132,7 +124,6 @@ void Connection::finish() {
 
 void Connection::begin() {
   execute("BEGIN ISOLATION LEVEL READ COMMITTED");
-  has_written_ = false;
   warning_.clear();
 }
 
@@ -146,5 +137,4 @@ void Connection::commit() {
 }
 
 int Connection::backend() const { return PQbackendPID(handle_.get()); }
-
 }  // namespace picket::ledger::postgres

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "proxy/ledger/postgres/url.hpp"
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 struct pg_result;
 
@@ -27,8 +27,6 @@ class Connection final : public Sql {
   void finish() override;
 
   void begin();
-  /// Whether the transaction has had any statement but a SELECT.
-  bool has_written() const { return has_written_; }
   /// Throws unless the server has promised all that its settings ask of a commit.
   void commit();
 
@@ -45,7 +43,6 @@ class Connection final : public Sql {
   std::map<std::string, std::string, std::less<>> prepared_;  // names, by statement
   std::deque<EachRow> awaited_;
   std::string warning_;
-  bool has_written_ = false;
 };
 
 }  // namespace picket::ledger::postgres

@@ -14,7 +14,7 @@
 #include <fmt/core.h>
 
 #include "policy/base/text.hpp"
-#include "proxy/ledger/store.hpp"
+#include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::postgres {
 namespace {

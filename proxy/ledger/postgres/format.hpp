@@ -1,6 +1,5 @@
 #pragma once
 
-#include "policy/state/operation.hpp"
 #include "proxy/ledger/postgres/connection.hpp"
 
 namespace picket::ledger::postgres {
@@ -14,9 +13,8 @@ void prepare_ledger(Connection& connection);
 /// Begins a transaction that no other on this ledger overlaps.
 void begin_exclusive(Connection& connection);
 
-/// The value of operations.key_hash.
-inline Value key_hash_of(const Operation& operation) {
-  return operation.key ? Value(Blob{operation.key_hash.view()}) : Value();
-}
+/// Of the table `ledger`, as columns.hpp has them.
+inline constexpr std::string_view header_columns =
+    "clock, last_token, last_operation, last_task, last_event, last_node, paused_until";
 
 }  // namespace picket::ledger::postgres

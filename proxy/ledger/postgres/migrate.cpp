@@ -4,10 +4,10 @@
 
 #include "policy/base/units.hpp"
 #include "policy/state/liveness.hpp"
-#include "proxy/ledger/columns.hpp"
 #include "proxy/ledger/postgres/arrays.hpp"
 #include "proxy/ledger/postgres/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
+#include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::postgres {
 namespace {
@@ -40,12 +40,7 @@ std::uint64_t digest_of(std::span<const Value> row) {
     append_binary(bytes, value);
     hasher.append(std::holds_alternative<std::monostate>(value) ? "-" : sha256(bytes).view());
   }
-  const Digest digest = hasher.finish();
-  std::uint64_t number = 0;
-  for (const char byte : digest.view().substr(0, 7)) {
-    number = number << 8U | static_cast<unsigned char>(byte);
-  }
-  return number;
+  return static_cast<std::uint64_t>(from_big_endian(hasher.finish().view().substr(0, 7)));
 }
 
 std::string digest_statement(const Table& table) {
@@ -70,28 +65,24 @@ void copy(const Table& table, Sql& source, Connection& target,
       fmt::format("INSERT INTO {} ({}) SELECT * FROM {{}}", table.name, table.columns);
   Arrays rows(table.types);
   std::uint64_t digest = 0;
-  source.query(
-      fmt::format("SELECT {} FROM {}", table.columns, table.name), {}, [&](const Row& row) {
-        std::vector<Value> values;
-        for (int column = 0; const char type : table.types) {
-          const Value value =
-              type == 'i' ? Value(row.integer(column)) : Value(Blob{row.bytes(column)});
-          values.push_back(row.is_null(column++) ? Value() : value);
-        }
-        Operation operation;
-        if (table.name == "operations") {
-          operation = decode<Operation>(row.bytes(1));
-          values.front() = key_hash_of(operation);  // SQLite's column has only the start of it
-        }
-        rows.add(values);
-        digest += digest_of(values);
-        ++progress.copied;
-        if (rows.bytes() >= 4 * mib) {
-          rows.run(target, insert);
-          target.finish();
-          show(progress);
-        }
-      });
+  source.query(fmt::format("SELECT {} FROM {}", table.columns, table.name), {},
+               [&](const Row& row) {
+                 std::vector<Value> values(row.values.begin(), row.values.end());
+                 Operation operation;
+                 if (table.name == "operations") {
+                   operation = decode<Operation>(row.bytes(1));
+                   values.front() =
+                       columns(operation, "").back();  // SQLite's column has only the start of it
+                 }
+                 rows.add(values);
+                 digest += digest_of(values);
+                 ++progress.copied;
+                 if (rows.bytes() >= 4 * mib) {
+                   rows.run(target, insert);
+                   target.finish();
+                   show(progress);
+                 }
+               });
   rows.run(target, insert);
 
   target.query(digest_statement(table), {}, [&](const Row& row) {
@@ -135,12 +126,13 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   begin_exclusive(target);
   check_is_unused(target);
   for (const Table& table : tables) {
-    copy(table, source->sql(), target, show);
+    copy(table, source->reader().sql(Sees::all), target, show);
   }
   source->commit(header);
   header.last.node = std::max(header.last.node,
                               NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
-  write_header(target, header);
+  target.run(fmt::format("UPDATE ledger SET ({}) = ($1, $2, $3, $4, $5, $6, $7)", header_columns),
+             columns(header), nullptr);
   target.execute("UPDATE ledger SET version = version + 1");
   // A dead node, so that the first living one closes what the old ledger had in flight.
   target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");

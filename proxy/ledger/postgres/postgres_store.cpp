@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include "policy/state/liveness.hpp"
-#include "proxy/ledger/columns.hpp"
 #include "proxy/ledger/postgres/arrays.hpp"
 #include "proxy/ledger/postgres/format.hpp"
-#include "proxy/ledger/postgres/lineage.hpp"
-#include "proxy/ledger/postgres/news.hpp"
+#include "proxy/ledger/postgres/notifications.hpp"
+#include "proxy/ledger/postgres/statements.hpp"
+#include "proxy/ledger/postgres/timeline.hpp"
+#include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::postgres {
 namespace {
@@ -20,78 +21,6 @@ constexpr Duration patience = std::chrono::seconds(10);
 constexpr std::int64_t buckets_at_once = 64;
 constexpr int most_steps = 32;
 
-void write_operations(Sql& sql, const Writes& writes) {
-  Arrays added("ibiibbbb");
-  for (const Operation* const operation : writes.new_operations) {
-    const std::string record = encode(*operation);
-    auto row = columns(*operation, record);
-    row[5] = key_hash_of(*operation);
-    added.add(row);
-  }
-  added.run(sql,
-            "INSERT INTO operations (id, state, due_at, probe_at, record, key_hash, key, fence)"
-            " SELECT * FROM {}");
-
-  Arrays changed("ibiib");
-  for (const Operation* const operation : writes.changed_operations) {
-    changed.add(columns(*operation, encode(*operation)));
-  }
-  changed.run(sql,
-              "UPDATE operations SET (state, due_at, probe_at, record) = (s, d, p, r)"
-              " FROM {} AS changed (i, s, d, p, r) WHERE id = i AND id = ANY ($1)");
-
-  Arrays erased("i");
-  for (const Operation& operation : writes.erased_operations) {
-    erased.add({number(operation.id)});
-  }
-  erased.run(sql, "DELETE FROM operations WHERE id = ANY (ARRAY(SELECT {}))");
-}
-
-void write_responses(Sql& sql, const Writes& writes) {
-  Arrays kept("ibb");
-  for (const auto& [id, response] : writes.responses) {
-    kept.add({number(id), Blob{encode(response->head)}, Blob{response->body}});
-  }
-  kept.run(sql,
-           "INSERT INTO responses SELECT * FROM {} ON CONFLICT (operation)"
-           " DO UPDATE SET head = excluded.head, body = excluded.body");
-
-  Arrays erased("i");
-  for (const OperationId id : writes.erased_responses) {
-    erased.add({number(id)});
-  }
-  erased.run(sql, "DELETE FROM responses WHERE operation = ANY (ARRAY(SELECT {}))");
-}
-
-void write_fences(Sql& sql, const Writes& writes) {
-  Arrays holds("biii");
-  for (const Hold& hold : writes.erased_holds) {
-    holds.add(columns(hold));
-  }
-  // The LIMIT keeps the planner to one look into the index for each row.
-  holds.run(sql,
-            "DELETE FROM holds WHERE ctid = ANY (ARRAY(SELECT (SELECT ctid FROM holds"
-            " WHERE (fence, held_until, operation, token) = (f, h, o, t) LIMIT 1)"
-            " FROM {} AS erased (f, h, o, t)))");
-  for (const Hold& hold : writes.new_holds) {
-    holds.add(columns(hold));
-  }
-  holds.run(sql, "INSERT INTO holds SELECT * FROM {}");
-
-  Arrays fences("bbbbii");
-  for (const Fence* const fence : writes.fences) {
-    fences.add(columns(*fence, encode(*fence)));
-  }
-  fences.run(
-      sql,
-      "INSERT INTO fences (name, record, pool, state, sequence, due_at) SELECT * FROM {}"
-      " ON CONFLICT (name) DO UPDATE SET (record, pool, state, sequence, due_at) ="
-      " (excluded.record, excluded.pool, excluded.state, excluded.sequence, excluded.due_at)");
-  for (const FenceName& name : writes.erased_fences) {
-    sql.execute("DELETE FROM fences WHERE name = $1", {name.text});
-  }
-}
-
 template <class Item, class ToValue>
 Arrays array_of(std::string_view type, const std::vector<Item>& items, ToValue to_value) {
   Arrays array(type);
@@ -101,11 +30,12 @@ Arrays array_of(std::string_view type, const std::vector<Item>& items, ToValue t
   return array;
 }
 
-class PostgresStore final : public Store {
+class PostgresStore final : public Store, Reader, Cluster {
  public:
   explicit PostgresStore(Options options) : options_(std::move(options)) { reopen(); }
 
-  bool is_shared() const override { return true; }
+  Reader& reader() override { return *this; }
+  Cluster* cluster() override { return this; }
 
   Header begin() override {
     static const std::string select = fmt::format(
@@ -114,6 +44,7 @@ class PostgresStore final : public Store {
         " (extract(epoch FROM clock_timestamp()) * 1000)::bigint FROM ledger",
         header_columns);
     begin_exclusive(*connection_);
+    has_written_ = false;
     std::int64_t format = 0;
     connection_->query(select, {}, [&](const Row& row) {
       header_ = read_header(row);
@@ -137,7 +68,7 @@ class PostgresStore final : public Store {
 
   Loaded load(const Wanted& wanted, Time now) override {
     Loaded loaded;
-    Sql& sql = *connection_;
+    Sql& tables = sql(Sees::all);
     const auto keep_operation = [&](const Row& row) {
       loaded.operations.push_back(decode<Operation>(row.bytes(0)));
     };
@@ -145,93 +76,121 @@ class PostgresStore final : public Store {
     const auto number_of = [](OperationId id) { return number(id); };
 
     array_of("b", wanted.fences, name_of)
-        .run(sql, "SELECT record FROM fences WHERE name = ANY (ARRAY(SELECT {}))",
+        .run(tables, "SELECT record FROM fences WHERE name = ANY (ARRAY(SELECT {}))",
              [&](const Row& row) { loaded.fences.push_back(decode<Fence>(row.bytes(0))); });
     array_of("b", wanted.fences, name_of)
-        .run(sql, "SELECT * FROM holds WHERE fence = ANY (ARRAY(SELECT {})) AND held_until > $2",
+        .run(tables, "SELECT * FROM holds WHERE fence = ANY (ARRAY(SELECT {})) AND held_until > $2",
              [&](const Row& row) { loaded.holds.push_back(read_hold(row)); }, {ticks(now)});
     array_of("b", wanted.keys, &Digest::view)
-        .run(sql,
+        .run(tables,
              "SELECT record FROM {} AS wanted (hash), LATERAL (SELECT record FROM operations"
              " WHERE key_hash = hash ORDER BY id DESC LIMIT 1) AS latest",
              keep_operation);
     array_of("i", wanted.operations, number_of)
-        .run(sql, "SELECT record FROM operations WHERE id = ANY (ARRAY(SELECT {}))",
+        .run(tables, "SELECT record FROM operations WHERE id = ANY (ARRAY(SELECT {}))",
              keep_operation);
     array_of("i", wanted.responses, number_of)
-        .run(sql, "SELECT * FROM responses WHERE operation = ANY (ARRAY(SELECT {}))",
+        .run(tables, "SELECT * FROM responses WHERE operation = ANY (ARRAY(SELECT {}))",
              [&](const Row& row) { loaded.responses.push_back(read_response(row)); });
-    sql.finish();
+    tables.finish();
     return loaded;
   }
 
-  void write(const Writes& writes) override {
-    write_operations(*connection_, writes);
-    write_responses(*connection_, writes);
-    write_fences(*connection_, writes);
-    Arrays events("ibbb");
-    for (const Event& event : writes.events) {
-      events.add(columns(event, encode(event)));
+  void write(Write kind, std::span<const Value> row) override {
+    has_written_ = true;
+    if (run_ && run_->first != kind) {
+      send_run();
     }
-    events.run(*connection_, "INSERT INTO events SELECT * FROM {}");
+    if (const Writing& writing = writing_of(kind); writing.types.empty()) {
+      connection_->run(writing.text, row, nullptr);
+    } else {
+      (run_ ? *run_ : run_.emplace(kind, Arrays(writing.types))).second.add(row);
+    }
   }
 
-  IdScan scan_operations(const NameRange& range, Cursor cursor, std::size_t limit) override {
-    const std::string_view column = range.column == NameRange::Column::key ? "key" : "fence";
+  Stretch<OperationId> scan_operations(NameColumn by, const NameRange& range, Cursor cursor,
+                                       std::size_t limit) override {
+    send_run();
     const std::string first_id =
-        fmt::format("SELECT id FROM operations WHERE id {} $1 ORDER BY id {} LIMIT 1",
-                    cursor.beyond(), cursor.order());
-    const std::string in_buckets = fmt::format(
-        "SELECT id FROM generate_series($1::bigint, $2::bigint, $3::bigint) AS bucket,"
-        " LATERAL (SELECT id FROM operations WHERE id >> {0} = bucket AND {1} >= $4 AND {1} < $5"
-        " AND id + 0 {2} $6 OFFSET 0) AS found ORDER BY id {3} LIMIT $7",
-        bucket_bits, column, cursor.beyond(), cursor.order());
+        in_order("SELECT id FROM operations WHERE id {} $1 ORDER BY id {} LIMIT 1", cursor);
+    const std::string in_buckets = in_order(
+        fmt::format("SELECT id FROM generate_series($1::bigint, $2::bigint, $3::bigint) AS bucket,"
+                    " LATERAL (SELECT id FROM operations WHERE id >> {0} = bucket AND {1} >= $4 "
+                    "AND {1} < $5"
+                    " AND id + 0 {{}} $6 OFFSET 0) AS found ORDER BY id {{}} LIMIT $7",
+                    bucket_bits, by == NameColumn::key ? "key" : "fence"),
+        cursor);
     const std::int64_t step = cursor.is_newest_first ? -1 : 1;
 
-    IdScan scan{.next = cursor.start()};
-    for (int steps = 0; steps < most_steps && scan.ids.size() < limit; ++steps) {
+    Stretch<OperationId> scan{.next = cursor.start()};
+    for (int steps = 0; steps < most_steps && scan.items.size() < limit; ++steps) {
       const auto first = connection_->integer(first_id, {*scan.next});
       if (!first) {
-        return {std::move(scan.ids), std::nullopt};
+        return {std::move(scan.items), std::nullopt};
       }
       const std::int64_t last_bucket = (*first >> bucket_bits) + step * (buckets_at_once - 1);
-      connection_->query(in_buckets,
-                         {*first >> bucket_bits, last_bucket, step, range.from, range.below,
-                          *scan.next, static_cast<std::int64_t>(limit - scan.ids.size())},
-                         [&](const Row& row) { scan.ids.push_back(row.integer(0)); });
+      connection_->query(
+          in_buckets,
+          {*first >> bucket_bits, last_bucket, step, range.from, range.below, *scan.next,
+           static_cast<std::int64_t>(limit - scan.items.size())},
+          [&](const Row& row) { scan.items.push_back(OperationId{row.integer(0)}); });
       const std::int64_t edge = cursor.is_newest_first
                                     ? std::max<std::int64_t>(last_bucket, 0) << bucket_bits
                                     : ((last_bucket + 1) << bucket_bits) - 1;
-      scan.next = scan.ids.size() == limit ? scan.ids.back() : edge;
+      scan.next = scan.items.size() == limit ? number(scan.items.back()) : edge;
     }
     return scan;
   }
 
-  Sql& sql() override { return *connection_; }
+  Sql& sql(Sees /*sees*/) override {
+    send_run();
+    return *connection_;
+  }
 
-  void announce(std::span<const Topic> topics) override {
+  void beat(NodeId node, Time now) override {
+    has_written_ = true;
+    connection_->execute(
+        "INSERT INTO nodes VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET seen_at = $2",
+        {static_cast<std::int64_t>(node), ticks(now)});
+  }
+
+  std::vector<std::pair<NodeId, Time>> last_beats() override {
+    std::vector<std::pair<NodeId, Time>> beats;
+    connection_->query("SELECT id, seen_at FROM nodes", {}, [&](const Row& row) {
+      beats.emplace_back(NodeId{row.integer(0)}, from_ticks(row.integer(1)));
+    });
+    return beats;
+  }
+
+  void forget(NodeId node) override {
+    has_written_ = true;
+    connection_->execute("DELETE FROM nodes WHERE id = $1", {static_cast<std::int64_t>(node)});
+  }
+
+  void notify(std::span<const Topic> topics) override {
     if (header_.clock < has_company_until_) {
-      send_news(*connection_, topics);
+      send_notifications(*connection_, topics);
     }
   }
 
   void listen(Hear hear) override {
     listener_.reset();
     if (hear) {
-      listener_ = std::make_unique<NewsListener>(options_.url, whereabouts_, std::move(hear));
+      listener_ = std::make_unique<Listener>(options_.url, whereabouts_, std::move(hear));
     }
   }
 
   void commit(const Header& header) override {
-    Lineage next = stored_;
-    if (connection_->has_written() || header.differs_from(header_)) {
+    send_run();
+    Timeline next = stored_;
+    if (has_written_ || header.differs_from(header_)) {
       next = server_;
       next.version = stored_.version + 1;
-      next.forked_at = next.timeline == stored_.timeline ? stored_.forked_at : stored_.version;
-      next.forked_at = header_.loss == Loss::likely ? Lineage::dealt_with : next.forked_at;
+      next.forked_at = next.id == stored_.id ? stored_.forked_at : stored_.version;
+      next.forked_at = header_.loss == Loss::likely ? Timeline::dealt_with : next.forked_at;
       const auto values = columns(header);
       std::vector<Value> row(values.begin(), values.end());
-      row.insert(row.end(), {next.version, next.timeline, next.table_id,
+      row.insert(row.end(), {next.version, next.id, next.table_id,
                              std::int64_t{next.is_synchronous}, next.forked_at});
       static const std::string update = fmt::format(
           "UPDATE ledger SET ({}, version, timeline, table_id, is_synchronous, forked_at)"
@@ -258,7 +217,22 @@ class PostgresStore final : public Store {
   bool tidy() override { return false; }  // autovacuum does it
 
  private:
+  const Searches& searches() const override { return postgres::searches; }
+
+  std::string in_order(std::string_view text, Cursor cursor) const override {
+    const bool is_back = cursor.is_newest_first;
+    return fmt::format(fmt::runtime(text), is_back ? "<" : ">", is_back ? "DESC" : "ASC");
+  }
+
+  void send_run() {
+    if (run_) {
+      run_->second.run(*connection_, writing_of(run_->first).text);
+      run_.reset();
+    }
+  }
+
   void open_connection(std::size_t skipped_hosts) {
+    run_.reset();
     connection_.reset();
     connection_ = std::make_unique<Connection>(connect(options_.url, skipped_hosts), patience);
     prepare_ledger(*connection_);
@@ -266,20 +240,22 @@ class PostgresStore final : public Store {
         "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint,"
         " system_identifier # 'ledger'::regclass::oid::bigint FROM pg_control_system()",
         {}, [this](const Row& row) {
-          server_.timeline = row.integer(0);
+          server_.id = row.integer(0);
           server_.table_id = row.integer(1);
         });
   }
 
   Options options_;
   std::unique_ptr<Connection> connection_;
+  std::optional<std::pair<Write, Arrays>> run_;  // rows of one kind that are yet to be sent
+  bool has_written_ = false;
   Header header_;
-  Lineage stored_;
-  Lineage server_;
-  Lineage seen_;
-  Time has_company_until_;  // a node that is alone sends no news
+  Timeline stored_;
+  Timeline server_;
+  Timeline seen_;
+  Time has_company_until_;  // a node that is alone notifies nobody
   Whereabouts whereabouts_;
-  std::unique_ptr<NewsListener> listener_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "proxy/ledger/store.hpp"
+#include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::postgres {
 

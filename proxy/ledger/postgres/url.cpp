@@ -7,7 +7,7 @@
 #include <array>
 
 #include "policy/base/text.hpp"
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 namespace picket::ledger::postgres {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "policy/base/units.hpp"
-#include "proxy/ledger/sql.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
@@ -19,10 +19,28 @@ std::string read_at(const net::File& file, std::uint64_t offset, std::uint64_t s
   return bytes;
 }
 
-}  // namespace
-
 std::string seal_of(const Digest& digest) {
   return fmt::format("{}{}\n", seal_start, digest.hex());
+}
+
+}  // namespace
+
+std::uint64_t SealedCopy::size() const {
+  struct stat status{};
+  ::fstat(file.get(), &status);
+  return static_cast<std::uint64_t>(status.st_size) + seal_bytes;
+}
+
+std::optional<Copy::Piece> SealedCopy::read() {
+  piece_.resize(128 * kib);
+  const ssize_t got = ::read(file.get(), piece_.data(), piece_.size());
+  if (got <= 0) {
+    piece_ = seal_of(hasher_.finish());
+    return got == 0 ? std::optional(Piece{piece_, true}) : std::nullopt;
+  }
+  piece_.resize(static_cast<std::size_t>(got));
+  hasher_.append(piece_);
+  return Piece{piece_};
 }
 
 std::uint64_t check_seal(const net::File& file) {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "policy/base/digest.hpp"
+#include "proxy/ledger/store/store.hpp"
 #include "proxy/net/file.hpp"
 
 // A backup is a SQLite ledger followed by a seal: a line with the SHA-256 of all that is before it.
@@ -13,7 +13,18 @@ namespace picket::ledger::sqlite {
 inline constexpr std::string_view seal_start = "picket-backup sha256:";
 inline constexpr std::size_t seal_bytes = seal_start.size() + 64 + 1;
 
-std::string seal_of(const Digest& digest);
+/// A copy of the ledger, and then its seal.
+class SealedCopy final : public Copy {
+ public:
+  std::uint64_t size() const override;
+  std::optional<Piece> read() override;
+
+  net::File file;  // has no name
+
+ private:
+  Hasher hasher_;
+  std::string piece_;
+};
 
 /// The size of the ledger in the file, without the seal if there is one: a stopped node's file has
 /// none. Throws StoreError if the seal does not fit.

@@ -6,7 +6,7 @@
 namespace picket::ledger::sqlite {
 
 Copier::Copier(Database& source, const std::filesystem::path& folder,
-               const std::shared_ptr<Copy>& copy)
+               const std::shared_ptr<SealedCopy>& copy)
     : copy_(copy), backup_(nullptr, sqlite3_backup_finish) {
   std::string name = folder / "picket-backup-XXXXXX";
   copy->file = net::File(::mkostemp(name.data(), O_CLOEXEC));

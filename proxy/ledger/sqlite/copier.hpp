@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "proxy/ledger/sqlite/backup_file.hpp"
 #include "proxy/ledger/sqlite/database.hpp"
-#include "proxy/ledger/store.hpp"
 
 struct sqlite3_backup;
 
@@ -15,7 +15,8 @@ namespace picket::ledger::sqlite {
 class Copier {
  public:
   /// Throws StoreError. `source` must outlive the object.
-  Copier(Database& source, const std::filesystem::path& folder, const std::shared_ptr<Copy>& copy);
+  Copier(Database& source, const std::filesystem::path& folder,
+         const std::shared_ptr<SealedCopy>& copy);
   Copier(const Copier&) = delete;
   Copier& operator=(const Copier&) = delete;
   ~Copier();

@@ -4,31 +4,22 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <array>
 #include <system_error>
 
 namespace picket::ledger::sqlite {
 namespace {
 
-class StatementRow final : public Row {
- public:
-  explicit StatementRow(sqlite3_stmt* statement) : statement_(statement) {}
+constexpr std::size_t most_columns = 8;
 
-  bool is_null(int column) const override {
-    return sqlite3_column_type(statement_, column) == SQLITE_NULL;
+Value value_at(sqlite3_stmt* statement, int column) {
+  const int type = sqlite3_column_type(statement, column);
+  if (type == SQLITE_NULL || type == SQLITE_INTEGER) {
+    return type == SQLITE_NULL ? Value() : std::int64_t{sqlite3_column_int64(statement, column)};
   }
-
-  std::int64_t integer(int column) const override {
-    return sqlite3_column_int64(statement_, column);
-  }
-
-  std::string_view bytes(int column) const override {
-    const auto* const data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-    return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
-  }
-
- private:
-  sqlite3_stmt* statement_;
-};
+  const auto* const data = static_cast<const char*>(sqlite3_column_blob(statement, column));
+  return Blob{{data, static_cast<std::size_t>(sqlite3_column_bytes(statement, column))}};
+}
 
 int bind(sqlite3_stmt* statement, int index, const Value& value) {
   // SQLite takes a null pointer for NULL, and an empty view may have one.
@@ -91,13 +82,18 @@ void Database::run(std::string_view statement, std::span<const Value> values,
                    const EachRow& each_row) {
   const Statement resetter(prepare(statement), sqlite3_reset);
   sqlite3_stmt* const prepared = resetter.get();
-  int index = 0;
-  for (const Value& value : values) {
+  const auto parameters = static_cast<std::size_t>(sqlite3_bind_parameter_count(prepared));
+  for (int index = 0; const Value& value : values.first(parameters)) {
     check(bind(prepared, ++index, value));
   }
   while (check(sqlite3_step(prepared)) == SQLITE_ROW) {
+    std::array<Value, most_columns> row;
+    const auto count = static_cast<std::size_t>(sqlite3_column_count(prepared));
+    for (std::size_t column = 0; column < count; ++column) {
+      row.at(column) = value_at(prepared, static_cast<int>(column));
+    }
     if (each_row) {
-      each_row(StatementRow(prepared));
+      each_row({std::span(row).first(count)});
     }
   }
 }

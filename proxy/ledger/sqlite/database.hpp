@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -19,7 +19,8 @@ class Database final : public Sql {
   /// `vfs` names a registered SQLite VFS; empty for the system's.
   explicit Database(const std::filesystem::path& path, const std::string& vfs = {});
 
-  /// A statement must not be run again from inside its own `each_row`.
+  /// A statement takes as many values as it has parameters. It must not be run again from inside
+  /// its own `each_row`.
   void run(std::string_view statement, std::span<const Value> values,
            const EachRow& each_row) override;
 

@@ -25,7 +25,7 @@
 
 #include <array>
 
-#include "proxy/ledger/store.hpp"
+#include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
@@ -161,6 +161,15 @@ void prepare_ledger(Database& database) {
       "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 300;"
       " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
       " PRAGMA temp_store = MEMORY");
+}
+
+Header load_header(Sql& sql) {
+  Header header;
+  sql.query(
+      "SELECT clock, last_token, last_operation, last_task, last_event, last_node, paused_until"
+      " FROM ledger",
+      {}, [&](const Row& row) { header = read_header(row); });
+  return header;
 }
 
 }  // namespace picket::ledger::sqlite

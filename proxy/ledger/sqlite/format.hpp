@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "proxy/ledger/sqlite/database.hpp"
+#include "proxy/ledger/store/store.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::ledger::sqlite {
@@ -16,5 +17,7 @@ net::File claim_file(const std::filesystem::path& path);
 
 /// Sets a new connection up for durable writes, and gives an empty file its tables.
 void prepare_ledger(Database& database);
+
+Header load_header(Sql& sql);
 
 }  // namespace picket::ledger::sqlite

@@ -1,5 +1,5 @@
 // The journal is the first `ledger.journal_bytes` bytes of its rows, in the order of their ids.
-// They are a run of changes: each is its kind and then its columns, by the rules of archive.hpp.
+// They are a run of changes: each is its kind and then its columns, by the rules of packing.hpp.
 
 #include "proxy/ledger/sqlite/journal.hpp"
 
@@ -7,14 +7,15 @@
 
 #include "policy/base/invariant.hpp"
 #include "policy/base/units.hpp"
-#include "proxy/ledger/archive.hpp"
-#include "proxy/ledger/columns.hpp"
+#include "proxy/ledger/sqlite/statements.hpp"
+#include "proxy/ledger/store/columns.hpp"
+#include "proxy/ledger/store/packing.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
 
 /// About 130 small writes. More would save a little CPU, but make the slowest writes slower.
-constexpr std::size_t most_unfiled = 128 * kib;
+constexpr std::size_t most_unapplied = 128 * kib;
 /// A larger row is not worth writing twice.
 constexpr std::size_t largest_row = 16 * kib;
 
@@ -23,61 +24,26 @@ constexpr std::size_t slot_bytes = 4000;
 
 std::size_t slots_for(std::size_t bytes) { return (bytes + slot_bytes - 1) / slot_bytes; }
 
-struct Filing {
-  std::size_t columns;
-  std::size_t parameters;
-  std::string_view statement;
-};
+/// By the kind of change.
+constexpr std::array<std::size_t, 5> column_counts{8, 8, 3, 4, 4};
 
-/// In the order of Journal::Change. With OR FAIL, SQLite keeps no means to undo the one statement.
-constexpr auto filings = std::to_array<Filing>({
-    {8, 8,
-     "INSERT OR FAIL INTO operations (id, state, due_at, probe_at, record, key_hash, key, fence)"
-     " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"},
-    {8, 5,
-     "UPDATE OR FAIL operations SET state = $2, due_at = $3, probe_at = $4, record = $5"
-     " WHERE id = $1"},
-    {3, 3, "INSERT OR REPLACE INTO responses VALUES ($1, $2, $3)"},
-    {4, 4, "INSERT INTO holds VALUES ($1, $2, $3, $4)"},
-    {4, 4,
-     "DELETE FROM holds WHERE fence = $1 AND held_until = $2 AND operation = $3 AND token = $4"},
-});
-
-const Filing& filing_of(Journal::Change change) {
-  const auto index = static_cast<std::size_t>(change);
-  Unpacker::require(index < filings.size());
-  return filings[index];
+std::size_t columns_of(Write change) {
+  Unpacker::require(Journal::takes(change));
+  return column_counts.at(static_cast<std::size_t>(change));
 }
 
-class ValueRow final : public Row {
- public:
-  explicit ValueRow(std::span<const Value> values) : values_(values) {}
-
-  bool is_null(int column) const override { return at(column).index() == 0; }
-  std::string_view bytes(int column) const override { return bytes_of(at(column)); }
-  std::int64_t integer(int column) const override {
-    const auto* const number = std::get_if<std::int64_t>(&at(column));
-    return number != nullptr ? *number : 0;
-  }
-
- private:
-  const Value& at(int column) const { return values_[static_cast<std::size_t>(column)]; }
-
-  std::span<const Value> values_;
-};
-
 /// One change, read where it lies.
-struct Line {
-  Line(std::string_view bytes, std::size_t offset) {
+struct Entry {
+  Entry(std::string_view bytes, std::size_t offset) {
     Unpacker unpacker(bytes.substr(offset));
     unpacker.get(change);
-    for (Value& value : std::span(values).first(filing_of(change).columns)) {
+    for (Value& value : std::span(values).first(columns_of(change))) {
       unpacker.get(value);
     }
     end = bytes.size() - unpacker.bytes_left();
   }
 
-  Journal::Change change{};
+  Write change{};
   std::array<Value, 8> values;
   std::size_t end;
 };
@@ -93,30 +59,20 @@ Journal::Journal(Database& database) : database_(database) {
   slots_in_use_ = slots_for(bytes_.find_last_not_of('\0') + 1);
   bytes_.resize(stored_);
   for (std::size_t offset = 0; offset < stored_;) {
-    const Line line(bytes_, offset);
-    index(line.change, line.values, std::exchange(offset, line.end));
+    const Entry entry(bytes_, offset);
+    index(entry.change, entry.values, std::exchange(offset, entry.end));
   }
 }
 
-void Journal::run(std::string_view statement, std::span<const Value> values,
-                  const EachRow& each_row) {
-  const auto is_named = [&](std::string_view table) {
-    return statement.find(table) != std::string_view::npos;
-  };
-  if (!bytes_.empty() && (is_named("operations") || is_named("responses") || is_named("holds"))) {
-    file();
-  }
-  database_.run(statement, values, each_row);
-}
-
-void Journal::add(Change change, std::span<const Value> row) {
+void Journal::add(Write change, std::span<const Value> row) {
+  row = row.first(columns_of(change));
   std::size_t size = 0;
   for (const Value& value : row) {
     size += bytes_of(value).size();
   }
-  if (size > largest_row || bytes_.size() > 2 * most_unfiled) {
-    file();
-    file(change, row);
+  if (size > largest_row || bytes_.size() > 2 * most_unapplied) {
+    apply();
+    database_.run(statement_for(change), row, nullptr);
     return;
   }
   index(change, row, bytes_.size());
@@ -128,33 +84,33 @@ void Journal::add(Change change, std::span<const Value> row) {
   bytes_ = packer.take();
 }
 
-void Journal::index(Change change, std::span<const Value> row, std::size_t offset) {
-  if (change == Change::new_hold || change == Change::erased_hold) {
-    const auto [hold, is_first] = holds_.try_emplace(read_hold(ValueRow(row)), change);
+void Journal::index(Write change, std::span<const Value> row, std::size_t offset) {
+  if (change == Write::new_hold || change == Write::erased_hold) {
+    const auto [hold, is_first] = holds_.try_emplace(read_hold(Row{row}), change);
     if (!is_first && hold->second != change) {
       holds_.erase(hold);
     }
     return;
   }
-  Places& places = change == Change::response ? responses_ : operations_;
-  places.try_emplace(places.end(), ValueRow(row).integer(0), Place{offset, change})->second.offset =
-      offset;
+  Positions& positions = change == Write::response ? responses_ : operations_;
+  positions.try_emplace(positions.end(), Row{row}.integer(0), Position{offset, change})
+      ->second.offset = offset;
 }
 
-bool Journal::find_operation(std::int64_t id, const EachRow& take) const {
+bool Journal::find_operation(std::int64_t id, const Sql::EachRow& take) const {
   constexpr std::size_t record_column = 4;
   const auto found = operations_.find(id);
   if (found != operations_.end()) {
-    const Line line(bytes_, found->second.offset);
-    take(ValueRow(std::span(line.values).subspan(record_column, 1)));
+    const Entry entry(bytes_, found->second.offset);
+    take({std::span(entry.values).subspan(record_column, 1)});
   }
   return found != operations_.end();
 }
 
-bool Journal::find_response(std::int64_t operation, const EachRow& take) const {
+bool Journal::find_response(std::int64_t operation, const Sql::EachRow& take) const {
   const auto found = responses_.find(operation);
   if (found != responses_.end()) {
-    take(ValueRow(Line(bytes_, found->second.offset).values));
+    take({Entry(bytes_, found->second.offset).values});
   }
   return found != responses_.end();
 }
@@ -163,15 +119,15 @@ void Journal::amend(std::vector<Hold>& holds, const FenceName& fence, Time now) 
   std::erase_if(holds, [this](const Hold& hold) { return holds_.contains(hold); });
   for (auto next = holds_.lower_bound({fence, now});
        next != holds_.end() && next->first.fence == fence; ++next) {
-    if (next->second == Change::new_hold && next->first.until > now) {
+    if (next->second == Write::new_hold && next->first.until > now) {
       holds.push_back(next->first);
     }
   }
 }
 
 void Journal::store() {
-  if (bytes_.size() > most_unfiled) {
-    file();
+  if (bytes_.size() > most_unapplied) {
+    apply();
   } else if (stored_ < bytes_.size()) {
     const std::size_t size = bytes_.size();
     bytes_.append(slot_bytes, '\0');
@@ -203,26 +159,24 @@ void Journal::wipe() {
   }
 }
 
-void Journal::file() {
-  invariant(database_.is_in_transaction(), "the journal is emptied and filed in one transaction");
+void Journal::apply() {
+  if (bytes_.empty()) {
+    return;
+  }
+  invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");
   set_stored(0);
-  for (const Places* const rows : {&operations_, &responses_}) {
-    for (const auto& [id, place] : *rows) {
-      file(place.change, Line(bytes_, place.offset).values);
+  for (const Positions* const rows : {&operations_, &responses_}) {
+    for (const auto& [id, position] : *rows) {
+      database_.run(statement_for(position.change), Entry(bytes_, position.offset).values, nullptr);
     }
   }
   for (const auto& [hold, change] : holds_) {
-    file(change, columns(hold));
+    database_.run(statement_for(change), columns(hold), nullptr);
   }
   bytes_.clear();
   operations_.clear();
   responses_.clear();
   holds_.clear();
-}
-
-void Journal::file(Change change, std::span<const Value> row) {
-  const Filing& filing = filing_of(change);
-  database_.run(filing.statement, row.first(filing.parameters), nullptr);
 }
 
 }  // namespace picket::ledger::sqlite

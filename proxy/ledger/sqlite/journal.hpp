@@ -7,77 +7,67 @@
 #include <string>
 #include <vector>
 
-#include "policy/state/operation.hpp"
 #include "proxy/ledger/sqlite/database.hpp"
+#include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::sqlite {
 
 /// Makes the rows that each write touches durable at the cost of one append.
 ///
 /// A commit appends them to the table `journal`, and they stay in memory too. Later they are
-/// *filed*: one transaction puts them into their own tables and empties the journal.
+/// *applied*: one transaction puts them into their own tables and empties the journal.
 /// By then most operations have ended, so each is inserted once and its holds never are, and a page
 /// of an index is written once for many commits.
 ///
 /// After a failed transaction the object is wrong, and must be made anew.
-class Journal final : public Sql {
+class Journal {
  public:
-  /// Part of the ledger's format.
-  enum class Change : std::uint8_t {
-    new_operation,
-    changed_operation,
-    response,
-    new_hold,
-    erased_hold
-  };
+  static bool takes(Write change) { return change <= Write::erased_hold; }
 
-  /// Reads back what has not been filed.
+  /// Reads back what has not been applied.
   explicit Journal(Database& database);
 
-  /// Passes the statement on. If it names a table whose rows can be here, they are filed first.
-  void run(std::string_view statement, std::span<const Value> values,
-           const EachRow& each_row) override;
-
   /// `row` is as columns.hpp has it, with all of its columns.
-  void add(Change change, std::span<const Value> row);
+  void add(Write change, std::span<const Value> row);
 
   /// Each calls `take` and returns true if the row is here. The table's is then out of date.
   /// An operation's row is its record alone.
-  bool find_operation(std::int64_t id, const EachRow& take) const;
-  bool find_response(std::int64_t operation, const EachRow& take) const;
+  bool find_operation(std::int64_t id, const Sql::EachRow& take) const;
+  bool find_response(std::int64_t operation, const Sql::EachRow& take) const;
 
   /// Brings up to date the unsettled holds of one fence, as its table has them.
   void amend(std::vector<Hold>& holds, const FenceName& fence, Time now) const;
 
   /// Stores all that was added since the last call. To be called before each commit.
   void store();
-  void file();
+
+  /// Makes the tables whole.
+  void apply();
   /// Zeroes the rows of the table that nothing was stored in since the last call. They still show
-  /// what was filed, and an answer should not stay in them after it has expired.
+  /// what was applied, and an answer should not stay in them after it has expired.
   void wipe();
 
   /// Whether the transaction has changed anything, here or in the database.
   bool has_written() const { return stored_ < bytes_.size() || database_.has_written(); }
 
  private:
-  struct Place {
+  struct Position {
     std::size_t offset;  // of the latest row
-    Change change;       // the first, which says whether the table has an earlier row
+    Write change;        // the first, which says whether the table has an earlier row
   };
-  using Places = std::map<std::int64_t, Place>;
+  using Positions = std::map<std::int64_t, Position>;
 
-  void index(Change change, std::span<const Value> row, std::size_t offset);
+  void index(Write change, std::span<const Value> row, std::size_t offset);
   void set_stored(std::size_t bytes);
-  void file(Change change, std::span<const Value> row);
 
   Database& database_;
   std::string bytes_;  // what is stored, and then what is not yet
   std::size_t stored_ = 0;
   std::size_t slots_since_wipe_ = 0;
   std::size_t slots_in_use_ = 0;  // all after them are zeroes
-  Places operations_;
-  Places responses_;
-  std::map<Hold, Change> holds_;  // that differ from the table
+  Positions operations_;
+  Positions responses_;
+  std::map<Hold, Write> holds_;  // that differ from the table
 };
 
 }  // namespace picket::ledger::sqlite

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 namespace picket::ledger::sqlite {
 

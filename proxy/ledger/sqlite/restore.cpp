@@ -4,11 +4,11 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
-#include "proxy/ledger/columns.hpp"
+#include "policy/state/restore.hpp"
+#include "proxy/ledger/engine/upkeep.hpp"
 #include "proxy/ledger/sqlite/backup_file.hpp"
-#include "proxy/ledger/sqlite/database.hpp"
+#include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
-#include "proxy/ledger/upkeep.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
@@ -107,13 +107,14 @@ Restored restore(const fs::path& backup, const fs::path& place) {
     const auto store = open({.path = draft.path});
     Transaction transaction(*store, Limits{}.keep_finished);
     transaction.begin();
-    Sql& sql = transaction.sql();
+    Sql& sql = transaction.reader().sql(Sees::all);
     check_integrity(sql);
     restored.last_commit = load_header(sql).clock;
     restored.open_operations =
         sql.integer("SELECT count(*) FROM operations WHERE state IN ('in_flight', 'unknown')")
             .value_or(0);
-    transaction.jump_counters(has_old ? close_old_ledger(ledger) : Counters{});
+    Context& context = transaction.context;
+    context.last = jump(context.last, has_old ? close_old_ledger(ledger) : Counters{}, context.now);
     restored.ended_leases =
         start_over(transaction, "restored from a backup of " + format_time(restored.last_commit));
     transaction.commit();

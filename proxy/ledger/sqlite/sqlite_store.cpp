@@ -5,11 +5,12 @@
 #include <ctime>
 #include <limits>
 
-#include "proxy/ledger/columns.hpp"
 #include "proxy/ledger/sqlite/copier.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
+#include "proxy/ledger/sqlite/statements.hpp"
+#include "proxy/ledger/store/columns.hpp"
 #include "proxy/net/boot_clock.hpp"
 
 namespace picket::ledger::sqlite {
@@ -25,7 +26,7 @@ constexpr int most_buckets = 16'384;
 
 Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
-class SqliteStore final : public Store {
+class SqliteStore final : public Store, Reader, Backups {
  public:
   explicit SqliteStore(Options options)
       : options_(std::move(options)), lock_(claim_file(options_.path)) {
@@ -46,6 +47,9 @@ class SqliteStore final : public Store {
     database_->execute("BEGIN");
     return {boot_time_ + options_.boot_clock(), header_.last, header_.paused_until};
   }
+
+  Reader& reader() override { return *this; }
+  Backups* backups() override { return this; }
 
   Loaded load(const Wanted& wanted, Time now) override {
     Loaded loaded;
@@ -74,39 +78,50 @@ class SqliteStore final : public Store {
     return loaded;
   }
 
-  void write(const Writes& writes) override {
-    add_to_journal(writes);
-    erase_operations(writes);
-    write_fences(writes);
-    for (const Event& event : writes.events) {
-      run("INSERT INTO events VALUES ($1, $2, $3, $4)", columns(event, encode(event)));
+  void write(Write kind, std::span<const Value> values) override {
+    constexpr std::size_t hash_column = 5;
+    const Row row{values};
+    if (Journal::takes(kind)) {
+      journal_->add(kind, values);
+    } else {
+      const bool erases_journaled =
+          kind == Write::erased_operation || kind == Write::erased_response;
+      sql(erases_journaled ? Sees::all : Sees::tasks_and_events)
+          .run(statement_for(kind), values, nullptr);
+    }
+    if (kind == Write::new_operation && !row.is_null(hash_column)) {
+      keys_->add(row.integer(hash_column), row.integer(0));
+    } else if (kind == Write::erased_operation && !row.is_null(hash_column)) {
+      keys_->remove(row.integer(hash_column), row.integer(0));
     }
   }
 
-  IdScan scan_operations(const NameRange& range, Cursor cursor, std::size_t limit) override {
-    const std::string_view column = range.column == NameRange::Column::key ? "key" : "fence";
+  Stretch<OperationId> scan_operations(NameColumn by, const NameRange& range, Cursor cursor,
+                                       std::size_t limit) override {
+    const std::string_view column = by == NameColumn::key ? "key" : "fence";
     const std::string source = fmt::format(
         "FROM operations INDEXED BY operations_by_{0} WHERE {0} IS NOT NULL AND id >> {1}", column,
         bucket_bits);
-    const std::string_view beyond = cursor.beyond();
-    const std::string_view order = cursor.order();
     const std::string next_bucket =
-        fmt::format("SELECT id >> {0} {1} {2}= $1 ORDER BY id >> {0} {3} LIMIT 1", bucket_bits,
-                    source, beyond, order);
-    const std::string in_bucket =
-        fmt::format("SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {2} $4 ORDER BY +id {3}",
-                    source, column, beyond, order);
-
+        in_order(fmt::format("SELECT id >> {0} {1} {{}}= $1 ORDER BY id >> {0} {{}} LIMIT 1",
+                             bucket_bits, source),
+                 cursor);
+    const std::string in_bucket = in_order(
+        fmt::format(
+            "SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {{}} $4 ORDER BY +id {{}}",
+            source, column),
+        cursor);
     const std::int64_t after = cursor.start();
     const std::int64_t step = cursor.is_newest_first ? -1 : 1;
-    IdScan scan;
-    auto bucket = sql().integer(next_bucket, {after >> bucket_bits});
-    for (int seen = 0; bucket && seen < most_buckets && scan.ids.size() < limit; ++seen) {
-      sql().query(in_bucket, {*bucket, range.from, range.below, after},
-                  [&](const Row& row) { scan.ids.push_back(row.integer(0)); });
+    Sql& tables = sql(Sees::all);
+    Stretch<OperationId> scan;
+    auto bucket = tables.integer(next_bucket, {after >> bucket_bits});
+    for (int seen = 0; bucket && seen < most_buckets && scan.items.size() < limit; ++seen) {
+      tables.query(in_bucket, {*bucket, range.from, range.below, after},
+                   [&](const Row& row) { scan.items.push_back(OperationId{row.integer(0)}); });
       scan.next =
           cursor.is_newest_first ? *bucket << bucket_bits : ((*bucket + 1) << bucket_bits) - 1;
-      bucket = sql().integer(next_bucket, {*bucket + step});
+      bucket = tables.integer(next_bucket, {*bucket + step});
     }
     if (!bucket) {
       scan.next.reset();
@@ -114,13 +129,21 @@ class SqliteStore final : public Store {
     return scan;
   }
 
-  Sql& sql() override { return *journal_; }
+  Sql& sql(Sees sees) override {
+    if (sees == Sees::all) {
+      journal_->apply();
+    }
+    return *database_;
+  }
 
   void commit(const Header& header) override {
     journal_->store();
     if (journal_->has_written() || header.differs_from(header_)) {
       keys_->advance(number(header.last.operation));
-      write_header(*database_, header);
+      database_->run(
+          "UPDATE ledger SET (clock, last_token, last_operation, last_task, last_event, last_node,"
+          " paused_until) = ($1, $2, $3, $4, $5, $6, $7)",
+          columns(header), nullptr);
     }
     database_->execute("COMMIT");
     if (header.last.operation != header_.last.operation) {
@@ -140,7 +163,7 @@ class SqliteStore final : public Store {
     if (!last_copy_.expired()) {
       return Error{"another backup is being made or downloaded"};
     }
-    auto copy = std::make_shared<Copy>();
+    auto copy = std::make_shared<SealedCopy>();
     last_copy_ = copy;
     copier_ = std::make_unique<Copier>(*database_, folder, copy);
     return copy;
@@ -179,14 +202,17 @@ class SqliteStore final : public Store {
     header_ = load_header(*database_);
     journal_ = std::make_unique<Journal>(*database_);
     database_->execute("BEGIN");
-    journal_->file();
+    journal_->apply();
     journal_->wipe();
     database_->execute("COMMIT");
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
   }
 
-  void run(std::string_view statement, std::span<const Value> values) {
-    database_->run(statement, values, nullptr);
+  const Searches& searches() const override { return sqlite::searches; }
+
+  std::string in_order(std::string_view text, Cursor cursor) const override {
+    const bool is_back = cursor.is_newest_first;
+    return fmt::format(fmt::runtime(text), is_back ? "<" : ">", is_back ? "DESC" : "ASC");
   }
 
   void load_holds(const FenceName& fence, Time now, Loaded& loaded) {
@@ -207,53 +233,6 @@ class SqliteStore final : public Store {
       database_->query("SELECT record FROM operations WHERE id = $1", {id}, keep);
     }
     return loaded.operations.size() > before;
-  }
-
-  void add_to_journal(const Writes& writes) {
-    using Change = Journal::Change;
-    for (const Operation* const operation : writes.new_operations) {
-      journal_->add(Change::new_operation, columns(*operation, encode(*operation)));
-      if (operation->key) {
-        keys_->add(operation->key_hash.brief(), number(operation->id));
-      }
-    }
-    for (const Operation* const operation : writes.changed_operations) {
-      journal_->add(Change::changed_operation, columns(*operation, encode(*operation)));
-    }
-    for (const auto& [id, response] : writes.responses) {
-      const std::string head = encode(response->head);
-      journal_->add(Change::response,
-                    std::array<Value, 3>{number(id), Blob{head}, Blob{response->body}});
-    }
-    for (const Hold& hold : writes.erased_holds) {
-      journal_->add(Change::erased_hold, columns(hold));
-    }
-    for (const Hold& hold : writes.new_holds) {
-      journal_->add(Change::new_hold, columns(hold));
-    }
-  }
-
-  void erase_operations(const Writes& writes) {
-    for (const Operation& operation : writes.erased_operations) {
-      sql().execute("DELETE FROM operations WHERE id = $1", {number(operation.id)});
-      if (operation.key) {
-        keys_->remove(operation.key_hash.brief(), number(operation.id));
-      }
-    }
-    for (const OperationId id : writes.erased_responses) {
-      sql().execute("DELETE FROM responses WHERE operation = $1", {number(id)});
-    }
-  }
-
-  void write_fences(const Writes& writes) {
-    for (const Fence* const fence : writes.fences) {
-      run("INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
-          " VALUES ($1, $2, $3, $4, $5, $6)",
-          columns(*fence, encode(*fence)));
-    }
-    for (const FenceName& name : writes.erased_fences) {
-      database_->execute("DELETE FROM fences WHERE name = $1", {name.text});
-    }
   }
 
   Options options_;

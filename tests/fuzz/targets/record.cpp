@@ -6,8 +6,8 @@
 #include "policy/state/claims.hpp"
 #include "policy/state/event.hpp"
 #include "policy/state/finding.hpp"
-#include "proxy/ledger/codec.hpp"
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/codec.hpp"
+#include "proxy/ledger/store/sql.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
 

@@ -1,8 +1,8 @@
 // The bytes of the ledger's records.
-#include "proxy/ledger/codec.hpp"
+#include "proxy/ledger/store/codec.hpp"
 
 #include "policy/state/event.hpp"
-#include "proxy/ledger/sql.hpp"
+#include "proxy/ledger/store/sql.hpp"
 #include "tests/support/records.hpp"
 #include "tests/support/requests.hpp"
 #include "tests/support/tables.hpp"

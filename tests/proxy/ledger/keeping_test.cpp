@@ -81,8 +81,8 @@ TEST_P(Records, AreAllSweptHoweverManyAreDue) {
   ASSERT_EQ(count_rows("operations"), count);
   inspect([&](ledger::Transaction& transaction) {
     for (const Client* const client : clients) {
-      ledger::report(transaction,
-                     {.ticket = client->admission().ticket, .state = State::completed});
+      transaction.run(ledger::report,
+                      {.ticket = client->admission().ticket, .state = State::completed});
     }
   });
 
@@ -155,7 +155,7 @@ TEST_P(FailedCommits, ReplayNothingThatIsNotKnownToBeDurable) {
 }
 
 TEST_P(AuditTrail, RationsRefusalsAndCountsThoseLeftOut) {
-  constexpr std::int64_t ration = ledger::Notices::per_second;
+  constexpr std::int64_t ration = ledger::AuditTrail::notices_per_second;
   complete({.fence = "f", .token = 34});
   pass(1s);
   for (int sent = 0; sent < ration + 7; ++sent) {

@@ -7,9 +7,9 @@
 #include <set>
 
 #include "policy/base/units.hpp"
-#include "proxy/ledger/columns.hpp"
 #include "proxy/ledger/sqlite/database.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
+#include "proxy/ledger/store/columns.hpp"
 #include "tests/support/temp_folder.hpp"
 
 namespace picket::test {
@@ -18,7 +18,7 @@ namespace {
 using ledger::Blob;
 using ledger::Value;
 using ledger::sqlite::Journal;
-using Change = Journal::Change;
+using Change = ledger::Write;
 
 /// What the ledger should hold.
 struct Rows {
@@ -77,7 +77,7 @@ class SqliteJournal : public testing::Test {
     return found;
   }
 
-  /// As the store reads them, without filing.
+  /// As the store reads them, without applying them.
   Rows seen() {
     Rows found = tables(database);
     for (std::int64_t id = 0; id < ids; ++id) {
@@ -86,10 +86,10 @@ class SqliteJournal : public testing::Test {
       journal->find_response(id,
                              [&](const ledger::Row& row) { found.responses[id] = row.bytes(2); });
     }
-    const std::set<Hold> filed = std::exchange(found.holds, {});
+    const std::set<Hold> applied = std::exchange(found.holds, {});
     for (const FenceName& fence : fences) {
       std::vector<Hold> holds;
-      std::ranges::copy_if(filed, std::back_inserter(holds),
+      std::ranges::copy_if(applied, std::back_inserter(holds),
                            [&](const Hold& hold) { return hold.fence == fence; });
       journal->amend(holds, fence, Time{});
       for (const Hold& hold : holds) {
@@ -112,7 +112,7 @@ class SqliteJournal : public testing::Test {
   Rows committed_;
 };
 
-TEST_F(SqliteJournal, GivesTheLatestRowsThroughCommitsCrashesAndFiling) {
+TEST_F(SqliteJournal, GivesTheLatestRowsThroughCommitsCrashesAndApplying) {
   std::mt19937 random(1);
   const auto below = [&](std::int64_t limit) {
     return static_cast<std::int64_t>(random()) % limit;
@@ -134,18 +134,10 @@ TEST_F(SqliteJournal, GivesTheLatestRowsThroughCommitsCrashesAndFiling) {
     } else if (roll < 99) {
       journal->wipe();
     } else {
-      ASSERT_TRUE(tables(*journal) == rows) << "at step " << step;
+      journal->apply();
+      ASSERT_TRUE(tables(database) == rows) << "at step " << step;
     }
     ASSERT_TRUE(seen() == rows) << "at step " << step;
-  }
-}
-
-TEST_F(SqliteJournal, IsFiledOnlyForAStatementThatCouldMissItsRows) {
-  for (const std::string table : {"operations", "responses", "holds", "fences"}) {
-    put_operation(1, "record");
-    commit();
-    journal->execute("SELECT count(*) FROM " + table);
-    EXPECT_EQ(stored() > 0, table == "fences") << table;
   }
 }
 

@@ -7,9 +7,10 @@
 #include <map>
 
 #include "proxy/ledger/commands/attempts.hpp"
-#include "proxy/ledger/commands/backup.hpp"
 #include "proxy/ledger/commands/claims.hpp"
-#include "proxy/ledger/engine.hpp"
+#include "proxy/ledger/engine/backup.hpp"
+#include "proxy/ledger/engine/engine.hpp"
+#include "proxy/ledger/sqlite/backup_file.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "tests/support/disk.hpp"
 #include "tests/support/results.hpp"
@@ -84,7 +85,7 @@ class Machine {
   /// Leaves it in flight.
   std::optional<Ticket> begin(const Write& write) {
     const Application application(write, route);
-    const Checked<Admission> admission = ask(ledger::admit, application.applicant);
+    const Checked<Admission> admission = ask(ledger::request_admission, application.applicant);
     if (!admission) {
       // The failed commit has landed, and the next process cannot know that nothing was sent.
       require(code_of(admission) == "outcome_unknown" && mishap_.restart,
@@ -127,7 +128,9 @@ class Machine {
     } while (rest_ <= 0s);
   }
 
-  std::int64_t integer(const std::string& statement) { return must(ask(select, statement)); }
+  std::int64_t integer(const std::string& statement) {
+    return must(ask(ledger::Chore<std::int64_t, std::string>{select}, statement));
+  }
 
   /// The bytes of a backup. One that a failure has broken off is begun again.
   std::string back_up() {
@@ -138,8 +141,13 @@ class Machine {
         is_whole = ask(ledger::continue_copy, copy);
       }
       if (is_whole) {
-        std::string bytes(static_cast<std::size_t>(::lseek(copy->file.get(), 0, SEEK_END)), '\0');
-        require(::pread(copy->file.get(), bytes.data(), bytes.size(), 0) > 0, "an empty backup");
+        std::string bytes;
+        for (ledger::Copy::Piece piece; !piece.is_last; bytes += piece.bytes) {
+          piece = copy->read().value();
+        }
+        require(bytes.size() == copy->size() && bytes.size() > ledger::sqlite::seal_bytes,
+                "an empty backup");
+        bytes.resize(bytes.size() - ledger::sqlite::seal_bytes);
         return bytes;
       }
     }
@@ -152,7 +160,7 @@ class Machine {
         "the file is damaged");
     for (const auto& [key, is_completed] : Answers(answers).keys) {
       const Application retry({.key = key}, route);
-      const Checked<Admission> admission = ask(ledger::admit, retry.applicant);
+      const Checked<Admission> admission = ask(ledger::request_admission, retry.applicant);
       const bool is_replay = admission && admission->response && admission->response->body == key;
       require(is_replay || !is_completed, "the answer to " + key + " is lost");
       require(
@@ -162,13 +170,15 @@ class Machine {
     for (const auto& [task, token] : Answers(answers).claims) {
       const Application holder(
           {.fence = task, .token = number(token), .needs_claim = true, .is_read = true}, route);
-      require(code_of(ask(ledger::admit, holder.applicant)) == "ok", "a claim is lost: " + task);
+      require(code_of(ask(ledger::request_admission, holder.applicant)) == "ok",
+              "a claim is lost: " + task);
     }
     require(integer("SELECT last_token FROM ledger") >= number(answers.last_issued),
             "the counter of tokens has fallen");
     if (answers.outside_token > 1) {
       const Application stale({.fence = "lock", .token = answers.outside_token - 1}, route);
-      require(code_of(ask(ledger::admit, stale.applicant)) == "stale_token", "a fence has fallen");
+      require(code_of(ask(ledger::request_admission, stale.applicant)) == "stale_token",
+              "a fence has fallen");
     }
   }
 
@@ -180,7 +190,7 @@ class Machine {
  private:
   static Decision<std::int64_t> select(ledger::Transaction& transaction,
                                        const std::string& statement) {
-    return transaction.sql().integer(statement).value_or(0);
+    return transaction.reader().sql(ledger::Sees::all).integer(statement).value_or(0);
   }
 
   void open() {
@@ -199,24 +209,24 @@ class Machine {
     engine_ = std::make_unique<ledger::Engine>(*store_, ledger::Limits{}, [](const auto&) {});
   }
 
-  template <class T, class Request>
-  Checked<T> ask_once(ledger::Decide<T, Request> decide, const Request& request) {
-    ledger::Question<T, Request> question(decide, request, 0s);
-    const std::array<ledger::Command*, 1> batch{&question};
+  template <class Kind>
+  Checked<typename Kind::Answer> ask_once(Kind kind, const typename Kind::Request& request) {
+    ledger::Asked<Kind> question(kind, request, 0s);
+    const std::array<ledger::Question*, 1> batch{&question};
     rest_ = engine_->turn(batch, elapsed_).rest;
     return question.take_answer();
   }
 
-  template <class T, class Request>
-  Checked<T> ask(ledger::Decide<T, Request> decide, const Request& request) {
-    Checked<T> answer = ask_once(decide, request);
+  template <class Kind>
+  Checked<typename Kind::Answer> ask(Kind kind, const typename Kind::Request& request) {
+    auto answer = ask_once(kind, request);
     if (engine_->is_working()) {
       return answer;
     }
     require(code_of(answer) == "ledger_unavailable", "a failed ledger says " + code_of(answer));
     require(++failures == 1, "the ledger fails again, on a sound disk");
     recover();
-    return ask(decide, request);
+    return ask(kind, request);
   }
 
   void recover() {
@@ -242,7 +252,7 @@ class Machine {
     for (const char* const key : {"full 1", "full 2", "full 3"}) {
       elapsed_ += 1s;
       const Application application({.key = key}, Route{});
-      const std::string code = code_of(ask_once(ledger::admit, application.applicant));
+      const std::string code = code_of(ask_once(ledger::request_admission, application.applicant));
       require(code == "ok" || code == "ledger_unavailable", "a full ledger says " + code);
       if (code == "ok") {
         answers.keys[key] = false;

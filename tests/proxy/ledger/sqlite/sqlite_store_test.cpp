@@ -6,7 +6,7 @@
 #include <random>
 #include <sstream>
 
-#include "proxy/ledger/commands/backup.hpp"
+#include "proxy/ledger/engine/backup.hpp"
 #include "proxy/ledger/sqlite/database.hpp"
 #include "tests/support/ledger_story.hpp"
 
@@ -181,6 +181,25 @@ TEST_F(SqliteLedger, LeavesNoCopyOfAnExpiredResponseInItsJournal) {
   pass(1min);
   shut();
   EXPECT_EQ(file_bytes().find("card ending"), std::string::npos);
+}
+
+TEST_F(SqliteLedger, AppliesItsJournalOnlyForASearchThatCouldMissItsRows) {
+  using ledger::Searches;
+  const auto applies = [this](auto search, auto... parameters) {
+    send({.fence = "f"});
+    bool is_empty = false;
+    inspect([&](ledger::Transaction& transaction) {
+      ledger::Reader& reader = transaction.reader();
+      reader.find(search, parameters...);
+      is_empty =
+          reader.sql(ledger::Sees::tasks_and_events).integer("SELECT journal_bytes FROM ledger") ==
+          0;
+    });
+    return is_empty;
+  };
+  EXPECT_TRUE(applies(&Searches::operations, ledger::Cursor{}, 1U));
+  EXPECT_TRUE(applies(&Searches::holders, "f", 1U));
+  EXPECT_FALSE(applies(&Searches::fences, "a", "z", 1U));
 }
 
 TEST_F(SqliteLedger, MakesNoBackupWhileTheLastIsStillHeld) {

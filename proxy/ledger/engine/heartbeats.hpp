@@ -1,0 +1,28 @@
+#pragma once
+
+#include <mutex>
+
+#include "policy/state/liveness.hpp"
+#include "proxy/ledger/engine/transaction.hpp"
+
+namespace picket::ledger {
+
+/// One node's part in a shared ledger's table of nodes.
+class Heartbeats {
+ public:
+  /// Writes a heartbeat if one is due, and then closes what dead nodes have left open.
+  void beat(Transaction& transaction, Cluster& cluster, Duration uptime);
+
+  /// The transaction is durable.
+  void confirm();
+
+  /// Safe on any thread.
+  Heartbeat latest() const;
+
+ private:
+  std::optional<Heartbeat> pending_;
+  mutable std::mutex mutex_;
+  Heartbeat latest_;
+};
+
+}  // namespace picket::ledger

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "proxy/ledger/engine/transaction.hpp"
+#include "proxy/ledger/limits.hpp"
+
+namespace picket::ledger {
+
+/// Removes up to `limit` rows of each kind that have expired, and returns whether more are due.
+/// No answer depends on it.
+bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit);
+
+/// Makes unknown all attempts in flight on nodes that have died.
+void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead);
+
+/// Applies policy/state/restore.hpp to all that is open. Returns how many tasks were claimed.
+std::size_t start_over(Transaction& transaction, const std::string& why);
+
+/// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
+bool age_tasks(Transaction& transaction, std::size_t limit);
+}  // namespace picket::ledger

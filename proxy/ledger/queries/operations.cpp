@@ -1,0 +1,138 @@
+#include "proxy/ledger/queries/operations.hpp"
+
+#include "policy/state/resolution.hpp"
+#include "policy/state/retention.hpp"
+
+namespace picket::ledger {
+namespace {
+
+/// One page looks at no more rows than about this.
+constexpr std::size_t most_looked_at = 4096;
+
+std::int64_t id_of(const Operation& operation) { return number(operation.id); }
+std::int64_t id_of(const Finding& finding) { return number(finding.operation); }
+std::int64_t id_of(const Event& event) { return event.id; }
+
+template <class Item>
+Stretch<Item> stretch_of(std::vector<Item> items, std::size_t limit) {
+  const auto next = items.size() == limit ? std::optional(id_of(items.back())) : std::nullopt;
+  return {std::move(items), next};
+}
+
+/// Fills a page with the items that belong on it, from stretches of candidates.
+template <class Item>
+Page<Item> fill_page(Cursor cursor, std::size_t limit, auto scan, auto belongs) {
+  Page<Item> page;
+  std::size_t looked_at = 0;
+  do {
+    Stretch<Item> stretch = scan(cursor, limit + 1 + looked_at);
+    for (Item& item : stretch.items) {
+      const bool is_wanted = belongs(item);
+      if (is_wanted && page.items.size() == limit) {
+        page.next = std::to_string(cursor.start());
+        return page;
+      }
+      cursor.after = id_of(item);
+      if (is_wanted) {
+        page.items.push_back(std::move(item));
+      }
+    }
+    cursor.after = stretch.next;
+    looked_at += stretch.items.size() > limit ? stretch.items.size() : most_looked_at;
+  } while (cursor.after && looked_at < most_looked_at);
+  if (cursor.after) {
+    page.next = std::to_string(*cursor.after);
+  }
+  return page;
+}
+
+/// Uses the index that is likely to leave the fewest candidates.
+Stretch<Operation> scan_operations(Reader& reader, const OperationFilter& filter, Cursor cursor,
+                                   std::size_t limit) {
+  const auto by_name = [&](NameColumn column, const NameRange& range) {
+    const Stretch<OperationId> ids = reader.scan_operations(column, range, cursor, limit);
+    std::vector<Operation> found = reader.load({.operations = ids.items}, never).operations;
+    std::ranges::sort(found, {}, [&](const Operation& operation) {
+      return cursor.is_newest_first ? -id_of(operation) : id_of(operation);
+    });
+    return Stretch<Operation>{std::move(found), ids.next};
+  };
+  const bool is_rare = filter.state && filter.state != State::completed;
+  if (filter.key || (!filter.key_prefix.empty() && !is_rare)) {
+    return by_name(NameColumn::key, filter.key ? NameRange().equal_to(*filter.key)
+                                               : NameRange().starting_with(filter.key_prefix));
+  }
+  if (!is_rare && (filter.fence || !filter.caller.prefix.empty())) {
+    return by_name(NameColumn::fence, filter.fence
+                                          ? NameRange().equal_to(filter.fence->text)
+                                          : NameRange().starting_with(filter.caller.prefix));
+  }
+  return stretch_of(
+      is_rare ? reader.find(&Searches::operations_in_state, cursor, limit, known(filter.state))
+              : reader.find(&Searches::operations, cursor, limit),
+      limit);
+}
+
+bool matches(const OperationFilter& filter, const Operation& operation, Time now) {
+  const std::string_view key = operation.key ? operation.key->text : std::string_view();
+  const FenceName* const fence = operation.fence();
+  return !operation.is_observed && may_see(filter.caller, operation) &&
+         now < expires_at(operation) && (!filter.key || key == *filter.key) &&
+         key.starts_with(filter.key_prefix) &&
+         (!filter.fence || (fence != nullptr && *fence == *filter.fence)) &&
+         (!filter.state || operation.state() == *filter.state);
+}
+
+Checked<Page<Operation>> read_operations(Reader& reader, const Context& context,
+                                         const OperationFilter& filter) {
+  if (auto refusal = filter.fence ? filter.caller.check(*filter.fence) : std::nullopt) {
+    return *refusal;
+  }
+  return fill_page<Operation>(
+      filter.cursor, filter.limit,
+      [&](Cursor cursor, std::size_t limit) {
+        return scan_operations(reader, filter, cursor, limit);
+      },
+      [&](const Operation& operation) { return matches(filter, operation, context.now); });
+}
+
+Checked<std::int64_t> read_unknown(Reader& reader, const Context& /*context*/,
+                                   const Done& /*nothing*/) {
+  return reader.find(&Searches::unknown_count).at(0);
+}
+
+Checked<Page<Finding>> read_findings(Reader& reader, const Context& /*context*/,
+                                     const FindingFilter& filter) {
+  const auto scan = [&](Cursor cursor, std::size_t limit) {
+    return stretch_of(reader.find(&Searches::findings, cursor, limit), limit);
+  };
+  return fill_page<Finding>(filter.cursor, filter.limit, scan, [&](const Finding& finding) {
+    return filter.caller.may_see(finding.fence);
+  });
+}
+
+Checked<Page<Event>> read_events(Reader& reader, const Context& /*context*/,
+                                 const EventFilter& filter) {
+  if (auto refusal = filter.fence ? filter.caller.check(*filter.fence) : std::nullopt) {
+    return *refusal;
+  }
+  const auto scan = [&](Cursor cursor, std::size_t limit) {
+    return stretch_of(
+        filter.fence  ? reader.find(&Searches::events_of_fence, cursor, limit, filter.fence->text)
+        : filter.kind ? reader.find(&Searches::events_of_kind, cursor, limit, *filter.kind)
+                      : reader.find(&Searches::events, cursor, limit),
+        limit);
+  };
+  return fill_page<Event>(filter.cursor, filter.limit, scan, [&](const Event& event) {
+    return filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
+  });
+}
+
+}  // namespace
+
+const Query<Page<Operation>, OperationFilter> list_operations{read_operations};
+const Query<std::int64_t, Done> count_unknown{read_unknown};
+const Query<Page<Finding>, FindingFilter> list_findings{read_findings};
+const Query<Page<Event>, EventFilter> list_events{read_events, Awaits::notices};
+
+}  // namespace picket::ledger

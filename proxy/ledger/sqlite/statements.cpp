@@ -1,0 +1,98 @@
+#include "proxy/ledger/sqlite/statements.hpp"
+
+namespace picket::ledger::sqlite {
+namespace {
+
+struct Writing {
+  Write kind;
+  std::string_view text;
+};
+
+/// With OR FAIL, SQLite keeps no means to undo the one statement.
+constexpr auto writings = std::to_array<Writing>({
+    {Write::new_operation,
+     "INSERT OR FAIL INTO operations (id, state, due_at, probe_at, record, key_hash, key, fence)"
+     " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"},
+    {Write::changed_operation,
+     "UPDATE OR FAIL operations SET state = $2, due_at = $3, probe_at = $4, record = $5"
+     " WHERE id = $1"},
+    {Write::response, "INSERT OR REPLACE INTO responses VALUES ($1, $2, $3)"},
+    {Write::new_hold, "INSERT INTO holds VALUES ($1, $2, $3, $4)"},
+    {Write::erased_hold,
+     "DELETE FROM holds WHERE fence = $1 AND held_until = $2 AND operation = $3 AND token = $4"},
+    {Write::erased_operation, "DELETE FROM operations WHERE id = $1"},
+    {Write::erased_response, "DELETE FROM responses WHERE operation = $1"},
+    {Write::fence,
+     "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
+     " VALUES ($1, $2, $3, $4, $5, $6)"},
+    {Write::erased_fence, "DELETE FROM fences WHERE name = $1"},
+    {Write::event, "INSERT INTO events VALUES ($1, $2, $3, $4)"},
+    {Write::old_events,
+     "DELETE FROM events WHERE kind = $1 AND id <="
+     " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)"},
+    {Write::finding,
+     "INSERT INTO findings VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = $2"},
+    {Write::old_findings,
+     "DELETE FROM findings WHERE id <= (SELECT id FROM findings ORDER BY id DESC LIMIT 1 OFFSET "
+     "$1)"},
+    {Write::payload, "INSERT INTO task_texts (task, payload) VALUES ($1, $2)"},
+    {Write::result,
+     "INSERT INTO task_texts (task, result) VALUES ($1, $2)"
+     " ON CONFLICT (task) DO UPDATE SET result = $2"},
+    {Write::erased_result, "UPDATE task_texts SET result = NULL WHERE task = $1"},
+    {Write::erased_texts, "DELETE FROM task_texts WHERE task = $1"},
+    {Write::receipt, "INSERT INTO claim_receipts VALUES ($1, $2, $3)"},
+    {Write::erased_receipt, "DELETE FROM claim_receipts WHERE key_hash = $1"},
+    {Write::touch, "UPDATE ledger SET clock = clock + 1"},
+});
+static_assert(has_each_write(writings));
+
+}  // namespace
+
+std::string_view statement_for(Write kind) { return writings[static_cast<std::size_t>(kind)].text; }
+
+const Searches searches{
+    .due_operations = {"SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
+                       Sees::all},
+    .due_probes = {"SELECT id FROM operations WHERE probe_at <= $1 ORDER BY probe_at LIMIT $2",
+                   Sees::all},
+    .open_operations = {"SELECT id FROM operations WHERE state <> 'completed' AND state = $1",
+                        Sees::all},
+    .unknown_count =
+        {"SELECT count(*) FROM operations WHERE state <> 'completed' AND state = 'unknown'",
+         Sees::all},
+    .holders = {"SELECT operation FROM holds WHERE fence = $1 ORDER BY held_until DESC LIMIT $2",
+                Sees::all},
+    .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
+    .next_task_due = "SELECT due_at FROM fences WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
+    .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",
+    .texts = "SELECT payload, result FROM task_texts WHERE task = $1",
+    .line =
+        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"
+        " ORDER BY sequence LIMIT $3",
+    .receipt = "SELECT record FROM claim_receipts WHERE key_hash = $1",
+    .due_receipts = "SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
+    .line_by_name =
+        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
+        " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
+    .fences = "SELECT record FROM fences WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3",
+    .tasks =
+        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
+        " ORDER BY name LIMIT $4",
+    .tasks_of_pool =
+        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3 AND pool = $5"
+        " ORDER BY name LIMIT $4",
+    .operations = {"SELECT record FROM operations WHERE id {} $1 ORDER BY id {} LIMIT $2",
+                   Sees::all},
+    .operations_in_state = {"SELECT record FROM operations WHERE id {} $1 AND state <> 'completed'"
+                            " AND state = $3 ORDER BY id {} LIMIT $2",
+                            Sees::all},
+    .findings = "SELECT record FROM findings WHERE id {} $1 ORDER BY id {} LIMIT $2",
+    .events = "SELECT record FROM events WHERE id {} $1 ORDER BY id {} LIMIT $2",
+    .events_of_fence =
+        "SELECT record FROM events WHERE id {} $1 AND fence = $3 ORDER BY id {} LIMIT $2",
+    .events_of_kind =
+        "SELECT record FROM events WHERE id {} $1 AND kind = $3 ORDER BY id {} LIMIT $2",
+};
+
+}  // namespace picket::ledger::sqlite

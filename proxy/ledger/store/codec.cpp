@@ -1,0 +1,97 @@
+// The layouts below, the order of each enumeration in them, and packing.hpp's rules are part of the
+// ledger's format. A change needs a new format version and a migration.
+
+#include "proxy/ledger/store/codec.hpp"
+
+#include <tuple>
+
+#include "policy/state/event.hpp"
+#include "policy/state/fence.hpp"
+#include "policy/state/finding.hpp"
+#include "policy/state/operation.hpp"
+#include "proxy/ledger/store/packing.hpp"
+
+namespace picket::ledger {
+
+auto members(Layout<FenceName> /*tag*/, auto& it) { return std::tie(it.text); }
+auto members(Layout<Key> /*tag*/, auto& it) { return std::tie(it.text); }
+auto members(Layout<Attempt> /*tag*/, auto& it) {
+  return std::tie(it.id.number, it.id.node, it.id.started_at, it.token, it.fences, it.settle,
+                  it.state, it.ended_at, it.is_reported, it.status, it.cause);
+}
+auto members(Layout<Resolution> /*tag*/, auto& it) {
+  return std::tie(it.is_applied, it.is_by_probe, it.at, it.by, it.note);
+}
+auto members(Layout<ProbePlan::Match> /*tag*/, auto& it) { return std::tie(it.pointer, it.value); }
+auto members(Layout<ProbePlan> /*tag*/, auto& it) {
+  return std::tie(it.upstream, it.target, it.url_hash, it.applied_if, it.match);
+}
+auto members(Layout<Observation> /*tag*/, auto& it) {
+  return std::tie(it.status, it.body, it.excerpt);
+}
+auto members(Layout<Evidence> /*tag*/, auto& it) {
+  return std::tie(it.proof, it.reason, it.observation, it.at);
+}
+auto members(Layout<Probe> /*tag*/, auto& it) {
+  return std::tie(it.plan, it.before, it.spoiled, it.count, it.next_at, it.latest);
+}
+auto members(Layout<Finding> /*tag*/, auto& it) {
+  return std::tie(it.operation, it.route, it.key_scheme, it.key, it.fence, it.method, it.path,
+                  it.created_at, it.cause, it.state, it.resolution);
+}
+auto members(Layout<Operation> /*tag*/, auto& it) {
+  return std::tie(it.id, it.key, it.key_hash, it.fingerprint, it.credential, it.method, it.path,
+                  it.route, it.key_scheme, it.is_observed, it.created_at, it.keep_response,
+                  it.keep_key, it.attempts, it.completed_at, it.status, it.has_response, it.doubt,
+                  it.probe, it.resolution);
+}
+auto members(Layout<Claim> /*tag*/, auto& it) {
+  return std::tie(it.owner, it.secret, it.ttl, it.granted_at, it.expires_at, it.lease);
+}
+auto members(Layout<Task> /*tag*/, auto& it) {
+  return std::tie(it.pool, it.sequence, it.state, it.max_claims, it.claim_count, it.claims_forgiven,
+                  it.claim, it.error, it.created_at, it.texts_until);
+}
+auto members(Layout<Fence> /*tag*/, auto& it) { return std::tie(it.name, it.token, it.task); }
+auto members(Layout<Receipt> /*tag*/, auto& it) { return std::tie(it.pool, it.task, it.token); }
+auto members(Layout<Event> /*tag*/, auto& it) {
+  return std::tie(it.id, it.at, it.kind, it.fence, it.token, it.operation, it.actor, it.detail,
+                  it.omitted);
+}
+auto members(Layout<ResponseHead> /*tag*/, auto& it) {
+  return std::tie(it.status, it.reason, it.headers);
+}
+
+template <class Record>
+std::string encode(const Record& record) {
+  Packer packer;
+  packer.put(record);
+  return packer.take();
+}
+
+template <class Record>
+Record decode(std::string_view bytes) {
+  Record record;
+  Unpacker unpacker(bytes);
+  unpacker.get(record);
+  Unpacker::require(unpacker.is_at_end());
+  if constexpr (std::same_as<Record, Operation>) {
+    Unpacker::require(!record.attempts.empty());
+  }
+  return record;
+}
+
+template std::string encode(const Operation&);
+template std::string encode(const Fence&);
+template std::string encode(const Receipt&);
+template std::string encode(const Finding&);
+template std::string encode(const Event&);
+template std::string encode(const ResponseHead&);
+template Operation decode(std::string_view);
+template Fence decode(std::string_view);
+template Receipt decode(std::string_view);
+template Finding decode(std::string_view);
+template Event decode(std::string_view);
+template ResponseHead decode(std::string_view);
+
+}  // namespace picket::ledger

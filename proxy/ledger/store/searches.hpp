@@ -1,0 +1,80 @@
+#pragma once
+
+#include <limits>
+#include <string>
+
+#include "policy/state/finding.hpp"
+#include "policy/state/ruling.hpp"
+
+namespace picket::ledger {
+
+/// Where a list goes on, by id.
+struct Cursor {
+  std::optional<std::int64_t> after;
+  bool is_newest_first = false;
+
+  std::int64_t start() const {
+    return after.value_or(is_newest_first ? std::numeric_limits<std::int64_t>::max() : 0);
+  }
+};
+
+/// An open task's place in its pool.
+struct Place {
+  std::int64_t sequence = 0;
+  FenceName task;
+};
+
+/// Both are JSON, or empty for none.
+struct TaskTexts {
+  std::string payload;
+  std::string result;
+};
+
+/// A store may keep operations, responses and holds out of their tables until a statement must see
+/// them.
+enum class Sees : std::uint8_t { tasks_and_events, all };
+
+/// A store's statement that takes the signature's parameters, in order, and gives rows of its
+/// result.
+template <class Signature>
+struct Search {
+  constexpr Search(const char* statement, Sees tables = Sees::tasks_and_events)
+      : text(statement), sees(tables) {}
+
+  std::string_view text;
+  Sees sees;
+};
+
+/// Each store fills in all of these, in its statements.cpp, or does not compile.
+struct Searches {
+  using Text = std::string_view;
+  using Limit = std::size_t;
+
+  Search<OperationId(Time now, Limit)> due_operations, due_probes;
+  Search<OperationId(State)> open_operations;
+  Search<std::int64_t()> unknown_count;
+  Search<OperationId(Text fence, Limit)> holders;  // by their holds, the last to settle first
+  Search<FenceName(Time now, Limit)> due_tasks;
+  Search<Time()> next_task_due;
+  Search<FenceName()> claimed_tasks;
+  Search<TaskTexts(Text task)> texts;
+  Search<Place(Text pool, std::int64_t after, Limit)> line;
+  Search<Receipt(Digest key)> receipt;
+  Search<Digest(Time now, Limit)> due_receipts;
+
+  // In the order of names.
+  Search<Place(Text pool, Text from, Text below, Limit)> line_by_name;
+  Search<Fence(Text from, Text below, Limit)> fences;
+  Search<Fence(TaskState, Text from, Text below, Limit)> tasks;
+  Search<Fence(TaskState, Text from, Text below, Limit, Text pool)> tasks_of_pool;
+
+  // In the cursor's order. Each has two {}, which the store fills in: a comparison and a direction.
+  Search<Operation(Cursor, Limit)> operations;
+  Search<Operation(Cursor, Limit, State)> operations_in_state;  // any but `completed`
+  Search<Finding(Cursor, Limit)> findings;
+  Search<Event(Cursor, Limit)> events;
+  Search<Event(Cursor, Limit, Text fence)> events_of_fence;
+  Search<Event(Cursor, Limit, EventKind)> events_of_kind;
+};
+
+}  // namespace picket::ledger

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "proxy/ledger/store/reader.hpp"
+
+namespace picket::ledger {
+
+/// Whether the database may lack commits that it has confirmed, as after a failover.
+enum class Loss : std::uint8_t { none, unlikely, likely };
+
+/// The ledger's one row about itself.
+struct Header {
+  Time clock;  // when it was last written; from `begin`, the present
+  Counters last;
+  Time paused_until;  // `never` leaves it to the next node, which knows the routes
+  // These two are from `begin` only.
+  bool is_changed_by_others = false;
+  Loss loss = Loss::none;
+
+  /// Whether it must be written even if nothing else is.
+  bool differs_from(const Header& stored) const {
+    return last != stored.last || paused_until != stored.paused_until || stored.loss != Loss::none;
+  }
+};
+
+/// What a store can be told to write, and the values that go with it; columns.hpp has those not
+/// named here. The numbers of the first five are part of the SQLite ledger's format.
+enum class Write : std::uint8_t {
+  new_operation,
+  changed_operation,
+  response,  // operation, head, body
+  new_hold,
+  erased_hold,
+  erased_operation,
+  erased_response,  // operation
+  fence,
+  erased_fence,  // name
+  event,
+  old_events,      // kind, how many to keep
+  finding,         // operation, record
+  old_findings,    // how many to keep
+  payload,         // task, text
+  result,          // task, text
+  erased_result,   // task
+  erased_texts,    // task
+  receipt,         // key, due_at, record
+  erased_receipt,  // key
+  touch,           // changes nothing that lasts, but proves that the store takes writes
+};
+
+/// Whether a store's table of statements has a row for each kind of write, in their order.
+constexpr bool has_each_write(const auto& table) {
+  std::size_t index = 0;
+  return std::ranges::all_of(table, [&](const auto& row) { return row.kind == Write(index++); }) &&
+         table.back().kind == Write::touch;
+}
+
+/// What a store does for nodes that share it. All but `listen` are part of its transaction.
+class Cluster {
+ public:
+  using Hear = std::function<void(const std::vector<Topic>&)>;
+
+  virtual ~Cluster() = default;
+  virtual void beat(NodeId node, Time now) = 0;
+  virtual std::vector<std::pair<NodeId, Time>> last_beats() = 0;
+  virtual void forget(NodeId node) = 0;
+
+  /// Tells the other nodes, with the commit, what has changed.
+  virtual void notify(std::span<const Topic> topics) = 0;
+
+  /// Calls `hear`, on another thread, with their notifications. Null stops that.
+  virtual void listen(Hear hear) = 0;
+};
+
+/// A backup in the making. Until it is whole, only the ledger's thread touches it.
+struct Copy {
+  struct Piece {
+    std::string_view bytes;
+    bool is_last = false;
+  };
+
+  virtual ~Copy() = default;
+
+  /// These two give the backup once it is whole. There is no piece if it cannot be read.
+  virtual std::uint64_t size() const = 0;
+  virtual std::optional<Piece> read() = 0;
+
+  bool wants_more = false;
+  bool is_whole = false;
+  std::optional<Error> failure;
+};
+
+class Backups {
+ public:
+  virtual ~Backups() = default;
+
+  /// The copy grows by a slice after each commit before which more was wanted.
+  virtual Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) = 0;
+};
+
+/// A database that holds a ledger. It stores rows and knows no rule. One thread uses it at a time,
+/// and any call may throw StoreError.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Starts a transaction that no other overlaps, on any node, and reads the clock after that.
+  virtual Header begin() = 0;
+
+  /// Sees all that the transaction has written.
+  virtual Reader& reader() = 0;
+
+  /// Writes take effect in order. Those of one kind are cheapest if they come in a run.
+  virtual void write(Write kind, std::span<const Value> row) = 0;
+  void put(Write kind, std::initializer_list<Value> row) { write(kind, row); }
+
+  /// Returns once the transaction is durable. If it throws, it may be durable or not.
+  virtual void commit(const Header& header) = 0;
+
+  /// After a failure: forgets all that is not durable, and opens the database afresh.
+  virtual void reopen() = 0;
+
+  /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
+  virtual bool tidy() = 0;
+
+  /// Each is null if this kind of store has none.
+  virtual Cluster* cluster() { return nullptr; }
+  virtual Backups* backups() { return nullptr; }
+};
+
+}  // namespace picket::ledger
