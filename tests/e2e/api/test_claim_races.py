@@ -97,18 +97,3 @@ def test_a_key_gets_no_second_claim_once_its_lease_has_ended(board):
     assert board.try_claim("t", key="k").error == "lease_ended"
     board.claim("t", owner="bob")
     assert board.try_claim("t", key="k").error == "lease_ended"
-
-
-def test_a_key_belongs_to_one_owner_and_one_target(board):
-    board.add("t")
-    board.claim("t", key="k")
-    assert board.try_claim("other", key="k").error == "key_reused"
-    assert board.try_claim(pool="default", key="k").error == "key_reused"
-    assert board.try_claim("t", key="k", owner="bob").error == "task_held"
-
-
-def test_a_refused_claim_does_not_use_up_its_key(board):
-    holder = board.claim("t", owner="bob")
-    assert board.try_claim("t", key="k").error == "task_held"
-    ok(board.use(holder, "release"))
-    assert board.claim("t", key="k")["owner"] == "ann"

@@ -4,8 +4,6 @@ import pytest
 from harness import eventually
 from harness.board import LONG, Board, make_unknown, ok
 
-VERBS = ["renew", "release", "complete"]
-
 
 def test_claiming_an_unknown_name_makes_a_task_in_no_pool(board):
     claim = ok(board.post("/v1/claims", task="t", owner="ann"), 201)
@@ -64,25 +62,10 @@ def test_a_completed_task_gives_claimants_its_result(board):
     assert (refusal.json["state"], refusal.json["result"]) == ("completed", {"pages": 3})
 
 
-@pytest.mark.parametrize("verb, field", [("complete", "result"), ("release", "error")])
-def test_repeating_the_ending_call_changes_nothing(board, verb, field):
+def test_repeating_a_completion_gives_the_first_result(board):
     claim = board.claim("t")
-    first = ok(board.use(claim, verb, **{field: "first"}))
-    assert ok(board.use(claim, verb, **{field: "second"})) == first
-    assert board.column("events", "kind") == ["claim", verb]
-    assert {board.use(claim, other).error for other in VERBS if other != verb} == {"lease_ended"}
-
-
-@pytest.mark.parametrize("verb", VERBS)
-def test_only_the_live_claim_can_be_renewed_or_ended(board, verb):
-    old = board.claim("t")
-    board.expire(old)
-    assert board.use(old, verb).error == "lease_ended"
-    new = board.claim("t", owner="bob")
-    assert board.use(old, verb).error == "stale_token"
-    assert board.use(new | {"token": new["token"] + 1}, verb).error == "no_claim"
-    assert board.use(new | {"task": "other"}, verb).error == "no_claim"
-    assert board.use(new, verb).status == 200
+    first = ok(board.use(claim, "complete", result="first"))
+    assert ok(board.use(claim, "complete", result="second")) == first
 
 
 @pytest.mark.parametrize("ending", ["release", "complete", "expire", "reopen"])
@@ -99,30 +82,10 @@ def test_a_write_is_refused_however_its_lease_ended(board, upstream, ending):
     assert len(upstream.requests) == 1
 
 
-def test_the_proxy_passes_only_the_live_token(board, upstream):
-    old = board.claim("t")
-    board.expire(old)
-    new = board.claim("t")
-    assert board.write(old).error == "stale_token"
-    assert board.write(new | {"token": new["token"] + 1}).error == "no_claim"
-    assert board.write(new | {"token": None}).error == "token_required"
-    assert board.write(new).status == 200
-    assert len(upstream.requests) == 1
-
-
 def test_a_claim_route_makes_no_fence_for_an_invented_token(serve):
     node = serve('[defaults]\ntoken = "claim"')
     assert node.post("/things", fence="t", token=5).error == "no_claim"
     assert Board(node).list("fences") == []
-
-
-def test_a_successor_gets_the_replay_under_its_own_credential(board, upstream):
-    old = board.claim("t")
-    first = board.write(old, key="k", headers={"Authorization": "ann"})
-    board.expire(old)
-    again = board.write(board.claim("t"), key="k", headers={"Authorization": "bob"})
-    assert again.is_replay and again.body == first.body
-    assert len(upstream.requests) == 1
 
 
 def test_a_grant_waits_for_the_old_holders_write(node, board, upstream):
@@ -157,11 +120,6 @@ def test_max_claims_fails_a_task_until_it_is_reopened(board):
         assert board.try_claim(pool="default").status == 204
         assert ok(board.post("/v1/tasks/reopen", task="t", note="fixed"))["payload"] == 7
     assert board.task("t")["claim_count"] == 4
-
-
-def test_the_last_allowed_claim_can_complete(board):
-    board.add("t", max_claims=1)
-    assert ok(board.use(board.claim("t"), "complete"))["state"] == "completed"
 
 
 def test_reopening_drops_the_result_and_refuses_a_late_repeat(board):

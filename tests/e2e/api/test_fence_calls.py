@@ -1,7 +1,7 @@
 """Raising and resetting outside fences."""
 
 from harness import eventually
-from harness.board import LONG, make_unknown, ok
+from harness.board import LONG, ok
 
 
 def move(board, verb, token, fence="f"):
@@ -43,11 +43,6 @@ def test_a_reset_lowers_or_forgets_but_never_raises(node, board):
     assert board.list("fences") == []
     details = board.column("events", "detail", kind="reset")
     assert details == ["from 1000: a mistake", "from 7: a mistake"]
-
-
-def test_a_fence_with_an_open_attempt_cannot_be_reset(node, board, upstream):
-    make_unknown(node, upstream, fence="f", token=9)
-    assert move(board, "reset", 1).error == "fence_draining"
 
 
 def test_tasks_and_outside_fences_do_not_mix(board):

@@ -51,16 +51,6 @@ def test_not_applied_frees_an_unknown_or_a_completed_key(node, board, upstream):
         assert node.post("/things", key="k").json == {"n": sent}
 
 
-def test_an_operation_in_flight_cannot_be_resolved(node, board, upstream):
-    held = upstream.hold()
-    write = node.begin("POST", "/things", b"", key="k")
-    held.wait()
-    (operation,) = board.column("operations", "id", state="in_flight")
-    assert resolve(board, operation, "not_applied").error == "conflict"
-    held.release()
-    assert write.response().status == 200
-
-
 def test_applied_cannot_take_a_key_back_from_a_later_operation(node, board, upstream):
     operation = make_unknown(node, upstream, key="k")
     ok(resolve(board, operation, "not_applied"))

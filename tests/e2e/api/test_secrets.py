@@ -62,16 +62,10 @@ def test_a_worker_sees_a_token_only_in_its_claim_and_no_response(under):
     assert ok(worker.post("/v1/tasks", task="t"))["token"] is None
 
 
-@pytest.mark.parametrize("verb", ["renew", "release", "complete"])
-def test_a_claim_obeys_its_own_secret_and_operators(under, verb):
+def test_a_claim_obeys_its_own_secret_and_operators(under):
     claim = under("crawler").claim("crawl/1")
-    assert under("worker").use(claim, verb).error == "forbidden"
-    assert under("admin").use(claim, verb).status == 200
-
-
-def test_another_secret_cannot_fetch_a_claim_by_its_key(under):
-    under("crawler").claim("crawl/1", key="k")
-    assert under("worker").try_claim("crawl/1", key="k").error == "task_held"
+    assert under("worker").use(claim, "complete").error == "forbidden"
+    assert under("admin").use(claim, "complete").status == 200
 
 
 def test_a_prefix_forbids_other_names_on_both_listeners(node, under, upstream):

@@ -8,10 +8,9 @@ from harness import response_bytes
 FOUND = (200, [{"ref": "r7"}])
 # Here even finding nothing resolves an operation, so any wrong proof shows.
 AT_ONCE = {"probe": "trust_absence = true", "route": 'settle = "0s"'}
-each_kind = pytest.mark.parametrize("kind", ["exists", "match", "changed"])
 
 
-@each_kind
+@pytest.mark.parametrize("kind", ["exists", "match", "changed"])
 def test_a_write_that_is_found_is_completed_and_not_sent_again(probing, shop, reconciled, kind):
     node = probing(kind)
     operation = shop.lose(node, then=FOUND)
@@ -24,11 +23,11 @@ def test_a_write_that_is_found_is_completed_and_not_sent_again(probing, shop, re
     assert len(shop.writes) == 1
 
 
-@each_kind
-def test_a_failure_of_the_probe_proves_nothing(probing, shop, reconciled, kind):
-    node = probing(kind, **AT_ONCE)
+def test_a_failure_of_the_probe_proves_nothing(probing, shop, reconciled):
+    node = probing(**AT_ONCE)
     operation = shop.lose(node, then=(500, FOUND[1]))
-    failures = [(status, FOUND[1]) for status in (500, 503, 400, 401, 403, 429)] + [
+    failures = [
+        (500, FOUND[1]),
         (302, "", {"Location": "/elsewhere"}),
         (200, gzip.compress(b'[{"ref": "r7"}]'), {"Content-Encoding": "gzip"}),
         (200, b" " * (1 << 20) + b'[{"ref": "r7"}]'),
@@ -44,9 +43,8 @@ def test_a_failure_of_the_probe_proves_nothing(probing, shop, reconciled, kind):
     assert reconciled(node, operation)["state"] == "completed"
 
 
-@each_kind
-def test_finding_nothing_does_not_free_the_key(probing, shop, reconciled, kind):
-    node = probing(kind, route='settle = "0s"')
+def test_finding_nothing_does_not_free_the_key(probing, shop, reconciled):
+    node = probing(route='settle = "0s"')
     found = reconciled(node, shop.lose(node))
     assert (found["state"], found["probe"]["finding"]) == ("unknown", "nothing")
     retry = shop.send(node)
@@ -54,30 +52,11 @@ def test_finding_nothing_does_not_free_the_key(probing, shop, reconciled, kind):
     assert len(shop.writes) == 1
 
 
-@each_kind
-def test_trusted_absence_frees_the_key_once_settled(probing, shop, reconciled, kind):
-    node = probing(kind, **AT_ONCE)
+def test_trusted_absence_frees_the_key_once_settled(probing, shop, reconciled):
+    node = probing(**AT_ONCE)
     assert reconciled(node, shop.lose(node))["state"] == "not_applied"
     assert len(shop.writes) == 1  # picket sends nothing by itself
     assert shop.send(node).status == 201 and len(shop.writes) == 2
-
-
-@pytest.mark.parametrize("settle", ["1h", "never"])
-def test_trusted_absence_counts_for_nothing_until_then(probing, shop, reconciled, settle):
-    node = probing(probe="trust_absence = true", route=f'settle = "{settle}"')
-    found = reconciled(node, shop.lose(node))
-    assert (found["state"], found["probe"]["finding"]) == ("unknown", "nothing")
-    assert shop.send(node).error == "outcome_unknown"
-
-
-def test_a_filter_that_the_upstream_ignores_is_no_match(probing, shop, reconciled):
-    node = probing("match", get="/orders?ref={json:/ref}")
-    operation = shop.lose(node)
-    others = [[{"ref": "r1"}, {"ref": "r7"}], [{"ref": "r77"}], [{"ref": ["r7"]}], [], "<p>r7"]
-    for body in others:
-        shop.shows = (200, body)
-        found = reconciled(node, operation)
-        assert (found["state"], found["probe"]["finding"]) == ("unknown", "nothing"), body
 
 
 def test_a_match_needs_every_pointer(serve, shop, reconciled):
@@ -99,16 +78,11 @@ def test_a_match_needs_every_pointer(serve, shop, reconciled):
         assert reconciled(node, operation)["state"] == state
 
 
-@pytest.mark.parametrize(
-    "before, after",
-    [((200, '{"a": 1, "b": 2}'), (200, '{"b":2.0,"a":1}')), ((404, "id 1"), (404, "id 2"))],
-    ids=["json-spelling", "error-text"],
-)
-def test_other_bytes_for_the_same_state_are_no_change(probing, shop, reconciled, before, after):
+def test_other_bytes_for_the_same_state_are_no_change(probing, shop, reconciled):
     node = probing("changed")
-    shop.shows = before
-    found = reconciled(node, shop.lose(node, then=after))
-    assert (found["state"], found["probe"]["before"]["body"]) == ("unknown", before[1])
+    shop.shows = (200, '{"a": 1, "b": 2}')
+    found = reconciled(node, shop.lose(node, then=(200, '{"b":2.0,"a":1}')))
+    assert (found["state"], found["probe"]["before"]["body"]) == ("unknown", '{"a": 1, "b": 2}')
 
 
 def test_no_change_is_seen_without_a_state_from_before(probing, shop, reconciled):

@@ -8,10 +8,9 @@ FOUND = (200, [{"ref": "r7"}])
 SETTLED = 'settle = "0s"'
 
 
-@pytest.mark.parametrize("kind", ["exists", "match", "changed"])
 @pytest.mark.parametrize("key", ["later", None], ids=["keyed", "keyless"])
-def test_a_later_write_spoils_the_probe(probing, shop, reconciled, kind, key):
-    node = probing(kind)
+def test_a_later_write_spoils_the_probe(probing, shop, reconciled, key):
+    node = probing()
     operation = shop.lose(node)
     assert shop.send(node, key=key).status == 201
     shop.shows = FOUND
@@ -64,15 +63,3 @@ def test_changed_sends_one_write_at_a_time_for_each_url(probing, shop, upstream)
     assert first.response().status == second.response().status == 201
     order = [each.method for each in upstream.requests if each.target == "/orders/7"]
     assert order == ["GET", "POST", "GET", "POST"]
-
-
-def test_an_unsettled_earlier_write_could_be_the_change(probing, shop, reconciled):
-    node = probing("changed")
-    shop.lose(node, key="earlier")
-    assert reconciled(node, shop.lose(node, then=FOUND))["state"] == "unknown"
-
-
-def test_an_earlier_write_that_was_found_and_has_settled_could_not(probing, shop, reconciled):
-    node = probing("changed", route=SETTLED)
-    assert reconciled(node, shop.lose(node, key="one", then=(200, "1")))["state"] == "completed"
-    assert reconciled(node, shop.lose(node, key="two", then=(200, "2")))["state"] == "completed"

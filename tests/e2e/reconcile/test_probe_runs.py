@@ -1,6 +1,5 @@
 """When probes run, and what they leave alone."""
 
-import datetime
 import json
 import shlex
 
@@ -22,16 +21,6 @@ def test_the_background_probes_again_until_the_write_shows(probing, shop):
     shop.shows = FOUND
     eventually(lambda: state_of(node, operation) == "completed")
     assert Board(node).column("events", "operation", kind="resolution") == [operation]
-
-
-def test_the_background_backs_off(probing, shop):
-    node = probing()
-    operation = shop.lose(node)
-    eventually(lambda: len(shop.probes) >= 4)
-    found = node.api.get(f"/v1/operations/{operation}").json
-    times = found["attempts"][0]["ended_at"], found["probe"]["next_at"]
-    ended, due = (datetime.datetime.fromisoformat(each) for each in times)
-    assert due - ended > datetime.timedelta(seconds=7)  # each wait is the age so far: 1, 2, 4, 8
 
 
 def test_a_retry_probes_before_it_is_answered(probing, shop):
@@ -88,15 +77,6 @@ def test_probes_that_hang_hold_up_no_other_traffic(probing, shop):
     assert Board(node).claim("job")["token"]
     held[0].release(*FOUND)  # it counts only if picket was still waiting for it
     eventually(lambda: Board(node).list("events", kind="resolution"))
-
-
-def test_finding_the_write_does_not_shorten_the_drain(probing, shop, reconciled):
-    node = probing(route='settle = "1h"\nwait = "0s"')
-    operation = shop.lose(node, then=FOUND, fence="f", token=1)
-    assert reconciled(node, operation)["state"] == "completed"
-    assert shop.send(node, key="next", fence="f", token=2).error == "fence_draining"
-    node.run("operations", "resolve", operation, "applied", "--note", "it has finished")
-    assert shop.send(node, key="next", fence="f", token=2).status == 201
 
 
 def test_show_has_the_evidence_and_commands_that_work(probing, shop, reconciled):

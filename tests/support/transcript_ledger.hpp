@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "policy/state/leases.hpp"
+#include "policy/state/probing.hpp"
+#include "tests/support/writes.hpp"
+
+namespace picket::test {
+
+/// The ledger's rows in maps. It stores what the rules change, and decides nothing.
+struct MemoryLedger {
+  Context context{.now = start_time, .node = NodeId{1}, .keep_finished = std::chrono::hours(1)};
+  std::map<FenceName, Fence> fences;
+  std::map<FenceName, std::string> payloads;
+  std::map<FenceName, std::string> results;
+  std::map<std::string, Receipt> receipts;  // by the bytes of their keys
+  std::map<OperationId, Operation> operations;
+  std::map<OperationId, std::shared_ptr<const Response>> responses;
+  std::vector<Event> events;
+
+  /// Records a lapsed lease first, as the real ledger does. It lasts until the name's next view.
+  FenceView view(const FenceName& name) {
+    if (fences.contains(name)) {
+      apply(lapse(fences.at(name), context));
+    }
+    auto& [kept_name, holds] = *holds_.insert_or_assign(name, std::vector<Hold>()).first;
+    for (const auto& [id, operation] : operations) {
+      for (const Hold& hold : holds_of(operation)) {
+        if (hold.fence == name && hold.until > context.now) {
+          holds.push_back(hold);
+        }
+      }
+    }
+    return {kept_name, fences.contains(name) ? &fences.at(name) : nullptr, holds};
+  }
+
+  const Operation* latest_with(const std::optional<Key>& key) const {
+    const Operation* latest = nullptr;
+    for (const auto& [id, operation] : operations) {
+      latest = key && operation.key == key ? &operation : latest;
+    }
+    return latest;
+  }
+
+  void apply(const Changes& changes) {
+    Counters& last = context.last;
+    for (const Fence& fence : changes.fences) {
+      fences[fence.name] = fence;
+      if (fence.task) {
+        last.token = std::max(last.token, fence.token);
+        last.task = std::max(last.task, fence.task->sequence);
+      }
+    }
+    for (const Operation& operation : changes.operations) {
+      operations[operation.id] = operation;
+      last.operation = std::max(last.operation, operation.id);
+    }
+    for (const KeptResponse& kept : changes.responses) {
+      responses[kept.operation] = kept.response;
+    }
+    for (const KeptReceipt& kept : changes.receipts) {
+      receipts[std::string(kept.key.view())] = kept.receipt;
+    }
+    for (const TextChange& change : changes.texts) {
+      (change.kind == TextChange::Kind::payload ? payloads : results)[change.task] = change.text;
+      if (change.kind == TextChange::Kind::no_texts) {
+        payloads.erase(change.task);
+      }
+    }
+    for (const FenceName& name : changes.forgotten_fences) {
+      fences.erase(name);
+    }
+    for (const OperationId id : changes.forgotten_operations) {
+      operations.erase(id);
+    }
+    events.insert(events.end(), changes.events.begin(), changes.events.end());
+  }
+
+ private:
+  std::map<FenceName, std::vector<Hold>> holds_;
+};
+
+}  // namespace picket::test
