@@ -93,7 +93,7 @@ Refusal Refusal::with(std::string_view name, Json value) && {
 }
 
 std::string Refusal::detail() const {
-  std::string text = fmt::format("{}. {}", cause, info(code).advice);
+  std::string text = fmt::format("{}. {}", cause, advice);
   if (text.front() >= 'a' && text.front() <= 'z') {
     text.front() = static_cast<char>(text.front() - 'a' + 'A');
   }

@@ -63,11 +63,13 @@ struct Refusal {
   Refusal(Code refusal_code, std::string refusal_cause)
       : code(refusal_code),
         cause(std::move(refusal_cause)),
-        should_retry(info(code).should_retry) {}
+        should_retry(info(code).should_retry),
+        advice(info(code).advice) {}
 
   Code code;
   std::string cause;  // a clause, without a full stop; never holds a current token
   bool should_retry;
+  std::string_view advice;  // a literal: what to do next
   OperationId operation = OperationId::none;
   std::shared_ptr<const Json> members;  // more for the problem document; may be null
 

@@ -20,6 +20,18 @@ constexpr bool iequals(std::string_view a, std::string_view b) {
   return a.size() == b.size() && (a == b || std::ranges::equal(a, b, {}, to_lower, to_lower));
 }
 
+constexpr bool istarts_with(std::string_view text, std::string_view start) {
+  return iequals(text.substr(0, start.size()), start);
+}
+
+constexpr bool iends_with(std::string_view text, std::string_view end) {
+  return text.size() >= end.size() && iequals(text.substr(text.size() - end.size()), end);
+}
+
+constexpr bool icontains(std::string_view text, std::string_view part) {
+  return !std::ranges::search(text, part, {}, to_lower, to_lower).empty();
+}
+
 /// Without the double quotes around it, if it has them. Escapes are left as they are.
 constexpr std::string_view unquoted(std::string_view text) {
   const bool is_quoted = text.size() >= 2 && text.front() == '"' && text.back() == '"';

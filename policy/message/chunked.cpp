@@ -24,8 +24,48 @@ std::string_view ChunkDecoder::next(std::string_view& input) {
 void ChunkDecoder::skip_framing(std::string_view& input) {
   while (!input.empty() && state_ != State::data && state_ < State::done) {
     const std::size_t limit = state_ >= State::trailer_start ? max_trailer_bytes : max_line_bytes;
-    state_ = ++framing_bytes_ > limit ? State::malformed : step(input.front());
+    const char c = input.front();
     input.remove_prefix(1);
+    if (++framing_bytes_ > limit) {
+      state_ = State::malformed;
+      return;
+    }
+    State next = step(c);
+    if (sender_ == Sender::server) {
+      if (next == State::malformed) {
+        is_mended_ = true;
+        next = overlook(c);
+      }
+      if (next == State::trailer || state_ == State::trailer || state_ == State::trailer_lf) {
+        trailer_lines_ += c;
+      }
+    }
+    state_ = next;
+  }
+}
+
+/// Where a byte leads that the grammar has no place for. A line may end in LF after any number of
+/// CRs, and may hold anything once its size has clearly ended. Data must still end where it said.
+ChunkDecoder::State ChunkDecoder::overlook(char c) const {
+  const State after_size_line = remaining_ > 0 ? State::data : State::trailer_start;
+  switch (state_) {
+    case State::size_start:
+      return c == ' ' || c == '\t' ? state_ : State::malformed;
+    case State::size:
+      return c == '\n' ? after_size_line : State::malformed;  // or 0x10 would end the body
+    case State::after_size:
+    case State::extension:
+      return c == '\n' ? after_size_line : State::extension;
+    case State::data_cr:
+      return c == '\n' ? State::size_start : State::malformed;
+    case State::trailer_start:
+      return c == '\n' ? State::done : State::trailer;
+    case State::trailer:
+      return c == '\n' ? State::trailer_start : State::trailer;
+    case State::trailer_lf:
+      return State::trailer;
+    default:
+      return c == '\r' ? state_ : State::malformed;
   }
 }
 

@@ -7,10 +7,9 @@
 namespace picket {
 namespace {
 
-// Trailer is here because trailers are not forwarded.
 constexpr auto hop_by_hop = std::to_array<std::string_view>(
     {"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection",
-     "TE", "Trailer", "Transfer-Encoding", "Upgrade"});
+     "TE", "Transfer-Encoding", "Upgrade"});
 
 }  // namespace
 
@@ -54,6 +53,12 @@ void Headers::remove(std::string_view name) {
   if (may_have(name)) {
     std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
   }
+}
+
+void Headers::replace(std::size_t index, const std::string& value) {
+  add(std::string(field(lines_[index]).name), value);
+  lines_[index] = lines_.back();
+  lines_.pop_back();
 }
 
 std::optional<std::string_view> Headers::get(std::string_view name) const {
@@ -132,7 +137,9 @@ Response make_response(unsigned status, std::string_view media_type, std::string
   return response;
 }
 
-bool is_hop_by_hop(std::string_view name) { return is_one_of(name, hop_by_hop); }
+bool is_hop_by_hop(std::string_view name) {
+  return is_one_of(name, hop_by_hop) || iequals(name, "Trailer");
+}
 
 void remove_hop_by_hop(Headers& headers) {
   // Removing a field leaves the text of all fields in place, so these views stay valid.

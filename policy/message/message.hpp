@@ -30,6 +30,8 @@ class Headers {
   void add_all_but(std::string_view name, const Headers& other);
 
   void remove(std::string_view name);
+  /// Gives one field another value, and leaves it in its place.
+  void replace(std::size_t index, const std::string& value);
 
   /// The first value.
   std::optional<std::string_view> get(std::string_view name) const;
@@ -99,6 +101,7 @@ struct ResponseHead {
   unsigned status = 200;
   std::string reason;  // empty for the usual one
   Headers headers;
+  Headers trailers;  // once the body has ended
 };
 
 /// A whole answer in memory.
@@ -107,13 +110,19 @@ struct Response {
   std::string body;
 };
 
+/// Whether an answer with this status has no body, whatever its headers say.
+constexpr bool is_bodiless(unsigned status) {
+  return status < 200 || status == 204 || status == 304;
+}
+
 /// An answer of picket's own making.
 Response make_response(unsigned status, std::string_view media_type, std::string body);
 
 /// Whether the header concerns one connection only, whatever `Connection` may list.
 bool is_hop_by_hop(std::string_view name);
 
-/// Removes those, and the headers that `Connection` lists.
+/// Removes those, and the headers that `Connection` lists. `Trailer` is left to whoever frames the
+/// body for the next hop.
 void remove_hop_by_hop(Headers& headers);
 
 }  // namespace picket

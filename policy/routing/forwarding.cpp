@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "policy/message/login.hpp"
+#include "policy/message/trailers.hpp"
 #include "policy/protocols/protocol.hpp"
-#include "policy/routing/location.hpp"
+#include "policy/routing/references.hpp"
 
 namespace picket {
 namespace {
@@ -82,6 +84,11 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   headers.add_all_but("Host", original.headers);
   remove_hop_by_hop(headers);
   headers.remove("Content-Length");
+  headers.remove("Trailer");  // a request's trailers are dropped
+  if (asks_for_trailers(original) && !request.asks_for_websocket()) {
+    headers.add("TE", "trailers");
+    headers.add("Connection", "TE");
+  }
   headers.remove(access_header);
   if (!client.awaits_invitation && headers.lists("Expect", "100-continue")) {
     headers.remove("Expect");
@@ -95,20 +102,37 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   return head;
 }
 
-void adapt_head(ResponseHead& head, const Request& request, const Peer& client) {
+void adapt_fields(Headers& fields, const Request& request, const Peer& client) {
   const Headers& asked = request.head.headers;
-  const std::optional<Carried>& carried = request.carried;
-  for (const std::string_view name : {"Location", "Content-Location"}) {
-    if (const auto location = head.headers.get(name)) {
-      const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
-      const Front front{is_behind_tls ? "https" : scheme_of(client), asked.get("Host").value_or(""),
-                        carried ? std::string_view(carried->prefix) : ""};
-      if (const auto public_location = to_front(*location, request.route(), front)) {
-        head.headers.set(name, *public_location);
-      }
-    }
+  const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
+  const Front front{is_behind_tls ? "https" : scheme_of(client), asked.get("Host").value_or(""),
+                    request.carried ? std::string_view(request.carried->prefix) : ""};
+  lead_to_front(fields, request.route(), front);
+}
+
+void adapt_head(ResponseHead& head, const Request& request, const Peer& client) {
+  adapt_fields(head.headers, request, client);
+  if (head.trailers.size() > 0) {
+    adapt_fields(head.trailers, request, client);
+  }
+  // Without this promise to keep the connection to itself, Windows will not log in through a proxy.
+  if (offers_connection_login(head)) {
+    head.headers.set("Proxy-Support", "Session-Based-Authentication");
   }
   append_to_list(head.headers, "Via", "1.1 picket");
+}
+
+Refusal after_sending(Refusal refusal, const Request& request, const Intent& intent) {
+  // An observed request that would have been refused may have no intent.
+  const bool may_be_write =
+      intent.is_write || (is_write(request.head.method) && request.is_observed);
+  if (may_be_write && refusal.should_retry) {
+    refusal.should_retry = false;
+    refusal.advice =
+        "The write may have happened, so do not retry before you have checked. With an "
+        "idempotency key, picket could tell a retry from a new write.";
+  }
+  return refusal;
 }
 
 std::optional<Checked<Response>> answer_as_last_hop(const RequestHead& head) {

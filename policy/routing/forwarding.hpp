@@ -16,9 +16,15 @@ struct Peer {
 /// The head that the upstream gets.
 RequestHead upstream_head(const Request& request, const Intent& intent, const Peer& client);
 
-/// Makes an answer's head fit for this client: a location on the upstream becomes the same location
+/// Makes an answer's head fit for this client: a place on the upstream becomes the same place
 /// through picket.
 void adapt_head(ResponseHead& head, const Request& request, const Peer& client);
+/// The same for trailers, or the headers of an interim answer.
+void adapt_fields(Headers& fields, const Request& request, const Peer& client);
+
+/// The refusal for a request that is no operation, once some of it may have reached the upstream.
+/// Nothing would keep the retry of a write from being a second one.
+Refusal after_sending(Refusal refusal, const Request& request, const Intent& intent);
 
 /// picket's own answer to a request that has run out of hops, or is going round in a loop.
 std::optional<Checked<Response>> answer_as_last_hop(const RequestHead& head);

@@ -20,4 +20,13 @@ struct Front {
 std::optional<std::string> to_front(std::string_view location, const Route& route,
                                     const Front& front);
 
+/// The same for a URL that may be a bare origin, which stays one.
+std::optional<std::string> url_to_front(std::string_view url, const Route& route,
+                                        const Front& front);
+
+/// A Set-Cookie value whose Path and Domain cover through picket what they cover on the upstream,
+/// if they must change for that.
+std::optional<std::string> cookie_to_front(std::string_view cookie, const Route& route,
+                                           const Front& front);
+
 }  // namespace picket

@@ -141,8 +141,10 @@ class Hearing {
           .about(holder.id)
           .with("original_status", holder.status);
     }
-    return Admission{
-        .kind = Admission::Kind::replay, .ticket = {.operation = holder.id}, .is_stale = is_stale};
+    return Admission{.kind = Admission::Kind::replay,
+                     .ticket = {.operation = holder.id},
+                     .is_stale = is_stale,
+                     .age = context_.now - holder.completed_at.value_or(context_.now)};
   }
 
   std::optional<Wait> wait_for_others(const Operation* holder) const {

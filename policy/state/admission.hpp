@@ -42,6 +42,7 @@ struct Admission {
   Ticket ticket;
   bool needs_before = false;  // an attempt must first record the state at its probe's URL
   bool is_stale = false;      // a replay to a token that would be refused
+  Duration age{};             // of a replay's answer
   std::shared_ptr<const Response> response;  // of a replay; the ledger fills it in
 };
 

@@ -39,7 +39,7 @@ std::shared_ptr<const Response> read_response(Input& input) {
   Response response{
       .head = {.status = static_cast<unsigned>(fields->integer("status", 200, 599).value_or(200))},
       .body = fields->text("body", 1 * mib).value_or("")};
-  if (http::is_bodiless(response.head.status) && !response.body.empty()) {
+  if (is_bodiless(response.head.status) && !response.body.empty()) {
     fields->fail("body", "cannot go with this status");
   }
   if (auto headers = fields->object("headers")) {

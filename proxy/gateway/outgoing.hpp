@@ -2,6 +2,7 @@
 
 #include "proxy/gateway/receive.hpp"
 #include "proxy/http/call.hpp"
+#include "proxy/http/logins.hpp"
 
 namespace picket::gateway {
 
@@ -10,7 +11,8 @@ struct Outgoing {
   Outgoing(const Received& received, http::Exchange& client)
       : endpoint(received.settings->endpoint(received.route())),
         head(upstream_head(received.request, received.intent, peer_of(client))),
-        framing(client.body().framing()) {
+        framing(client.body().framing()),
+        logins(client.logins_for(head)) {
     // Where the length is known it is given, for the servers that cannot read chunks.
     if (received.body && framing.kind == http::Framing::Kind::chunked &&
         !received.route().keeps_framing) {
@@ -18,9 +20,16 @@ struct Outgoing {
     }
   }
 
+  Async<Result<http::Connection, net::NotSent>> connect(http::Pool& pool, http::Reuse reuse,
+                                                        net::Timeout timeout) const {
+    return logins ? logins->acquire(pool, endpoint, reuse, timeout)
+                  : pool.acquire(endpoint, reuse, timeout);
+  }
+
   const http::Endpoint& endpoint;
   RequestHead head;
   http::Framing framing;
+  std::shared_ptr<http::Logins> logins;  // shared, since an attempt can outlive its client
 };
 
 /// Takes from the upstream's head what concerns its connection only, and dates it.

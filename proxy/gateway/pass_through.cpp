@@ -16,8 +16,9 @@ constexpr Duration longest_invitation = 250ms;
 constexpr Duration stream_grace = 10s;
 constexpr net::Timeout websocket_idle{.span = 1h, .grace = stream_grace};
 
-Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, http::Exchange& client,
-                                                  Duration timeout) {
+Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, const Request& request,
+                                                  http::Exchange& client) {
+  const Duration timeout = request.route().timeout;
   while (true) {
     const bool is_inviting = client.awaits_invitation();
     auto head = co_await call.read_head(
@@ -30,6 +31,7 @@ Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, http::Exchan
       co_return head;
     }
     accept_head(*head);
+    adapt_fields(head->headers, request, peer_of(client));
     co_await client.send_interim(*head);
   }
 }
@@ -60,6 +62,9 @@ Async<> relay_answer(http::Call& call, ResponseHead head, const Request& request
       co_return;
     }
     is_last = piece->status == http::Piece::Status::last;
+    if (is_last) {
+      end_with(call.trailers(), request, client);
+    }
     co_await client.send_body(piece->bytes, is_last);
   }
 }
@@ -93,16 +98,19 @@ Async<std::optional<Refusal>> forward(http::Pool& pool, Received& received, http
 
   for (http::Reuse reuse = is_repeatable ? http::Reuse::any : http::Reuse::careful;;
        reuse = http::Reuse::none) {
-    auto connection = co_await pool.acquire(outgoing.endpoint, reuse, {timeout, timeout});
+    auto connection = co_await outgoing.connect(pool, reuse, {timeout, timeout});
     if (!connection) {
       const net::NotSent& failure = connection.error();
       co_return Refusal(failure.timed_out ? Code::upstream_timeout : Code::upstream_unreachable,
                         failure.cause);
     }
-    outcome = telemetry::Outcome::passed;
     http::Call call(pool, outgoing.endpoint, std::move(*connection), outgoing.head,
                     outgoing.framing, body);
-    auto answer = co_await read_final_head(call, client, timeout);
+    auto answer = co_await read_final_head(call, received.request, client);
+    if (!answer && answer.error().kind == Lost::Kind::refused) {
+      co_return Refusal(Code::upstream_unreachable, answer.error().cause);
+    }
+    outcome = telemetry::Outcome::passed;
     if (!answer && is_repeatable && answer.error().kind == Lost::Kind::broken && call.was_stale()) {
       continue;
     }
@@ -128,6 +136,9 @@ Async<telemetry::Served> pass_through(http::Pool& pool, Received& received,
   const net::Instant started_at = net::Clock::now();
   telemetry::Served served;
   served.refusal = co_await forward(pool, received, client, served.outcome);
+  if (served.refusal && served.outcome == telemetry::Outcome::passed) {
+    served.refusal = after_sending(std::move(*served.refusal), received.request, received.intent);
+  }
   served.upstream = std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
   co_return served;
 }

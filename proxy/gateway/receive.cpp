@@ -90,4 +90,11 @@ Peer peer_of(http::Exchange& client) {
   return {client.peer(), client.channel().stream().is_tls(), client.awaits_invitation()};
 }
 
+void end_with(Headers trailers, const Request& request, http::Exchange& client) {
+  if (trailers.size() > 0) {
+    adapt_fields(trailers, request, peer_of(client));
+    client.set_trailers(trailers);
+  }
+}
+
 }  // namespace picket::gateway

@@ -30,4 +30,7 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
 
 Peer peer_of(http::Exchange& client);
 
+/// Has the upstream's trailers follow the last part of the answer to `request`.
+void end_with(Headers trailers, const Request& request, http::Exchange& client);
+
 }  // namespace picket::gateway

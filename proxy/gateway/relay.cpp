@@ -118,8 +118,9 @@ Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
   while (!client.is_broken()) {
     has_news_.close();
     if (!interims_.empty()) {
-      const ResponseHead head = std::move(interims_.front());
+      ResponseHead head = std::move(interims_.front());
       interims_.erase(interims_.begin());
+      adapt_fields(head.headers, request_, peer_of(client));
       co_await client.send_interim(head);
     } else if (take_next(piece) || (is_streaming_ && head_)) {
       send_head(client);
@@ -130,6 +131,7 @@ Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
     } else if (is_ended_) {
       if (!refusal_) {
         send_head(client);
+        end_with(std::move(trailers_), request_, client);
         co_await client.send_body(held_, true);
       }
       break;

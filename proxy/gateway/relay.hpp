@@ -25,6 +25,7 @@ class Relay {
   void interim(ResponseHead head);
   void begin(const ResponseHead& head, std::optional<std::uint64_t> length, bool is_body_at_hand);
   Async<> pass(std::string_view bytes, bool is_last);
+  void set_trailers(const Headers& trailers) { trailers_ = trailers; }
   void finish();
   void refuse(Refusal refusal);
 
@@ -50,6 +51,7 @@ class Relay {
   http::Spool backlog_;
   std::uint64_t backlog_sent_ = 0;
   std::string held_;
+  Headers trailers_;
 
   bool is_ended_ = false;
   std::optional<Refusal> refusal_;

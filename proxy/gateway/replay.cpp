@@ -1,5 +1,6 @@
 #include "proxy/gateway/replay.hpp"
 
+#include "policy/message/aging.hpp"
 #include "policy/message/coding.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "proxy/net/offload.hpp"
@@ -13,11 +14,15 @@ Result<ResponseHead> prepare(const Request& retry, const Response& recorded, htt
   const std::optional<Response> recast = retry.protocol().recast(retry, recorded);
   const Response& response = recast ? *recast : recorded;
   ResponseHead head = response.head;
+  if (recast) {
+    forget_codings(head.trailers);
+  }
   if (!accepts_codings(retry.head.headers, head.headers)) {
     std::optional<Error> no_room;
     const auto keep = [&](std::string_view piece) { return no_room = body.append(piece); };
     if (!decode_body(head.headers, response.body, keep)) {
       forget_codings(head.headers);
+      forget_codings(head.trailers);
       return head;
     }
     if (no_room) {
@@ -48,6 +53,7 @@ Async<telemetry::Served> replay(const Request& retry, Admission admission, http:
     co_return telemetry::Served{.refusal =
                                     Refusal(Code::overloaded, head.error().message).about(id)};
   }
+  age_headers(head->headers, admission.age);
   adapt_head(*head, retry, peer_of(client));
   head->headers.set("Idempotent-Replayed", "true");
   head->headers.set("Picket-Operation", to_string(id));

@@ -27,7 +27,7 @@ Async<Report> Sending::run(const ledger::Ledger& ledger, http::Pool& pool, const
                            http::BodySource& body, Ticket ticket, const TellUnknown& tell_unknown) {
   const Route& route = request_.route();
   const net::Timeout timeout{route.timeout, route.timeout};
-  auto connection = co_await pool.acquire(outgoing.endpoint, http::Reuse::careful, timeout);
+  auto connection = co_await outgoing.connect(pool, http::Reuse::careful, timeout);
   if (!connection || !ledger.may_send(ticket)) {
     co_return Report{ticket, State::not_applied, 0,
                      connection
@@ -42,6 +42,9 @@ Async<Report> Sending::run(const ledger::Ledger& ledger, http::Pool& pool, const
       !net::Loop::current().is_stopping()) {
     tell_unknown(lost->cause);
     lost = co_await read_answer(call, {.span = route.linger, .grace = {}});
+  }
+  if (lost && lost->kind == http::Lost::Kind::refused) {
+    co_return Report{ticket, State::not_applied, 0, lost->cause};
   }
   is_whole_ = !lost;
   co_return Report{ticket, lost ? State::unknown : judge(request_, known(answer_)),
@@ -79,6 +82,8 @@ Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Tim
     recording_.append(piece->bytes);
     co_await relay_.pass(piece->bytes, is_last);
   }
+  answer.head.trailers = call.trailers();
+  relay_.set_trailers(answer.head.trailers);
   co_return std::nullopt;
 }
 

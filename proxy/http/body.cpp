@@ -2,8 +2,8 @@
 
 namespace picket::http {
 
-BodyReader::BodyReader(Channel& channel, Framing framing)
-    : channel_(&channel), framing_(framing), is_done_(framing.size() == 0U) {}
+BodyReader::BodyReader(Channel& channel, Framing framing, Sender sender)
+    : channel_(&channel), framing_(framing), chunks_(sender), is_done_(framing.size() == 0U) {}
 
 Piece BodyReader::poll() {
   while (!is_done_) {

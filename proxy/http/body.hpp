@@ -39,12 +39,13 @@ class BodySource {
 /// Takes one body off a channel.
 class BodyReader final : public BodySource {
  public:
-  BodyReader(Channel& channel, Framing framing);
+  BodyReader(Channel& channel, Framing framing, Sender sender = Sender::client);
 
   Piece poll() override;
   net::Stream* stream() override { return &channel_->stream(); }
 
   const Framing& framing() const { return framing_; }
+  const ChunkDecoder& chunks() const { return chunks_; }
   bool is_done() const { return is_done_; }
   std::uint64_t received() const { return received_; }
 

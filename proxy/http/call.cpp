@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include "policy/base/units.hpp"
+#include "policy/message/login.hpp"
+#include "policy/message/trailers.hpp"
+#include "proxy/http/logins.hpp"
 
 namespace picket::http {
 namespace {
@@ -19,9 +22,12 @@ Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const Re
       endpoint_(endpoint),
       channel_(std::move(connection.channel)),
       source_(body),
+      holder_(connection.holder),
       is_chunked_(framing.kind == Framing::Kind::chunked),
       is_head_(head.method == "HEAD"),
-      is_reused_(connection.is_reused) {
+      is_reused_(connection.is_reused),
+      awaits_invitation_(head.headers.has("Expect")) {
+  holder_.has_login = holder_.has_login || logs_connection_in(head.headers);
   std::string& out = channel_->text();
   out.append(head.method).append(" ").append(head.target).append(" HTTP/1.1\r\n");
   head.headers.append_to(out);
@@ -33,8 +39,14 @@ Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const Re
 }
 
 Call::~Call() {
-  if (is_persistent_ && sending_ == Sending::done && answer_ && answer_->is_done()) {
+  if (!is_persistent_ || sending_ != Sending::done || !answer_ || !answer_->is_done() ||
+      answer_->chunks().is_mended()) {
+    return;
+  }
+  if (!holder_.has_login) {
     pool_.release(endpoint_, std::move(channel_));
+  } else if (holder_.logins != nullptr) {
+    holder_.logins->release(endpoint_, std::move(channel_), holder_.turn);
   }
 }
 
@@ -84,6 +96,10 @@ Async<std::optional<Lost>> Call::await_progress(net::Timeout timeout,
 
 Lost Call::broken(std::string_view when) const {
   const std::string& error = channel_->stream().error();
+  if (channel_->stream().was_refused()) {
+    return {Lost::Kind::refused,
+            fmt::format("cannot connect to {}: {}", endpoint_.address.text(), error)};
+  }
   return {Lost::Kind::broken, fmt::format("{}'s connection ended {}{}{}", endpoint_.name, when,
                                           error.empty() ? "" : ": ", error)};
 }
@@ -94,22 +110,26 @@ Lost Call::malformed(std::string_view why) const {
 }
 
 Result<ResponseHead, Lost> Call::take_head() {
-  const std::size_t size = std::exchange(scanner_, {}).size();
-  auto response = parse_response_head(channel_->input().substr(0, size));
+  const std::size_t size = std::exchange(scanner_, HeadScanner(Sender::server)).size();
+  auto response = read_response_head(channel_->input().substr(0, size), is_head_);
   channel_->consume(size);
   if (!response) {
     return malformed(response.error().message);
   }
-  if (response->head.status >= 200) {
-    const auto framing = response_framing(*response, is_head_);
-    if (!framing) {
-      return malformed(framing.error().message);
-    }
-    answer_.emplace(*channel_, *framing);
-    is_persistent_ = framing->kind != Framing::Kind::until_close &&
-                     is_persistent(response->head.headers, response->is_http_1_0);
+  const ResponseHead& head = response->head;
+  if (head.status >= 200) {
+    answer_.emplace(*channel_, response->framing, Sender::server);
+    is_persistent_ = response->is_persistent;
   }
-  if (response->head.status >= 300 && sending_ == Sending::under_way) {
+  if (response->framing.kind == Framing::Kind::chunked) {
+    connection_options_ = head.headers.count("Connection") > 1
+                              ? join(head.headers.values("Connection"), ",")
+                              : std::string(head.headers.get("Connection").value_or(""));
+  }
+  // A login's next step needs this connection, which is of no use with half a request on it.
+  const bool is_challenge =
+      head.status == 401 && holder_.has_login && is_persistent_ && !awaits_invitation_;
+  if (head.status >= 300 && sending_ == Sending::under_way && !is_challenge) {
     sending_ = Sending::stopped;
   }
   return std::move(response->head);
@@ -123,8 +143,7 @@ Async<Result<ResponseHead, Lost>> Call::read_head(net::Timeout timeout) {
         co_return take_head();
       case HeadScanner::Status::too_large:
         co_return malformed("its head is over " + format_size(max_response_head));
-      case HeadScanner::Status::bare_line_feed:
-        co_return malformed("a line ends in LF, not CRLF");
+      case HeadScanner::Status::bare_line_feed:  // only in a request
       case HeadScanner::Status::incomplete:
         break;
     }
@@ -162,6 +181,11 @@ Async<Result<Piece, Lost>> Call::read_body(net::Timeout timeout) {
       co_return std::move(*lost);
     }
   }
+}
+
+Headers Call::trailers() const {
+  const std::string_view lines = known(answer_).chunks().trailer_lines();
+  return lines.empty() ? Headers() : read_trailers(lines, connection_options_);
 }
 
 Async<> Call::finish_sending() {

@@ -16,7 +16,8 @@ struct Lost {
   enum class Kind : std::uint8_t {
     silence,  // the call can be taken up again
     broken,
-    source,  // the request's own body failed
+    refused,  // in the TLS handshake, so the server has read none of it
+    source,   // the request's own body failed
   };
 
   Kind kind;
@@ -35,7 +36,8 @@ class Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 
-  /// Gives the connection back to the pool if both messages are whole.
+  /// Gives the connection back if both messages are whole: to the pool, unless it has carried a
+  /// login.
   ~Call();
 
   /// The next head, interim or final. The timeout is for silence in both directions.
@@ -46,6 +48,9 @@ class Call {
 
   /// The next piece of the body, `more` or `last`. It lasts until the next call.
   Async<Result<Piece, Lost>> read_body(net::Timeout timeout);
+
+  /// After the last piece: the trailers that may be passed on.
+  Headers trailers() const;
 
   /// Whether some of the body is at hand, so that `read_body` is unlikely to wait.
   bool has_input() const { return known(answer_).is_done() || !channel_->input().empty(); }
@@ -75,13 +80,16 @@ class Call {
   std::unique_ptr<Channel> channel_;
   BodySource& source_;
   Piece last_piece_{Piece::Status::blocked};
-  HeadScanner scanner_;
+  Holder holder_;
+  HeadScanner scanner_{Sender::server};
+  std::string connection_options_;  // of a chunked answer, as they may name trailers
   std::optional<BodyReader> answer_;
   std::uint64_t traffic_seen_ = 0;
   Sending sending_ = Sending::under_way;
   bool is_chunked_;
   bool is_head_;
   bool is_reused_;
+  bool awaits_invitation_;
   bool has_heard_ = false;
   bool is_persistent_ = false;
 };

@@ -63,6 +63,13 @@ void Channel::queue_body(std::string_view body, bool as_chunk, bool is_last) {
   tail_ = is_last ? "\r\n0\r\n\r\n" : "\r\n";
 }
 
+void Channel::queue_last_chunk(std::string_view body, std::string_view trailer_lines) {
+  if (!body.empty()) {
+    text_.append(fmt::format("{:x}\r\n", body.size())).append(body).append("\r\n");
+  }
+  text_.append("0\r\n").append(trailer_lines).append("\r\n");
+}
+
 net::Io Channel::flush() {
   while (text_sent_ < text_.size() || !body_.empty() || !tail_.empty()) {
     const std::array parts{std::string_view(text_).substr(text_sent_), body_, tail_};

@@ -32,6 +32,8 @@ class Channel {
   /// Add to neither while a body is queued.
   std::string& text() { return text_; }
   void queue_body(std::string_view body, bool as_chunk, bool is_last);
+  /// Ends a chunked body with trailers. Both are copied.
+  void queue_last_chunk(std::string_view body, std::string_view trailer_lines);
 
   /// Writes output without waiting. `ok` means that none is left.
   net::Io flush();

@@ -1,6 +1,8 @@
 #include "proxy/http/exchange.hpp"
 
 #include "policy/base/units.hpp"
+#include "policy/message/login.hpp"
+#include "proxy/http/logins.hpp"
 
 namespace picket::http {
 namespace {
@@ -10,9 +12,11 @@ constexpr std::uint64_t most_skipped = 1 * mib;
 
 }  // namespace
 
-Exchange::Exchange(Channel& channel, const std::string& peer, RequestHead request, Framing framing)
+Exchange::Exchange(Channel& channel, const std::string& peer, std::shared_ptr<Logins>& logins,
+                   RequestHead request, Framing framing)
     : channel_(channel),
       peer_(peer),
+      logins_(logins),
       request_(std::move(request)),
       body_(channel, framing),
       is_head_(request_.method == "HEAD"),
@@ -20,6 +24,13 @@ Exchange::Exchange(Channel& channel, const std::string& peer, RequestHead reques
       keeps_alive_(is_persistent(request_.headers, is_http_1_0_)),
       awaits_invitation_(!is_http_1_0_ && !body_.is_done() &&
                          request_.headers.lists("Expect", "100-continue")) {}
+
+const std::shared_ptr<Logins>& Exchange::logins_for(const RequestHead& outgoing) {
+  if (!logins_ && logs_connection_in(outgoing.headers)) {
+    logins_ = std::make_shared<Logins>();
+  }
+  return logins_;
+}
 
 Async<> Exchange::invite_body() {
   if (std::exchange(awaits_invitation_, false) && status_ == 0) {
@@ -82,6 +93,9 @@ void Exchange::begin(ResponseHead head, std::optional<std::uint64_t> length) {
   if (answer_framing_.kind != Framing::Kind::none || status_ == 204) {
     head.headers.remove("Content-Length");
   }
+  if (answer_framing_.kind != Framing::Kind::chunked) {
+    head.headers.remove("Trailer");
+  }
   keeps_alive_ = keeps_alive_ && can_skip_rest_of_body() && !net::Loop::current().is_stopping() &&
                  answer_framing_.kind != Framing::Kind::until_close;
 
@@ -103,12 +117,17 @@ void Exchange::begin(ResponseHead head, std::optional<std::uint64_t> length) {
 }
 
 Async<> Exchange::send_body(std::string_view bytes, bool is_last) {
-  if (!is_broken_ && answer_framing_.kind != Framing::Kind::none) {
-    channel_.queue_body(bytes, answer_framing_.kind == Framing::Kind::chunked, is_last);
+  const bool is_chunked = answer_framing_.kind == Framing::Kind::chunked;
+  if (!is_broken_ && is_chunked && is_last && !trailer_lines_.empty()) {
+    channel_.queue_last_chunk(bytes, trailer_lines_);
+  } else if (!is_broken_ && answer_framing_.kind != Framing::Kind::none) {
+    channel_.queue_body(bytes, is_chunked, is_last);
   }
   is_answered_ = is_last;
   return flush();
 }
+
+void Exchange::set_trailers(const Headers& trailers) { trailers.append_to(trailer_lines_); }
 
 Async<> Exchange::send(Response response) {
   if (is_head_) {
@@ -119,7 +138,9 @@ Async<> Exchange::send(Response response) {
 }
 
 Async<> Exchange::send(ResponseHead head, BodySource& body, std::uint64_t length) {
-  begin(std::move(head), length);
+  set_trailers(head.trailers);
+  const bool needs_chunks = !trailer_lines_.empty() && !is_http_1_0_;
+  begin(std::move(head), needs_chunks ? std::nullopt : std::optional(length));
   while (!is_answered_ && !is_broken_) {
     const Piece piece = body.poll();
     if (piece.has_failed()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 
 namespace picket::http {
 
+class Logins;
+
 /// How long a client may neither send nor take a byte in the middle of a message.
 inline constexpr net::Timeout client_timeout{.span = std::chrono::seconds(60),
                                              .grace = std::chrono::seconds(10)};
@@ -19,13 +22,17 @@ inline constexpr net::Timeout client_timeout{.span = std::chrono::seconds(60),
 /// nothing, so a handler can carry on without it.
 class Exchange {
  public:
-  Exchange(Channel& channel, const std::string& peer, RequestHead request, Framing framing);
+  Exchange(Channel& channel, const std::string& peer, std::shared_ptr<Logins>& logins,
+           RequestHead request, Framing framing);
 
   /// A handler may move from it.
   RequestHead& request() { return request_; }
   const std::string& peer() const { return peer_; }
   Channel& channel() { return channel_; }
   net::Instant began_at() const { return began_at_; }
+
+  /// The logins of the client's connection, with which to send `outgoing`. Null before the first.
+  const std::shared_ptr<Logins>& logins_for(const RequestHead& outgoing);
 
   /// The body, for a handler that polls it, and that sees to `invite_body`.
   BodyReader& body() { return body_; }
@@ -44,6 +51,8 @@ class Exchange {
   /// headers. Its Content-Length counts only where no body follows, as in an answer to HEAD.
   void begin(ResponseHead head, std::optional<std::uint64_t> length);
   Async<> send_body(std::string_view bytes, bool is_last);
+  /// They follow the last part of the body, if that is sent in chunks.
+  void set_trailers(const Headers& trailers);
 
   /// Sends a whole answer.
   Async<> send(Response response);
@@ -65,10 +74,12 @@ class Exchange {
 
   Channel& channel_;
   const std::string& peer_;
+  std::shared_ptr<Logins>& logins_;
   RequestHead request_;
   BodyReader body_;
   net::Instant began_at_ = net::Clock::now();
   Framing answer_framing_;
+  std::string trailer_lines_;
   unsigned status_ = 0;
   bool is_head_;
   bool is_http_1_0_;

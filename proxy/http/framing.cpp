@@ -1,6 +1,9 @@
 #include "proxy/http/framing.hpp"
 
 #include <limits>
+#include <utility>
+
+#include "policy/message/mending.hpp"
 
 namespace picket::http {
 namespace {
@@ -33,6 +36,12 @@ Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
   return Framing::of_length(*length);
 }
 
+FramedResponse framed(ParsedResponse response, Framing framing, bool is_trusted) {
+  const bool may_go_on = is_trusted && framing.kind != Framing::Kind::until_close &&
+                         is_persistent(response.head.headers, response.is_http_1_0);
+  return {std::move(response.head), framing, may_go_on};
+}
+
 }  // namespace
 
 void Framing::append_header(std::string& out) const {
@@ -52,6 +61,25 @@ Result<Framing> response_framing(const ParsedResponse& response, bool answers_he
     return Framing{};
   }
   return declared_framing(response.head.headers, response.is_http_1_0, Framing::Kind::until_close);
+}
+
+Result<FramedResponse> read_response_head(std::string_view text, bool answers_head) {
+  if (auto strict = parse_response_head(text)) {
+    if (const auto framing = response_framing(*strict, answers_head)) {
+      return framed(std::move(*strict), *framing, true);
+    }
+  }
+  auto mended = mend_head(text, answers_head);
+  if (!mended) {
+    return mended.error();
+  }
+  ParsedResponse response{.head = std::move(mended->head)};
+  const auto framing = response_framing(response, answers_head);
+  if (!framing) {
+    return framing.error();
+  }
+  response.is_http_1_0 = mended->is_http_1_0;
+  return framed(std::move(response), *framing, !mended->has_mended_framing);
 }
 
 }  // namespace picket::http

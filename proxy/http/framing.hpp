@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "policy/base/result.hpp"
 #include "proxy/http/head.hpp"
@@ -31,9 +32,13 @@ struct Framing {
 Result<Framing> request_framing(const RequestHead& head);
 Result<Framing> response_framing(const ParsedResponse& response, bool answers_head);
 
-/// Whether an answer with this status has no body, whatever its headers say.
-constexpr bool is_bodiless(unsigned status) {
-  return status < 200 || status == 204 || status == 304;
-}
+struct FramedResponse {
+  ResponseHead head;
+  Framing framing;
+  bool is_persistent = false;  // whether another answer may follow it on its connection
+};
+
+/// Reads an answer's whole head: strictly, and only if that fails by mending it.
+Result<FramedResponse> read_response_head(std::string_view text, bool answers_head);
 
 }  // namespace picket::http

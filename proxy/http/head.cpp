@@ -3,6 +3,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <limits>
+#include <utility>
 
 namespace picket::http {
 namespace {
@@ -74,12 +75,16 @@ HeadScanner::Status HeadScanner::scan(std::string_view input, std::size_t limit)
   for (std::size_t at = allowed.find('\n', scanned_); at != std::string_view::npos;
        at = allowed.find('\n', scanned_)) {
     scanned_ = at + 1;
-    if (at == 0 || input[at - 1] != '\r') {
+    const std::size_t start = std::exchange(line_start_, scanned_);
+    if (sender_ == Sender::client && (at == 0 || input[at - 1] != '\r')) {
       return Status::bare_line_feed;
     }
-    if (at >= 2 && input[at - 2] == '\n') {
+    const bool is_empty =
+        sender_ == Sender::client ? at == start + 1 : input.find_first_not_of('\r', start) == at;
+    if (is_empty && has_first_line_) {
       return Status::complete;
     }
+    has_first_line_ = has_first_line_ || !is_empty || sender_ == Sender::client;
   }
   scanned_ = allowed.size();
   return input.size() >= limit ? Status::too_large : Status::incomplete;
@@ -94,12 +99,6 @@ Result<RequestHead> parse_request_head(std::string_view text) {
 }
 
 Result<ParsedResponse> parse_response_head(std::string_view text) {
-  // Some servers leave out the space before an empty reason, which Beast insists on.
-  constexpr std::size_t after_status = std::string_view("HTTP/1.1 200").size();
-  std::string mended;
-  if (text.find('\r') == after_status) {
-    text = mended.assign(text).insert(after_status, 1, ' ');
-  }
   HeadParser<false> parser;
   if (auto error = parser.parse(text)) {
     return *error;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "policy/base/result.hpp"
+#include "policy/message/chunked.hpp"
 #include "policy/message/message.hpp"
 
 namespace picket::http {
@@ -18,12 +19,18 @@ class HeadScanner {
  public:
   enum class Status : std::uint8_t { incomplete, complete, too_large, bare_line_feed };
 
+  /// A server's lines may end in LF after any number of CRs, and empty ones may precede its head.
+  explicit HeadScanner(Sender sender = Sender::client) : sender_(sender) {}
+
   Status scan(std::string_view input, std::size_t limit);
 
   /// The head's size, once it is complete.
   std::size_t size() const { return scanned_; }
 
  private:
+  Sender sender_;
+  bool has_first_line_ = false;
+  std::size_t line_start_ = 0;
   std::size_t scanned_ = 0;
 };
 

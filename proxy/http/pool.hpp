@@ -29,9 +29,19 @@ enum class Reuse : std::uint8_t {
   none,
 };
 
+class Logins;
+
+/// Where a connection goes back to once it has carried a login. With no `logins` it is closed.
+struct Holder {
+  Logins* logins = nullptr;
+  std::uint64_t turn = 0;
+  bool has_login = false;
+};
+
 struct Connection {
   std::unique_ptr<Channel> channel;
   bool is_reused = false;
+  Holder holder;
 };
 
 /// One loop's idle connections to servers.

@@ -129,13 +129,15 @@ Async<> refuse_and_close(Channel& channel, const std::string& peer, Handler& han
                          Refusal refusal) {
   RequestHead unknown;
   unknown.headers.add("Connection", "close");
-  Exchange exchange(channel, peer, std::move(unknown), Framing{});
+  std::shared_ptr<Logins> logins;
+  Exchange exchange(channel, peer, logins, std::move(unknown), Framing{});
   co_await handler.reject(exchange, std::move(refusal));
   co_await say_farewell(channel);
 }
 
 Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
                  std::optional<Refusal> turn_away) {
+  std::shared_ptr<Logins> logins;
   for (bool goes_on = true; goes_on;) {
     auto request = co_await read_request(channel, turn_away ? brief_timeout : idle_timeout);
     if (!request) {
@@ -147,7 +149,7 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
       co_await refuse_and_close(channel, peer, handler, std::move(refusal));
       co_return;
     }
-    Exchange exchange(channel, peer, std::move(incoming->head), incoming->framing);
+    Exchange exchange(channel, peer, logins, std::move(incoming->head), incoming->framing);
     co_await handler.handle(exchange);
     if (exchange.is_broken()) {
       co_return;
@@ -157,6 +159,7 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
       goes_on = co_await skip_body(exchange);
     }
   }
+  logins.reset();
   co_await say_farewell(channel);
 }
 

@@ -206,4 +206,8 @@ bool Stream::is_tls() const { return state_->tls.has_value(); }
 
 const std::string& Stream::error() const { return state_->error; }
 
+bool Stream::was_refused() const {
+  return state_->tls && is_refused_handshake(state_->tls->failure());
+}
+
 }  // namespace picket::net

@@ -67,6 +67,8 @@ class Stream {
 
   /// Why the last read or write failed.
   const std::string& error() const;
+  /// Whether that was the server's refusal of the handshake, so that it has read nothing.
+  bool was_refused() const;
 
  private:
   struct State;

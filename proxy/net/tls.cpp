@@ -22,6 +22,16 @@ std::string take_openssl_error() {
   return reason != nullptr ? reason : "the connection was lost";
 }
 
+/// The fatal alert from the peer, if that is the error at hand.
+std::optional<std::uint8_t> peek_alert() {
+  const unsigned long code = ERR_peek_error();
+  const int alert = ERR_GET_REASON(code) - SSL_AD_REASON_OFFSET;
+  if (ERR_GET_LIB(code) != ERR_LIB_SSL || alert < 0 || alert > UINT8_MAX) {
+    return std::nullopt;
+  }
+  return static_cast<std::uint8_t>(alert);
+}
+
 Error cannot_use(std::string_view what, const std::string& file) {
   return {fmt::format("cannot use {} as {}: {}", quote(file), what, take_openssl_error())};
 }
@@ -101,6 +111,7 @@ TlsSession::Step TlsSession::handshake() {
 TlsSession::Step TlsSession::read(std::span<char> buffer) {
   std::size_t bytes = 0;
   const int result = SSL_read_ex(ssl_.get(), buffer.data(), buffer.size(), &bytes);
+  has_read_data_ = has_read_data_ || bytes > 0;
   return conclude(result, bytes);
 }
 
@@ -117,6 +128,18 @@ void TlsSession::send_close_notify() {
   }
 }
 
+TlsFailure TlsSession::failure() const {
+  SSL* const ssl = ssl_.get();
+  const SSL_SESSION* const session = SSL_get0_session(ssl);
+  // A server names its signature algorithms only in a request for a certificate.
+  const int algorithms = SSL_get_sigalgs(ssl, -1, nullptr, nullptr, nullptr, nullptr, nullptr);
+  return {.alert = alert_,
+          .is_tls_1_3 = SSL_version(ssl) == TLS1_3_VERSION,
+          .was_asked_for_certificate = algorithms > 0,
+          .has_ticket = session != nullptr && SSL_SESSION_has_ticket(session) == 1,
+          .has_read_data = has_read_data_};
+}
+
 TlsSession::Step TlsSession::conclude(int result, std::size_t bytes) {
   switch (SSL_get_error(ssl_.get(), result)) {
     case SSL_ERROR_NONE:
@@ -129,6 +152,7 @@ TlsSession::Step TlsSession::conclude(int result, std::size_t bytes) {
       return {Status::closed};
     default:
       // That includes an end without close_notify, after which a body may be cut short.
+      alert_ = alert_ ? alert_ : peek_alert();
       error_ = take_openssl_error();
       if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) {
         error_ = X509_verify_cert_error_string(verdict);

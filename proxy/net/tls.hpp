@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,6 +9,7 @@
 #include <string_view>
 
 #include "policy/base/result.hpp"
+#include "policy/message/handshake.hpp"
 #include "proxy/net/address.hpp"
 
 struct ssl_ctx_st;
@@ -54,12 +56,16 @@ class TlsSession {
   void send_close_notify();
 
   const std::string& error() const { return error_; }
+  /// For a client whose read has failed.
+  TlsFailure failure() const;
 
  private:
   Step conclude(int result, std::size_t bytes);
 
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> ssl_;
   std::string error_;
+  std::optional<std::uint8_t> alert_;
+  bool has_read_data_ = false;
 };
 
 }  // namespace picket::net

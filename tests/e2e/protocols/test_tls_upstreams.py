@@ -2,6 +2,7 @@
 
 import os
 import socket
+import ssl
 
 import pytest
 from harness import chunked, on_both_paths, response_bytes, run_picket
@@ -81,6 +82,21 @@ def test_a_key_is_free_after_a_failed_handshake(serve, secure, ca):
     assert_nothing_is_sent(node, secure, "issuer")
     node.configure(f'defaults.ca_file = "{ca.cert}"')
     assert node.restart().post("/", "secret", key="k").json == {"n": 1}
+
+
+@on_both_paths
+@pytest.mark.parametrize("size", [1, 8 << 20])
+def test_a_server_that_misses_a_client_certificate_has_read_nothing(
+    trusting, upstreams, ca, key, size
+):
+    context = ca.issue().server_context()
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.verify_mode = ssl.CERT_REQUIRED
+    node = trusting(upstreams(tls=context))
+    for _ in range(2):
+        answer = node.post("/", b"x" * size, key=key)
+        assert (answer.error, answer["X-Should-Retry"]) == ("upstream_unreachable", "true")
+        assert "certificate required" in answer.json["detail"]
 
 
 def test_a_ca_file_and_its_connections_serve_only_their_route(serve, secure, ca):

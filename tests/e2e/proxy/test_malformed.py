@@ -31,9 +31,8 @@ BAD_HEADS = {
 BAD_ANSWERS = {
     "not HTTP": "hello\r\n\r\n",
     "bad status": "HTTP/1.1 20 OK\r\n\r\n",
-    "both lengths": f"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n{CHUNKED}\r\n0\r\n\r\n",
     "two lengths": "HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nab",
-    "bare CR": "HTTP/1.1 200 OK\r\nA: 1\rB: 2\r\nContent-Length: 0\r\n\r\n",
+    "hidden length": "HTTP/1.1 200 OK\r\nA: 1\rContent-Length: 0\r\n\r\n",
     "endless head": "HTTP/1.1 200 OK\r\n" + "A: 1\r\n" * 50_000,
     "unasked upgrade": "HTTP/1.1 101 Switching Protocols\r\nUpgrade: x\r\n\r\n",
 }

@@ -3,7 +3,7 @@
 import gzip
 
 import pytest
-from harness import chunked
+from harness import chunked, eventually
 
 
 def test_a_replay_is_the_first_answer_without_its_cookies(node, upstream):
@@ -14,7 +14,16 @@ def test_a_replay_is_the_first_answer_without_its_cookies(node, upstream):
     assert (replay.status, replay.body) == (201, bytes(range(256)))
     assert replay.values("Link") == ["<a>", "<b>"]
     assert set(first.headers) - set(replay.headers) == {("Set-Cookie", "id=1")}
-    assert set(replay.headers) - set(first.headers) == {("Idempotent-Replayed", "true")}
+    added = dict(set(replay.headers) - set(first.headers))
+    assert added.keys() == {"Idempotent-Replayed", "Age"}
+
+
+def test_a_replay_grows_older(node, upstream):
+    upstream.answer(202, "", {"Age": 100, "Retry-After": 500})
+    node.post("/orders", key="k")
+    eventually(lambda: int(node.post("/orders", key="k")["Age"]) > 100, "a greater Age")
+    replay = node.post("/orders", key="k")
+    assert int(replay["Age"]) + int(replay["Retry-After"]) == 600
 
 
 def test_a_replay_needs_no_upstream(node, upstream):

@@ -2,6 +2,9 @@
 #include <charconv>
 
 #include "policy/message/chunked.hpp"
+#include "policy/message/mending.hpp"
+#include "policy/message/trailers.hpp"
+#include "policy/routing/references.hpp"
 #include "proxy/http/framing.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/fuzz/targets/tools.hpp"
@@ -76,12 +79,52 @@ void check_head(std::string_view text) {
       check_framing(*framing, head->headers, head->is_http_1_0);
     }
   }
-  if (const auto parsed = http::parse_response_head(text)) {
-    const auto again = http::parse_response_head(written(parsed->head));
-    require(again && written(again->head) == written(parsed->head), "a relayed head reads back");
-    if (const auto framing = http::response_framing(*parsed, false);
-        framing && !http::is_bodiless(parsed->head.status)) {
-      check_framing(*framing, parsed->head.headers, parsed->is_http_1_0);
+}
+
+/// The size of an answer's head, or 0 if there is none.
+std::size_t check_answer(std::string_view input) {
+  http::HeadScanner whole(Sender::server);
+  const Status status = whole.scan(input, http::max_response_head);
+  http::HeadScanner growing(Sender::server);
+  for (std::size_t size = 0; size <= input.size(); ++size) {
+    if (growing.scan(input.substr(0, size), http::max_response_head) != Status::incomplete) {
+      break;
+    }
+  }
+  require(growing.size() == whole.size(), "an answer's head is found however it is cut");
+  if (status != Status::complete) {
+    return 0;
+  }
+  const std::string_view text = input.substr(0, whole.size());
+  if (auto read = http::read_response_head(text, false)) {
+    if (!is_bodiless(read->head.status)) {
+      check_framing(read->framing, read->head.headers, false);
+    }
+    remove_hop_by_hop(read->head.headers);
+    const auto again = http::parse_response_head(written(read->head));
+    require(again && written(again->head) == written(read->head),
+            "a relayed head reads back without mending");
+  }
+  const auto strict = http::parse_response_head(text);
+  if (const auto mended = mend_head(text, false); mended && strict) {
+    const auto before = http::response_framing(*strict, false);
+    const auto after = http::response_framing({mended->head}, false);
+    require(mended->head.status == strict->head.status && after &&
+                (!before || (before->kind == after->kind && before->length == after->length)),
+            "mending keeps a status and an end that needed none");
+  }
+  return text.size();
+}
+
+/// Each line is tried as the value of each header that has a grammar of its own.
+void check_references(std::string_view input) {
+  const Route route{.upstream = {.host = "up", .port = 80, .authority = "up", .base_path = "/a"}};
+  const Headers fields = mend_fields(input);
+  for (std::size_t index = 0; index < fields.size(); ++index) {
+    for (const std::string_view name : {"Location", "Link", "Refresh", "Set-Cookie", "Other"}) {
+      Headers one = one_header(name, fields[index].value);
+      lead_to_front(one, route, {"http", "front", "/prefix"});
+      require(one.size() == 1 && is_header_value(one[0].value), "a rewritten field is well-formed");
     }
   }
 }
@@ -91,12 +134,14 @@ struct Unchunked {
   std::size_t consumed = 0;
   bool is_done = false;
   bool is_malformed = false;
+  bool is_mended = false;
+  std::string trailer_lines;
 
   bool operator==(const Unchunked&) const = default;
 };
 
-Unchunked unchunk(const Pieces& pieces) {
-  ChunkDecoder decoder;
+Unchunked unchunk(const Pieces& pieces, Sender sender = Sender::client) {
+  ChunkDecoder decoder(sender);
   Unchunked result;
   for (std::string_view piece : pieces) {
     result.consumed += piece.size();
@@ -107,6 +152,8 @@ Unchunked unchunk(const Pieces& pieces) {
   }
   result.is_done = decoder.is_done();
   result.is_malformed = decoder.is_malformed();
+  result.is_mended = decoder.is_mended();
+  result.trailer_lines = decoder.trailer_lines();
   return result;
 }
 
@@ -154,6 +201,20 @@ void check_chunks(std::string_view body) {
           "any data survives chunking, and the next message is left alone");
 }
 
+void check_mended_chunks(std::string_view body) {
+  const Unchunked mended = unchunk({body}, Sender::server);
+  require(unchunk(pieces_of(body), Sender::server) == mended,
+          "an answer's chunks decode alike however they are cut");
+  const Unchunked strict = unchunk({body});
+  require(
+      strict.is_done == (mended.is_done && !mended.is_mended) &&
+          (!strict.is_done || (strict.data == mended.data && strict.consumed == mended.consumed)),
+      "just those chunks are mended that break the grammar");
+  const ResponseHead trailers{.headers = read_trailers(mended.trailer_lines, "")};
+  require(static_cast<bool>(http::parse_response_head(written(trailers))),
+          "trailers are well-formed");
+}
+
 }  // namespace
 
 void check_wire(std::string_view input) {
@@ -161,6 +222,8 @@ void check_wire(std::string_view input) {
   const std::size_t head_size = check_scanning(input, http::max_request_head);
   check_head(input.substr(0, head_size));
   check_chunks(input.substr(head_size));
+  check_mended_chunks(input.substr(check_answer(input)));
+  check_references(input);
 }
 
 }  // namespace picket::fuzz

@@ -84,8 +84,8 @@ std::string framing_of_post(std::string_view headers) {
 
 auto framing_of_answer(bool answers_head) {
   return [answers_head](std::string_view lines) {
-    const auto response = http::parse_response_head(fmt::format("{}\r\n\r\n", lines));
-    return response ? words_for(http::response_framing(*response, answers_head)) : "bad";
+    const auto response = http::read_response_head(fmt::format("{}\r\n\r\n", lines), answers_head);
+    return response ? words_for(response->framing) : "bad";
   };
 }
 
@@ -147,6 +147,15 @@ TEST(Heads, EndAtTheFirstEmptyLineWithinTheLimit) {
                        });
 }
 
+TEST(Heads, OfAServerEndAtAnEmptyLineOfAnyKindAfterTheFirst) {
+  for (const std::string_view head :
+       {"a\nb\n\n", "a\r\n\n", "a\n\r\n", "a\r\r\n\r\r\n", "\r\n\na\n\n"}) {
+    HeadScanner scanner(Sender::server);
+    EXPECT_EQ(scanner.scan(fmt::format("{}\nbody", head), 64), HeadScanner::Status::complete);
+    EXPECT_EQ(scanner.size(), head.size()) << printable(head);
+  }
+}
+
 TEST(Heads, ThatAreNotHttp1AreRefused) {
   for (const std::string_view lines :
        {"GET /"sv, "GET / HTTP/2.0"sv, "GET /a b HTTP/1.1"sv, "GET / HTTP/1.1\r\nA : 1"sv,
@@ -187,7 +196,9 @@ TEST(AnswerBodies, DependOnTheStatusAndTheMethodBeforeAnyHeader) {
                   {"HTTP/1.1 103 Early Hints", "none"},
                   {"HTTP/1.1 204 No Content\r\nContent-Length: 5", "none"},
                   {"HTTP/1.1 304 Not Modified\r\nTransfer-Encoding: chunked", "none"},
-                  {"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nTransfer-Encoding: chunked", "bad"},
+                  {"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nTransfer-Encoding: chunked", "chunked"},
+                  {"HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked", "chunked"},
+                  {"HTTP/1.1 200 OK\r\nContent-Length: 5, 6", "bad"},
                   {"HTTP/1.1 099 Low", "bad"},
                   {"HTTP/1.1 20 OK", "bad"},
               });
