@@ -113,6 +113,12 @@ std::string Headers::media_type() const {
   return lowercase(trim(cut(get("Content-Type").value_or(""), ';').first));
 }
 
+bool Headers::operator==(const Headers& other) const {
+  return std::ranges::equal(lines_, other.lines_, [&](const Line& own, const Line& its) {
+    return field(own) == other.field(its);
+  });
+}
+
 void Headers::reserve(std::size_t bytes) {
   text_.reserve(bytes);
   lines_.reserve(16);

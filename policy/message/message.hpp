@@ -21,6 +21,8 @@ class Headers {
   struct Field {
     std::string_view name;
     std::string_view value;
+
+    bool operator==(const Field&) const = default;
   };
 
   /// Aborts on a line break: text from outside is checked with is_header_value first.
@@ -52,6 +54,9 @@ class Headers {
   std::size_t size() const { return lines_.size(); }
   std::size_t bytes() const { return text_.size(); }
   Field operator[](std::size_t index) const { return field(lines_[index]); }
+
+  /// The same fields, in the same order and spelling.
+  bool operator==(const Headers& other) const;
 
   /// Makes room for fields of about this many bytes.
   void reserve(std::size_t bytes);

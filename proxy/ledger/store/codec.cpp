@@ -1,9 +1,18 @@
 // The layouts below, the order of each enumeration in them, and packing.hpp's rules are part of the
-// ledger's format. A change needs a new format version and a migration.
+// ledger's format. A change needs a new format version.
+//
+// A column's record can grow without a migration: append the member to its `added` list. The record
+// then ends in how many added members follow, and in those. It stops after the last that differs
+// from its default, and has no such tail if none does. So a member's default is part of the format
+// too: it is what a record means that was written before the member was added.
 
 #include "proxy/ledger/store/codec.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <tuple>
+#include <type_traits>
+#include <utility>
 
 #include "policy/state/event.hpp"
 #include "policy/state/fence.hpp"
@@ -63,9 +72,46 @@ auto members(Layout<ResponseHead> /*tag*/, auto& it) {
 }
 
 template <class Record>
+auto added(Layout<Record> /*tag*/, auto& /*it*/) {
+  return std::tie();
+}
+auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
+
+namespace {
+
+template <class Record>
+constexpr std::size_t added_count =
+    std::tuple_size_v<decltype(added(Layout<Record>{}, std::declval<Record&>()))>;
+
+/// How many of the added members must be written.
+template <class Record, std::size_t... Index>
+std::size_t tail_size(const Record& record, std::index_sequence<Index...> /*indexes*/) {
+  static const Record blank{};
+  const auto values = added(Layout<Record>{}, record);
+  const auto defaults = added(Layout<Record>{}, blank);
+  return std::max({(std::get<Index>(values) == std::get<Index>(defaults) ? 0 : Index + 1)...});
+}
+
+template <class Record, class Each>
+void for_tail(Record& record, std::size_t size, Each each) {
+  std::size_t index = 0;
+  std::apply([&](auto&... member) { ((index++ < size ? each(member) : void()), ...); },
+             added(Layout<std::remove_const_t<Record>>{}, record));
+}
+
+}  // namespace
+
+template <class Record>
 std::string encode(const Record& record) {
   Packer packer;
   packer.put(record);
+  if constexpr (added_count<Record> != 0) {
+    if (const std::size_t size = tail_size(record, std::make_index_sequence<added_count<Record>>());
+        size > 0) {
+      packer.put(size);
+      for_tail(record, size, [&](const auto& member) { packer.put(member); });
+    }
+  }
   return packer.take();
 }
 
@@ -74,6 +120,14 @@ Record decode(std::string_view bytes) {
   Record record;
   Unpacker unpacker(bytes);
   unpacker.get(record);
+  if constexpr (added_count<Record> != 0) {
+    if (!unpacker.is_at_end()) {
+      std::size_t size = 0;
+      unpacker.get(size);
+      Unpacker::require(size > 0 && size <= added_count<Record>);
+      for_tail(record, size, [&](auto& member) { unpacker.get(member); });
+    }
+  }
   Unpacker::require(unpacker.is_at_end());
   if constexpr (std::same_as<Record, Operation>) {
     Unpacker::require(!record.attempts.empty());

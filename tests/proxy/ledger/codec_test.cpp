@@ -84,6 +84,19 @@ TEST(Codec, WritesAndReadsTheBytesThatLedgersAlreadyHold) {
   EXPECT_EQ(decode<ResponseHead>(head).headers.values("X"), (std::vector{"y"sv, ""sv}));
 }
 
+TEST(Codec, PutsAddedMembersInATailThatOlderRecordsLack) {
+  const std::string old = "\xc9\x01\x00\x00"s;
+  const std::string grown = old + "\x01\x01\x01X\x01y"s;
+  EXPECT_EQ(encode(ResponseHead{.status = 201}), old);
+  EXPECT_EQ(encode(ResponseHead{.status = 201, .trailers = headers_of("X: y")}), grown);
+  EXPECT_EQ(decode<ResponseHead>(old).trailers.size(), 0U);
+  EXPECT_EQ(decode<ResponseHead>(grown).trailers.get("X"), "y");
+  for (std::size_t size = old.size() + 1; size < grown.size(); ++size) {
+    EXPECT_THROW(decode<ResponseHead>(grown.substr(0, size)), StoreError) << size;
+  }
+  EXPECT_THROW(decode<ResponseHead>(old + "\x7f\x00"s), StoreError) << "members of a later format";
+}
+
 TEST(Codec, RefusesARecordThatIsCutShortOrRunsOn) {
   const std::string bytes = encode(busy_operation());
   for (std::size_t size = 0; size < bytes.size(); ++size) {
