@@ -16,12 +16,16 @@ std::string Digest::hex() const {
   return text;
 }
 
-std::int64_t Digest::brief() const {
+std::int64_t from_big_endian(std::string_view bytes) {
   std::uint64_t bits = 0;
-  for (const char byte : view().substr(0, sizeof bits)) {
+  for (const char byte : bytes) {
     bits = bits << 8U | static_cast<unsigned char>(byte);
   }
-  return static_cast<std::int64_t>(bits >> 1U);
+  return static_cast<std::int64_t>(bits);
+}
+
+std::int64_t Digest::brief() const {
+  return from_big_endian(view().substr(0, 8)) >> 1U & INT64_MAX;
 }
 
 bool same_secret(const Digest& a, const Digest& b) {

@@ -10,6 +10,9 @@ struct evp_md_ctx_st;
 
 namespace picket {
 
+/// The number in up to eight bytes.
+std::int64_t from_big_endian(std::string_view bytes);
+
 /// A SHA-256 value.
 struct Digest {
   std::array<char, 32> bytes{};

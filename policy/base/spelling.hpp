@@ -7,6 +7,7 @@
 
 // An enumeration gets its public words from a function `spellings(Enum)` beside it, which lists
 // them in the order of the enumerators.
+#include <algorithm>
 #include <span>
 
 namespace picket {
@@ -19,12 +20,8 @@ constexpr std::string_view spell(Enum value) {
 template <class Enum>
 constexpr std::optional<Enum> parse_word(std::string_view word) {
   constexpr auto words = spellings(Enum{});
-  for (std::size_t index = 0; index < words.size(); ++index) {
-    if (word == words[index]) {
-      return static_cast<Enum>(index);
-    }
-  }
-  return std::nullopt;
+  const auto index = std::ranges::find(words, word) - words.begin();
+  return index < std::ssize(words) ? std::optional(static_cast<Enum>(index)) : std::nullopt;
 }
 
 /// "a", "b" or "c", for a message.

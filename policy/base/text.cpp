@@ -1,6 +1,7 @@
 #include "policy/base/text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
@@ -62,11 +63,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string_view> pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string_view& piece : pieces) {
-    text.append(&piece == pieces.data() ? "" : separator).append(piece);
-  }
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string_view shorten(std::string_view text, std::size_t most_bytes) {
@@ -81,18 +78,12 @@ std::optional<std::uint64_t> parse_decimal(std::string_view text) {
   std::uint64_t number = 0;
   const char* const last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number);
-  if (error != std::errc{} || end != last) {
-    return std::nullopt;
-  }
-  return number;
+  return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
 }
 
 std::optional<unsigned> hex_digit(char c) {
   const std::size_t value = std::string_view("0123456789abcdef").find(to_lower(c));
-  if (value == std::string_view::npos) {
-    return std::nullopt;
-  }
-  return static_cast<unsigned>(value);
+  return value < 16 ? std::optional(static_cast<unsigned>(value)) : std::nullopt;
 }
 
 std::size_t utf8_length(std::string_view text) {

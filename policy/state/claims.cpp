@@ -184,7 +184,8 @@ Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Contex
   return {true, std::move(changes)};
 }
 
-Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view) {
+Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view,
+                         const Context& /*context*/) {
   if (auto refusal = check_may_be_task(reopening.caller, view)) {
     return {*refusal};
   }

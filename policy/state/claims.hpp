@@ -68,6 +68,6 @@ struct Reopening {
   std::string note;
 };
 
-Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view);
+Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view, const Context& context);
 
 }  // namespace picket

@@ -72,8 +72,8 @@ Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
 
 std::vector<Endpoint> endpoints() {
   std::vector<Endpoint> all;
-  for (const auto some : {task_endpoints(), fence_endpoints(), operation_endpoints(),
-                          recovery_endpoints(), node_endpoints()}) {
+  for (const auto& some : {task_endpoints(), fence_endpoints(), operation_endpoints(),
+                           recovery_endpoints(), node_endpoints()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

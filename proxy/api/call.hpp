@@ -1,15 +1,28 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <string_view>
+#include <vector>
 
 #include "proxy/api/input.hpp"
+#include "proxy/api/views.hpp"
 #include "proxy/http/exchange.hpp"
-#include "proxy/ledger/queries/board.hpp"
 #include "proxy/services/services.hpp"
 
 namespace picket::api {
+
+/// What a handler gives. It is ignored if the handler has answered the client itself.
+using Answer = Async<Checked<Response>>;
+
+Response json_response(unsigned status, const Json& json);
+
+/// `view(value)` as an answer, if there is a value.
+template <class T>
+Checked<Response> answer_with(const Checked<T>& value, const auto& view, unsigned status = 200) {
+  if (!value) {
+    return value.error();
+  }
+  return json_response(status, view(*value));
+}
 
 /// One call whose caller is known and whose body is read.
 struct Call {
@@ -31,6 +44,13 @@ struct Call {
     co_return co_await ledger().ask(question...);
   }
 
+  /// Asks, and answers with the caller's view of the result.
+  template <class Kind>
+  Answer show(Kind kind, typename Kind::Request request) {
+    const auto result = co_await ask(kind, request);
+    co_return answer_with(result, View{caller});
+  }
+
   /// Reads `wait_ms`.
   ledger::Patience patience();
   /// Reads `limit`.
@@ -40,9 +60,6 @@ struct Call {
   /// Reads `field`, `prefix`, `after` and `limit`, for a list in the order of names.
   ledger::NameFilter names(std::string_view field);
 };
-
-/// What a handler gives. It is ignored if the handler has answered the client itself.
-using Answer = Async<Checked<Response>>;
 
 enum class Audience : std::uint8_t {
   anyone,
@@ -58,24 +75,13 @@ struct Endpoint {
   Answer (*handle)(Call& call);
 };
 
-std::span<const Endpoint> task_endpoints();
-std::span<const Endpoint> fence_endpoints();
-std::span<const Endpoint> operation_endpoints();
-std::span<const Endpoint> recovery_endpoints();
-std::span<const Endpoint> node_endpoints();
+std::vector<Endpoint> task_endpoints();
+std::vector<Endpoint> fence_endpoints();
+std::vector<Endpoint> operation_endpoints();
+std::vector<Endpoint> recovery_endpoints();
+std::vector<Endpoint> node_endpoints();
 
 inline constexpr std::size_t max_note_bytes = 4096;
 inline constexpr std::size_t max_label_bytes = 255;  // an owner, or a pool
-
-Response json_response(unsigned status, const Json& json);
-
-/// `view(value)` as an answer, if there is a value.
-template <class T>
-Checked<Response> answer_with(const Checked<T>& value, const auto& view, unsigned status = 200) {
-  if (!value) {
-    return value.error();
-  }
-  return json_response(status, view(*value));
-}
 
 }  // namespace picket::api

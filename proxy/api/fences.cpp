@@ -1,7 +1,6 @@
 // The calls on fences, and the audit trail.
 
 #include "proxy/api/call.hpp"
-#include "proxy/api/views.hpp"
 
 namespace picket::api {
 namespace {
@@ -33,28 +32,23 @@ Answer reset(Call& call) {
   co_return answer_move(done, move);
 }
 
-Answer list(Call& call) {
-  const ledger::NameFilter filter = call.names("fence");
-  const auto page = co_await call.ask(ledger::list_fences, filter);
-  co_return answer_with(page, View{call.caller});
-}
+Answer list(Call& call) { return call.show(ledger::list_fences, call.names("fence")); }
 
 Answer events(Call& call) {
   const ledger::EventFilter filter{call.caller, call.input.fence("fence"),
                                    call.input.word<EventKind>("kind"), call.cursor(), call.limit()};
-  const auto page = co_await call.ask(ledger::list_events, filter);
-  co_return answer_with(page, View{call.caller});
+  return call.show(ledger::list_events, filter);
 }
-
-constexpr auto table = std::to_array<Endpoint>({
-    {"GET", "/v1/fences", Audience::workers, list},
-    {"POST", "/v1/fences/raise", Audience::workers, raise},
-    {"POST", "/v1/fences/reset", Audience::operators, reset},
-    {"GET", "/v1/events", Audience::operators, events},
-});
 
 }  // namespace
 
-std::span<const Endpoint> fence_endpoints() { return table; }
+std::vector<Endpoint> fence_endpoints() {
+  return {
+      {"GET", "/v1/fences", Audience::workers, list},
+      {"POST", "/v1/fences/raise", Audience::workers, raise},
+      {"POST", "/v1/fences/reset", Audience::operators, reset},
+      {"GET", "/v1/events", Audience::operators, events},
+  };
+}
 
 }  // namespace picket::api

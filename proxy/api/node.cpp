@@ -54,24 +54,21 @@ Answer page(Call& call) {
   co_return response;
 }
 
-constexpr auto table = std::to_array<Endpoint>({
-    {"GET", "/healthz", Audience::anyone, health},
-    {"GET", "/readyz", Audience::anyone, readiness},
-    {"GET", "/metrics", Audience::workers, metrics},
-    {"GET", "/v1/openapi.json", Audience::workers, description},
-    {"GET", "/", Audience::visitors, page},
-    {"GET", "/dashboard.css", Audience::visitors, page},
-    {"GET", "/dashboard.js", Audience::visitors, page},
-    {"GET", "/client.js", Audience::visitors, page},
-    {"GET", "/dom.js", Audience::visitors, page},
-    {"GET", "/evidence.js", Audience::visitors, page},
-    {"GET", "/lists.js", Audience::visitors, page},
-    {"GET", "/parts.js", Audience::visitors, page},
-    {"GET", "/traffic.js", Audience::visitors, page},
-});
-
 }  // namespace
 
-std::span<const Endpoint> node_endpoints() { return table; }
+std::vector<Endpoint> node_endpoints() {
+  std::vector<Endpoint> all{
+      {"GET", "/healthz", Audience::anyone, health},
+      {"GET", "/readyz", Audience::anyone, readiness},
+      {"GET", "/metrics", Audience::workers, metrics},
+      {"GET", "/v1/openapi.json", Audience::workers, description},
+      {"GET", "/", Audience::visitors, page},
+  };
+  for (const std::string_view path : {"/dashboard.css", "/dashboard.js", "/client.js", "/dom.js",
+                                      "/evidence.js", "/lists.js", "/parts.js", "/traffic.js"}) {
+    all.push_back({"GET", path, Audience::visitors, page});
+  }
+  return all;
+}
 
 }  // namespace picket::api

@@ -1,7 +1,6 @@
 // The calls on operations.
 
 #include "proxy/api/call.hpp"
-#include "proxy/api/views.hpp"
 #include "proxy/http/framing.hpp"
 
 namespace picket::api {
@@ -60,15 +59,10 @@ Answer list(Call& call) {
       .state = input.word<State>("state"),
       .cursor = call.cursor(),
       .limit = call.limit()};
-  const auto page = co_await call.ask(ledger::list_operations, filter);
-  co_return answer_with(page, View{call.caller});
+  return call.show(ledger::list_operations, filter);
 }
 
-Answer show(Call& call) {
-  const ledger::OperationName name{call.caller, call.operation};
-  const auto card = co_await call.ask(ledger::show_operation, name);
-  co_return answer_with(card, View{call.caller});
-}
+Answer show(Call& call) { return call.show(ledger::show_operation, {call.caller, call.operation}); }
 
 Answer resolve(Call& call) {
   Input& input = call.input;
@@ -82,18 +76,17 @@ Answer resolve(Call& call) {
   if (verdict.response && !verdict.is_applied) {
     input.fail("response", R"(goes only with the outcome "applied")");
   }
-  const auto card = co_await call.ask(ledger::resolve, verdict);
-  co_return answer_with(card, View{call.caller});
+  return call.show(ledger::resolve, verdict);
 }
-
-constexpr auto table = std::to_array<Endpoint>({
-    {"GET", "/v1/operations", Audience::workers, list},
-    {"GET", "/v1/operations/{id}", Audience::workers, show},
-    {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve},
-});
 
 }  // namespace
 
-std::span<const Endpoint> operation_endpoints() { return table; }
+std::vector<Endpoint> operation_endpoints() {
+  return {
+      {"GET", "/v1/operations", Audience::workers, list},
+      {"GET", "/v1/operations/{id}", Audience::workers, show},
+      {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve},
+  };
+}
 
 }  // namespace picket::api

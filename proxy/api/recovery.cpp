@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "proxy/api/call.hpp"
-#include "proxy/api/views.hpp"
 #include "proxy/ledger/engine/backup.hpp"
 #include "proxy/services/prober.hpp"
 
@@ -72,9 +71,7 @@ Answer reconcile(Call& call) {
 }
 
 Answer findings(Call& call) {
-  const ledger::FindingFilter filter{call.caller, call.cursor(), call.limit()};
-  const auto page = co_await call.ask(ledger::list_findings, filter);
-  co_return answer_with(page, View{call.caller});
+  return call.show(ledger::list_findings, {call.caller, call.cursor(), call.limit()});
 }
 
 class BackupSource final : public http::BodySource {
@@ -118,14 +115,14 @@ Answer backup(Call& call) {
   co_return response;
 }
 
-constexpr auto table = std::to_array<Endpoint>({
-    {"POST", "/v1/reconcile", Audience::operators, reconcile},
-    {"GET", "/v1/findings", Audience::operators, findings},
-    {"GET", "/v1/backup", Audience::operators, backup},
-});
-
 }  // namespace
 
-std::span<const Endpoint> recovery_endpoints() { return table; }
+std::vector<Endpoint> recovery_endpoints() {
+  return {
+      {"POST", "/v1/reconcile", Audience::operators, reconcile},
+      {"GET", "/v1/findings", Audience::operators, findings},
+      {"GET", "/v1/backup", Audience::operators, backup},
+  };
+}
 
 }  // namespace picket::api

@@ -2,7 +2,6 @@
 
 #include "policy/routing/intent.hpp"
 #include "proxy/api/call.hpp"
-#include "proxy/api/views.hpp"
 
 namespace picket::api {
 namespace {
@@ -70,37 +69,34 @@ Answer end(Call& call) {
     // A long stack trace must not keep a worker from releasing its task.
     ending.error = shorten(call.input.text("error", 1 * mib).value_or(""), max_note_bytes);
   }
-  const auto card = co_await call.ask(ledger::end_claim, ending);
-  co_return answer_with(card, View{call.caller});
+  return call.show(ledger::end_claim, ending);
 }
 
 Answer reopen(Call& call) {
   call.input.require({"task", "note"});
   const Reopening reopening{call.caller, call.input.fence("task").value_or(FenceName{}),
                             call.input.text("note", max_note_bytes).value_or("")};
-  const auto card = co_await call.ask(ledger::reopen, reopening);
-  co_return answer_with(card, View{call.caller});
+  return call.show(ledger::reopen, reopening);
 }
 
 Answer list(Call& call) {
   const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
                                   call.input.word<TaskState>("state")};
-  const auto page = co_await call.ask(ledger::list_tasks, filter);
-  co_return answer_with(page, View{call.caller});
+  return call.show(ledger::list_tasks, filter);
 }
-
-constexpr auto table = std::to_array<Endpoint>({
-    {"POST", "/v1/claims", Audience::workers, claim},
-    {"POST", "/v1/claims/renew", Audience::workers, renew},
-    {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>},
-    {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>},
-    {"POST", "/v1/tasks", Audience::workers, add},
-    {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
-    {"GET", "/v1/tasks", Audience::workers, list},
-});
 
 }  // namespace
 
-std::span<const Endpoint> task_endpoints() { return table; }
+std::vector<Endpoint> task_endpoints() {
+  return {
+      {"POST", "/v1/claims", Audience::workers, claim},
+      {"POST", "/v1/claims/renew", Audience::workers, renew},
+      {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>},
+      {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>},
+      {"POST", "/v1/tasks", Audience::workers, add},
+      {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
+      {"GET", "/v1/tasks", Audience::workers, list},
+  };
+}
 
 }  // namespace picket::api

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "policy/base/percent.hpp"
-#include "policy/base/units.hpp"
 #include "policy/json/exact.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/telemetry/log.hpp"

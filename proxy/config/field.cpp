@@ -31,17 +31,19 @@ void Field::fail(std::string_view problem) const {
                         : fmt::format("{}: {}: {}", where, printable(name), problem));
 }
 
-const std::string& Field::text() const {
-  if (kind != Kind::string) {
-    fail("must be a string, in quotes");
+void Field::expect(Kind wanted, std::string_view problem) const {
+  if (kind != wanted) {
+    fail(problem);
   }
+}
+
+const std::string& Field::text() const {
+  expect(Kind::string, "must be a string, in quotes");
   return string;
 }
 
 bool Field::boolean() const {
-  if (kind != Kind::boolean) {
-    fail("must be true or false, without quotes");
-  }
+  expect(Kind::boolean, "must be true or false, without quotes");
   return number != 0;
 }
 
@@ -53,16 +55,12 @@ std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
 }
 
 Duration Field::duration() const {
-  if (kind != Kind::string) {
-    fail(R"(must be a duration in quotes, like "30s")");
-  }
+  expect(Kind::string, R"(must be a duration in quotes, like "30s")");
   return accept(parse_duration(string));
 }
 
 std::uint64_t Field::size() const {
-  if (kind != Kind::string) {
-    fail(R"(must be a size in quotes, like "64KiB")");
-  }
+  expect(Kind::string, R"(must be a size in quotes, like "64KiB")");
   return accept(parse_size(string));
 }
 
@@ -74,17 +72,14 @@ std::filesystem::path Field::path() const {
 }
 
 const std::vector<Field>& Field::elements() const {
-  if (kind != Kind::array) {
-    fail(kind == Kind::table ? fmt::format("must be written [[{}]], with double brackets", name)
-                             : "must be a list, in square brackets");
-  }
+  expect(Kind::array, kind == Kind::table
+                          ? fmt::format("must be written [[{}]], with double brackets", name)
+                          : "must be a list, in square brackets");
   return children;
 }
 
 const std::vector<Field>& Field::members() const {
-  if (kind != Kind::table) {
-    fail("must be a table");
-  }
+  expect(Kind::table, "must be a table");
   return children;
 }
 

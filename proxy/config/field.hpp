@@ -35,6 +35,7 @@ struct Field {
   std::vector<Field> children;
 
   [[noreturn]] void fail(std::string_view problem) const;
+  void expect(Kind wanted, std::string_view problem) const;
 
   const std::string& text() const;
   bool boolean() const;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "proxy/http/exchange.hpp"
 #include "proxy/net/tcp.hpp"

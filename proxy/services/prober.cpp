@@ -4,7 +4,6 @@
 
 #include "policy/state/probing.hpp"
 #include "proxy/http/fetch.hpp"
-#include "proxy/ledger/commands/probes.hpp"
 
 namespace picket {
 namespace {
@@ -48,11 +47,13 @@ Async<Result<Response>> Prober::look(const config::Settings& settings, const Rou
   co_return std::move(*answer);
 }
 
-Async<Checked<State>> Prober::carry_out(Operation operation, Time began_at, Duration patience) {
+Async<Checked<State>> Prober::carry_out(const ledger::ProbeOrder& order, Duration patience) {
+  const Operation& operation = order.operation;
   const auto settings = services_.settings.get();
   const Route* const route = route_of(operation, settings->routes);
   const Probe& probe = known(operation.probe);
-  ProbeResult result{.ticket = {operation.id, operation.attempts.back().id}, .began_at = began_at};
+  ProbeResult result{.ticket = {operation.id, operation.attempts.back().id},
+                     .began_at = order.began_at};
   if (route == nullptr) {
     result.evidence.reason = "no route has this path, this upstream and a probe any more";
   } else {
@@ -74,17 +75,17 @@ Async<Checked<std::optional<State>>> Prober::probe(OperationId id, Duration pati
   if (!order->has_value()) {
     co_return std::nullopt;
   }
-  const auto state = co_await carry_out(known(*order).operation, known(*order).began_at, patience);
+  const auto state = co_await carry_out(known(*order), patience);
   if (!state) {
     co_return state.error();
   }
   co_return *state;
 }
 
-Async<> Prober::carry_out_in_background(Operation operation, Time began_at) {
+Async<> Prober::carry_out_in_background(ledger::ProbeOrder order) {
   ++in_background_;
   // If the ledger cannot take the result, the probe just comes due again.
-  [[maybe_unused]] const auto state = co_await carry_out(operation, began_at, longest);
+  [[maybe_unused]] const auto state = co_await carry_out(order, longest);
   --in_background_;
 }
 
@@ -97,7 +98,7 @@ Async<> Prober::keep_probing() {
       const auto orders = co_await services_.ledger.ask(ledger::take_due_probes, room);
       may_have_more = orders && orders->size() == room;
       for (std::size_t index = 0; orders && index < orders->size(); ++index) {
-        loop.spawn(carry_out_in_background((*orders)[index].operation, (*orders)[index].began_at));
+        loop.spawn(carry_out_in_background((*orders)[index]));
       }
     }
     co_await net::sleep({.span = may_have_more ? 50ms : 500ms, .grace = 0s});

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/state/probe.hpp"
+#include "proxy/ledger/commands/probes.hpp"
 #include "proxy/services/services.hpp"
 
 namespace picket {
@@ -22,8 +22,8 @@ class Prober {
                                const ProbePlan& plan, Duration patience);
 
  private:
-  Async<Checked<State>> carry_out(Operation operation, Time began_at, Duration patience);
-  Async<> carry_out_in_background(Operation operation, Time began_at);
+  Async<Checked<State>> carry_out(const ledger::ProbeOrder& order, Duration patience);
+  Async<> carry_out_in_background(ledger::ProbeOrder order);
 
   Services& services_;
   http::Pool& pool_;

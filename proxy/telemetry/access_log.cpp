@@ -12,6 +12,7 @@
 #include "policy/base/spelling.hpp"
 #include "policy/base/text.hpp"
 #include "policy/base/units.hpp"
+#include "proxy/net/clocks.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::telemetry {
@@ -35,8 +36,7 @@ std::string line_for(const RequestLog& log) {
       line.emplace_back(name, text);
     }
   };
-  line.emplace_back("time",
-                    format_time(std::chrono::floor<Duration>(std::chrono::system_clock::now())));
+  line.emplace_back("time", format_time(net::system_time()));
   if_any("client", log.client);
   if_any("method", log.method);
   if_any("path", log.path);

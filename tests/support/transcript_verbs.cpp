@@ -273,7 +273,8 @@ std::string finish(Scene& scene, Words& words) {
 std::string reopen(Scene& scene, Words& words) {
   const Reopening reopening{
       caller_of(scene, words), {words.next()}, words.option("note").value_or("")};
-  return carry_out(scene, reopen_task(reopening, scene.ledger.view(reopening.task)));
+  const FenceView view = scene.ledger.view(reopening.task);
+  return carry_out(scene, reopen_task(reopening, view, scene.ledger.context));
 }
 
 /// task TASK: its state, and what else it has.

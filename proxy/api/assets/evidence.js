@@ -33,7 +33,7 @@ function attemptFact(attempt) {
 }
 
 /** What a probe was answered. A worker gets its status without its body. */
-function sighting(label, { status, body }) {
+function observation(label, { status, body }) {
   if (!status) return null;
   return body ? folded(`${label}: ${status}`, body) : note(`${label}: ${status}`);
 }
@@ -45,8 +45,8 @@ function probeFact(probe) {
     note(code("GET ", probe.get), ", applied if ", code(probe.applied_if)),
     note(probe.last_at && ["Ran ", times, time(probe.last_at), ". "],
       probe.next_at && ["Next at ", time(probe.next_at), "."]),
-    sighting("Its answer", probe),
-    probe.before && sighting("Before the write", probe.before));
+    observation("Its answer", probe),
+    probe.before && observation("Before the write", probe.before));
 }
 
 function resolutionFact({ outcome, by, at, note: reason }) {

@@ -58,11 +58,6 @@ Ruling<AddedTask> decide_addition(const Rows& rows, const Context& context, cons
   });
 }
 
-Ruling<Done> rule_reopening(const Reopening& request, const FenceView& view,
-                            const Context& /*context*/) {
-  return reopen_task(request, view);
-}
-
 const Receipt* receipt_in(const Rows& rows) {
   const auto& receipts = rows.found.receipts;
   return receipts && !receipts->empty() ? &receipts->front() : nullptr;
@@ -149,7 +144,7 @@ const Command<TaskCard, Claimant> claim{claim_needs, decide_claim};
 const Command<TaskCard, Renewal> renew{task_needs<renew_claim>, decide_task<renew_claim>};
 const Command<TaskCard, Ending> end_claim{task_needs<picket::end_claim>,
                                           decide_task<picket::end_claim>};
-const Command<TaskCard, Reopening> reopen{task_needs<rule_reopening>, decide_task<rule_reopening>};
+const Command<TaskCard, Reopening> reopen{task_needs<reopen_task>, decide_task<reopen_task>};
 const Command<Done, FenceMove> raise_fence{move_needs, decide_raise};
 const Command<Done, FenceMove> reset_fence{move_needs, decide_reset};
 

@@ -25,14 +25,6 @@ void append_binary(std::string& out, const Value& value) {
   }
 }
 
-std::int64_t from_big_endian(std::string_view bytes) {
-  std::uint64_t bits = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8U | static_cast<unsigned char>(byte);
-  }
-  return static_cast<std::int64_t>(bits);
-}
-
 void Arrays::add(std::span<const Value> row) {
   for (std::size_t column = 0; column < types_.size(); ++column) {
     const Value& value = row[column];

@@ -9,7 +9,6 @@ namespace picket::ledger::postgres {
 
 /// A value in PostgreSQL's binary form, as a bigint or a bytea.
 void append_binary(std::string& out, const Value& value);
-std::int64_t from_big_endian(std::string_view bytes);
 
 /// Rows, turned into an array for each column, so that one statement can take them all.
 class Arrays {

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "policy/base/units.hpp"
 #include "proxy/ledger/postgres/arrays.hpp"

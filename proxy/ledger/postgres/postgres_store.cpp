@@ -10,6 +10,7 @@
 #include "proxy/ledger/postgres/notifications.hpp"
 #include "proxy/ledger/postgres/statements.hpp"
 #include "proxy/ledger/postgres/timeline.hpp"
+#include "proxy/ledger/sqlite/statements.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::postgres {
@@ -30,7 +31,7 @@ Arrays array_of(std::string_view type, const std::vector<Item>& items, ToValue t
   return array;
 }
 
-class PostgresStore final : public Store, Reader, Cluster {
+class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
  public:
   explicit PostgresStore(Options options) : options_(std::move(options)) { reopen(); }
 
@@ -101,10 +102,10 @@ class PostgresStore final : public Store, Reader, Cluster {
     if (run_ && run_->first != kind) {
       send_run();
     }
-    if (const Writing& writing = writing_of(kind); writing.types.empty()) {
-      connection_->run(writing.text, row, nullptr);
+    if (const Writing* const writing = writing_of(kind)) {
+      (run_ ? *run_ : run_.emplace(kind, Arrays(writing->types))).second.add(row);
     } else {
-      (run_ ? *run_ : run_.emplace(kind, Arrays(writing.types))).second.add(row);
+      connection_->run(sqlite::statement_for(kind), row, nullptr);
     }
   }
 
@@ -217,16 +218,9 @@ class PostgresStore final : public Store, Reader, Cluster {
   bool tidy() override { return false; }  // autovacuum does it
 
  private:
-  const Searches& searches() const override { return postgres::searches; }
-
-  std::string in_order(std::string_view text, Cursor cursor) const override {
-    const bool is_back = cursor.is_newest_first;
-    return fmt::format(fmt::runtime(text), is_back ? "<" : ">", is_back ? "DESC" : "ASC");
-  }
-
   void send_run() {
     if (run_) {
-      run_->second.run(*connection_, writing_of(run_->first).text);
+      run_->second.run(*connection_, writing_of(run_->first)->text);
       run_.reset();
     }
   }

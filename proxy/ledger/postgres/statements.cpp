@@ -1,5 +1,7 @@
 #include "proxy/ledger/postgres/statements.hpp"
 
+#include <algorithm>
+
 namespace picket::ledger::postgres {
 namespace {
 
@@ -30,68 +32,14 @@ constexpr auto writings = std::to_array<Writing>({
      " ON CONFLICT (name) DO UPDATE SET (record, pool, state, sequence, due_at) ="
      " (excluded.record, excluded.pool, excluded.state, excluded.sequence, excluded.due_at)",
      "bbbbii"},
-    {Write::erased_fence, "DELETE FROM fences WHERE name = $1"},
     {Write::event, "INSERT INTO events SELECT * FROM {}", "ibbb"},
-    {Write::old_events,
-     "DELETE FROM events WHERE kind = $1 AND id <="
-     " (SELECT id FROM events WHERE kind = $1 ORDER BY id DESC LIMIT 1 OFFSET $2)"},
-    {Write::finding,
-     "INSERT INTO findings VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = $2"},
-    {Write::old_findings,
-     "DELETE FROM findings WHERE id <= (SELECT id FROM findings ORDER BY id DESC LIMIT 1 OFFSET "
-     "$1)"},
-    {Write::payload, "INSERT INTO task_texts (task, payload) VALUES ($1, $2)"},
-    {Write::result,
-     "INSERT INTO task_texts (task, result) VALUES ($1, $2)"
-     " ON CONFLICT (task) DO UPDATE SET result = $2"},
-    {Write::erased_result, "UPDATE task_texts SET result = NULL WHERE task = $1"},
-    {Write::erased_texts, "DELETE FROM task_texts WHERE task = $1"},
-    {Write::receipt, "INSERT INTO claim_receipts VALUES ($1, $2, $3)"},
-    {Write::erased_receipt, "DELETE FROM claim_receipts WHERE key_hash = $1"},
-    {Write::touch, "UPDATE ledger SET clock = clock + 1"},
 });
-static_assert(has_each_write(writings));
 
 }  // namespace
 
-const Writing& writing_of(Write kind) { return writings[static_cast<std::size_t>(kind)]; }
-
-const Searches searches{
-    .due_operations = "SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
-    .due_probes = "SELECT id FROM operations WHERE probe_at <= $1 ORDER BY probe_at LIMIT $2",
-    .open_operations = "SELECT id FROM operations WHERE state <> 'completed' AND state = $1",
-    .unknown_count =
-        "SELECT count(*) FROM operations WHERE state <> 'completed' AND state = 'unknown'",
-    .holders = "SELECT operation FROM holds WHERE fence = $1 ORDER BY held_until DESC LIMIT $2",
-    .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
-    .next_task_due = "SELECT due_at FROM fences WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
-    .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",
-    .texts = "SELECT payload, result FROM task_texts WHERE task = $1",
-    .line =
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"
-        " ORDER BY sequence LIMIT $3",
-    .receipt = "SELECT record FROM claim_receipts WHERE key_hash = $1",
-    .due_receipts = "SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
-    .line_by_name =
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
-        " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
-    .fences = "SELECT record FROM fences WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3",
-    .tasks =
-        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
-        " ORDER BY name LIMIT $4",
-    .tasks_of_pool =
-        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3 AND pool = $5"
-        " ORDER BY name LIMIT $4",
-    .operations = "SELECT record FROM operations WHERE id {} $1 ORDER BY id {} LIMIT $2",
-    .operations_in_state =
-        "SELECT record FROM operations WHERE id {} $1 AND state <> 'completed'"
-        " AND state = $3 ORDER BY id {} LIMIT $2",
-    .findings = "SELECT record FROM findings WHERE id {} $1 ORDER BY id {} LIMIT $2",
-    .events = "SELECT record FROM events WHERE id {} $1 ORDER BY id {} LIMIT $2",
-    .events_of_fence =
-        "SELECT record FROM events WHERE id {} $1 AND fence = $3 ORDER BY id {} LIMIT $2",
-    .events_of_kind =
-        "SELECT record FROM events WHERE id {} $1 AND kind = $3 ORDER BY id {} LIMIT $2",
-};
+const Writing* writing_of(Write kind) {
+  const auto* const found = std::ranges::find(writings, kind, &Writing::kind);
+  return found != writings.end() ? found : nullptr;
+}
 
 }  // namespace picket::ledger::postgres

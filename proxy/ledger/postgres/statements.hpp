@@ -4,14 +4,14 @@
 
 namespace picket::ledger::postgres {
 
-/// With `types`, one statement takes a whole run of rows, as Arrays. Without, it takes one.
+/// A statement that takes a whole run of rows, as Arrays of `types`.
 struct Writing {
   Write kind;
   std::string_view text;
   std::string_view types;
 };
 
-const Writing& writing_of(Write kind);
-extern const Searches searches;
+/// Null for a kind that is written row by row, with the standard SQL of sqlite/statements.cpp.
+const Writing* writing_of(Write kind);
 
 }  // namespace picket::ledger::postgres

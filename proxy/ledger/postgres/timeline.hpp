@@ -1,6 +1,5 @@
 #pragma once
 
-#include "proxy/ledger/store/sql.hpp"
 #include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::postgres {

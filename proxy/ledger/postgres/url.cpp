@@ -4,7 +4,6 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
-#include <array>
 
 #include "policy/base/text.hpp"
 #include "proxy/ledger/store/sql.hpp"

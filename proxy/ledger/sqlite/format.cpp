@@ -98,21 +98,14 @@ void check_header(const net::File& file, const std::filesystem::path& path) {
   if (size < 0) {
     throw StoreError(net::last_error());
   }
-  const auto number_at = [&](std::size_t offset) {
-    std::int64_t number = 0;
-    for (const char byte : std::span(header).subspan(offset, 4)) {
-      number = number * 256 + static_cast<unsigned char>(byte);
-    }
-    return number;
-  };
+  const std::string_view bytes(header.data(), header.size());
   // A power cut during the first start can store later pages only. The rollback journal takes them
   // back.
   const bool is_unborn =
       header == decltype(header){} && ::access((path.string() + "-journal").c_str(), F_OK) == 0;
   if (size > 0 && !is_unborn) {
-    const bool is_sqlite =
-        std::string_view(header.data(), header.size()).starts_with("SQLite format 3");
-    check_identity(is_sqlite ? number_at(68) : 0, number_at(60));
+    check_identity(bytes.starts_with("SQLite format 3") ? from_big_endian(bytes.substr(68, 4)) : 0,
+                   from_big_endian(bytes.substr(60, 4)));
   }
 }
 

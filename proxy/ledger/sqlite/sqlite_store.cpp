@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <ctime>
-#include <limits>
 
 #include "proxy/ledger/sqlite/copier.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
@@ -11,7 +10,6 @@
 #include "proxy/ledger/sqlite/key_index.hpp"
 #include "proxy/ledger/sqlite/statements.hpp"
 #include "proxy/ledger/store/columns.hpp"
-#include "proxy/net/boot_clock.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
@@ -24,9 +22,7 @@ constexpr Duration quiet_time = std::chrono::seconds(2);
 /// One page of a list looks into so many buckets, which is about eight million operations.
 constexpr int most_buckets = 16'384;
 
-Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
-
-class SqliteStore final : public Store, Reader, Backups {
+class SqliteStore final : public Store, StandardReader, Backups {
  public:
   explicit SqliteStore(Options options)
       : options_(std::move(options)), lock_(claim_file(options_.path)) {
@@ -208,13 +204,6 @@ class SqliteStore final : public Store, Reader, Backups {
     keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
   }
 
-  const Searches& searches() const override { return sqlite::searches; }
-
-  std::string in_order(std::string_view text, Cursor cursor) const override {
-    const bool is_back = cursor.is_newest_first;
-    return fmt::format(fmt::runtime(text), is_back ? "<" : ">", is_back ? "DESC" : "ASC");
-  }
-
   void load_holds(const FenceName& fence, Time now, Loaded& loaded) {
     std::vector<Hold> holds;
     database_->query("SELECT * FROM holds WHERE fence = $1 AND held_until > $2",
@@ -252,12 +241,6 @@ class SqliteStore final : public Store, Reader, Backups {
 }  // namespace
 
 std::unique_ptr<Store> open(Options options) {
-  if (!options.wall_clock) {
-    options.wall_clock = system_time;
-  }
-  if (!options.boot_clock) {
-    options.boot_clock = net::time_since_boot;
-  }
   return std::make_unique<SqliteStore>(std::move(options));
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "proxy/ledger/store/store.hpp"
+#include "proxy/net/clocks.hpp"
 
 namespace picket::ledger::sqlite {
 
@@ -14,8 +15,8 @@ struct Options {
   std::filesystem::path path;
 
   // The rest is for tests.
-  std::function<Time()> wall_clock;      // read once, when the ledger is opened
-  std::function<Duration()> boot_clock;  // never steps, and runs on while the machine sleeps
+  std::function<Time()> wall_clock = net::system_time;  // read once, when the ledger is opened
+  std::function<Duration()> boot_clock = net::time_since_boot;
   std::string vfs;
   std::size_t key_run_size = 131'072;
 };

@@ -1,5 +1,7 @@
 #include "proxy/ledger/sqlite/statements.hpp"
 
+#include <fmt/format.h>
+
 namespace picket::ledger::sqlite {
 namespace {
 
@@ -47,11 +49,7 @@ constexpr auto writings = std::to_array<Writing>({
 });
 static_assert(has_each_write(writings));
 
-}  // namespace
-
-std::string_view statement_for(Write kind) { return writings[static_cast<std::size_t>(kind)].text; }
-
-const Searches searches{
+const Searches standard_searches{
     .due_operations = {"SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
                        Sees::all},
     .due_probes = {"SELECT id FROM operations WHERE probe_at <= $1 ORDER BY probe_at LIMIT $2",
@@ -94,5 +92,16 @@ const Searches searches{
     .events_of_kind =
         "SELECT record FROM events WHERE id {} $1 AND kind = $3 ORDER BY id {} LIMIT $2",
 };
+
+}  // namespace
+
+std::string_view statement_for(Write kind) { return writings[static_cast<std::size_t>(kind)].text; }
+
+const Searches& StandardReader::searches() const { return standard_searches; }
+
+std::string StandardReader::in_order(std::string_view text, Cursor cursor) const {
+  const bool is_back = cursor.is_newest_first;
+  return fmt::format(fmt::runtime(text), is_back ? "<" : ">", is_back ? "DESC" : "ASC");
+}
 
 }  // namespace picket::ledger::sqlite

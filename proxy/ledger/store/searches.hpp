@@ -45,7 +45,7 @@ struct Search {
   Sees sees;
 };
 
-/// Each store fills in all of these, in its statements.cpp, or does not compile.
+/// sqlite/statements.cpp fills in all of these, or does not compile. Both stores use them.
 struct Searches {
   using Text = std::string_view;
   using Limit = std::size_t;

@@ -6,6 +6,8 @@
 
 namespace picket::net {
 
+inline Time system_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
 /// A clock that never steps, and that runs on while the machine sleeps.
 inline Duration time_since_boot() {
   timespec now{};
