@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
+#include "policy/access.hpp"
 #include "policy/state/ruling.hpp"
 
 namespace picket {
@@ -24,5 +26,20 @@ FenceView as_observed(const FenceView& real, const FenceView& shadow);
 
 /// The wait for all fences at once, while the ledger may be missing attempts that are under way.
 std::optional<Wait> wait_for_pause(const Context& context);
+
+// Moving an outside fence by a call, and not by a write.
+
+struct FenceMove {
+  const Caller& caller;
+  FenceName fence;
+  Token token = Token::none;
+  std::string note;
+};
+
+/// Shuts lower tokens out at once, and decides when their attempts have drained.
+Ruling<Done> raise_outside_fence(const FenceMove& move, const FenceView& view,
+                                 const Context& context);
+/// Lowers a mistaken token. `Token::none` forgets the fence.
+Ruling<Done> reset_outside_fence(const FenceMove& move, const FenceView& view, Time now);
 
 }  // namespace picket

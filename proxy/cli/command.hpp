@@ -83,4 +83,16 @@ using Commands = std::vector<Command>;
 /// Reads the command line, runs the command that it names, and returns the exit status.
 int run(const Commands& commands, int argc, const char* const* argv);
 
+// Each function adds the commands of one file.
+
+void add_serve_commands(Commands& commands);
+void add_run_command(Commands& commands);
+void add_task_commands(Commands& commands);
+void add_operation_commands(Commands& commands);
+void add_fence_commands(Commands& commands);
+void add_finding_commands(Commands& commands);
+void add_twice_command(Commands& commands);
+void add_backup_commands(Commands& commands);
+void add_health_command(Commands& commands);
+
 }  // namespace picket::cli

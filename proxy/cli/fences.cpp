@@ -1,7 +1,7 @@
 // The commands on fences, and the audit trail.
 
 #include "proxy/cli/api_command.hpp"
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 
 namespace picket::cli {
 

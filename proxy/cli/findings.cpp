@@ -7,7 +7,7 @@
 #include <set>
 
 #include "proxy/cli/api_command.hpp"
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 #include "proxy/cli/output.hpp"
 
 namespace picket::cli {

@@ -1,4 +1,4 @@
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 
 int main(int argc, char** argv) {
   using namespace picket::cli;
@@ -11,7 +11,6 @@ int main(int argc, char** argv) {
   add_finding_commands(commands);
   add_twice_command(commands);
   add_backup_commands(commands);
-  add_migrate_command(commands);
   add_health_command(commands);
   return run(commands, argc, argv);
 }

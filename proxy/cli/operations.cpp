@@ -4,7 +4,7 @@
 
 #include "policy/names.hpp"
 #include "proxy/cli/api_command.hpp"
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 #include "proxy/cli/output.hpp"
 
 namespace picket::cli {

@@ -7,7 +7,7 @@
 
 #include "policy/base/percent.hpp"
 #include "proxy/cli/api_command.hpp"
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 #include "proxy/cli/lease.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/cli/process.hpp"

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/client.hpp"
+#include "proxy/cli/command.hpp"
 #include "proxy/node/node.hpp"
 
 namespace picket::cli {
@@ -50,6 +51,15 @@ int check(const Arguments& arguments) {
   return 0;
 }
 
+int health(const Arguments& arguments) {
+  const Client client(arguments);
+  http::Fetch request = client.get("/readyz");
+  request.timeout.span = std::chrono::seconds(10);
+  return client.print(client.call(request), [](const Json& /*answer*/) {
+    fmt::print("The node is up, and can write its ledger.\n");
+  });
+}
+
 }  // namespace
 
 void add_serve_commands(Commands& commands) {
@@ -57,6 +67,12 @@ void add_serve_commands(Commands& commands) {
                       "picket serve --upstream http://127.0.0.1:9000", setting_options(), serve});
   commands.push_back({"check", "Check the settings, and start nothing",
                       "picket check --config picket.toml", setting_options(), check});
+}
+
+void add_health_command(Commands& commands) {
+  commands.push_back({"health", "Exit 0 if a node is ready",
+                      "picket health --api http://127.0.0.1:8081", with_client_options({}),
+                      health});
 }
 
 }  // namespace picket::cli

@@ -1,7 +1,7 @@
 // The commands on tasks and claims.
 
 #include "proxy/cli/api_command.hpp"
-#include "proxy/cli/commands.hpp"
+#include "proxy/cli/command.hpp"
 
 namespace picket::cli {
 

@@ -105,4 +105,7 @@ void read_settings(const Settings& settings, const Field& table, Target& target)
   }
 }
 
+/// Reads a TOML file, and fills in each ${VAR} in its strings. Throws ConfigError.
+Field read_toml_file(const std::filesystem::path& path);
+
 }  // namespace picket::config

@@ -1,8 +1,7 @@
-#include "proxy/config/probe_settings.hpp"
 
 #include <algorithm>
 
-#include "proxy/config/template_field.hpp"
+#include "proxy/config/route_settings.hpp"
 
 namespace picket::config {
 namespace {

@@ -1,6 +1,5 @@
-#include "proxy/config/reload.hpp"
-
 #include "proxy/config/field.hpp"
+#include "proxy/config/settings.hpp"
 #include "proxy/ledger/open.hpp"
 
 namespace picket::config {

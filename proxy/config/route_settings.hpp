@@ -8,4 +8,15 @@ namespace picket::config {
 /// Reads `upstream`, [defaults] and each [[route]] from the file's top-level table.
 Routes read_routes(const Field& top);
 
+/// What a template is for decides what it may hold.
+struct TemplateUse {
+  bool may_use_fence = false;
+  bool is_stored = true;  // in clear, and logged
+};
+
+Template read_template(const Route& route, const Field& field, TemplateUse use);
+
+/// Reads [route.probe]. `false` takes back what [defaults] has set.
+void read_probe(Route& route, const Field& table);
+
 }  // namespace picket::config

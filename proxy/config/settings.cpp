@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "proxy/config/field.hpp"
 #include "proxy/config/route_settings.hpp"
-#include "proxy/config/toml_file.hpp"
 #include "proxy/ledger/open.hpp"
 
 namespace picket::config {

@@ -1,5 +1,3 @@
-#include "proxy/config/toml_file.hpp"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <toml++/toml.h>
@@ -8,6 +6,7 @@
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
+#include "proxy/config/field.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::config {

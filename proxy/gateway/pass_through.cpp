@@ -1,7 +1,7 @@
 #include "proxy/gateway/pass_through.hpp"
 
 #include "proxy/gateway/outgoing.hpp"
-#include "proxy/http/tunnel.hpp"
+#include "proxy/http/channel.hpp"
 
 namespace picket::gateway {
 namespace {

@@ -61,4 +61,7 @@ class Channel {
   std::uint64_t traffic_ = 0;
 };
 
+/// Copies bytes both ways until both sides have closed, one fails, or neither has sent for `idle`.
+Async<> tunnel(Channel& one, Channel& other, net::Timeout idle);
+
 }  // namespace picket::http

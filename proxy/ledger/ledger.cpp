@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "proxy/net/boot_clock.hpp"
+#include "proxy/net/clocks.hpp"
 
 namespace picket::ledger {
 

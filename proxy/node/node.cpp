@@ -9,7 +9,7 @@
 
 #include "proxy/api/api.hpp"
 #include "proxy/config/field.hpp"
-#include "proxy/config/reload.hpp"
+#include "proxy/config/settings.hpp"
 #include "proxy/gateway/gateway.hpp"
 #include "proxy/ledger/open.hpp"
 #include "proxy/node/acceptor.hpp"

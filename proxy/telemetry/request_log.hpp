@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "policy/base/text.hpp"
 #include "policy/refusal.hpp"
 #include "policy/state/operation.hpp"
 
@@ -51,6 +52,12 @@ struct RequestLog : Served {
 };
 
 /// The trace id in a W3C traceparent header; empty if that is malformed.
-std::string_view trace_id_of(std::string_view traceparent);
+inline std::string_view trace_id_of(std::string_view traceparent) {
+  const auto [version, rest] = cut(traceparent, '-');
+  const std::string_view id = cut(rest, '-').first;
+  const bool is_valid = version.size() == 2 && id.size() == 32 &&
+                        id.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+  return is_valid ? id : std::string_view();
+}
 
 }  // namespace picket::telemetry

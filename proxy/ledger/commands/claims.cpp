@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "policy/state/claims.hpp"
 #include "policy/state/fencing.hpp"
-#include "policy/state/pools.hpp"
 #include "policy/state/resolution.hpp"
 
 namespace picket::ledger {

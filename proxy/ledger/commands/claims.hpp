@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policy/state/claims.hpp"
-#include "policy/state/outside.hpp"
+#include "policy/state/fencing.hpp"
 #include "proxy/ledger/commands/command.hpp"
 
 // Changing tasks and fences.

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "proxy/ledger/engine/heartbeats.hpp"
 #include "proxy/ledger/engine/question.hpp"
 #include "proxy/ledger/engine/transaction.hpp"
+#include "proxy/ledger/engine/upkeep.hpp"
 #include "proxy/ledger/engine/waiters.hpp"
 #include "proxy/ledger/limits.hpp"
 

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <functional>
+#include <mutex>
 
+#include "policy/state/liveness.hpp"
 #include "proxy/ledger/engine/transaction.hpp"
 #include "proxy/ledger/limits.hpp"
 
@@ -20,4 +22,23 @@ std::size_t start_over(Transaction& transaction, const std::string& why);
 
 /// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
 bool age_tasks(Transaction& transaction, std::size_t limit);
+
+/// One node's part in a shared ledger's table of nodes.
+class Heartbeats {
+ public:
+  /// Writes a heartbeat if one is due, and then closes what dead nodes have left open.
+  void beat(Transaction& transaction, Cluster& cluster, Duration uptime);
+
+  /// The transaction is durable.
+  void confirm();
+
+  /// Safe on any thread.
+  Heartbeat latest() const;
+
+ private:
+  std::optional<Heartbeat> pending_;
+  mutable std::mutex mutex_;
+  Heartbeat latest_;
+};
+
 }  // namespace picket::ledger

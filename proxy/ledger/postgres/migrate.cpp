@@ -4,7 +4,7 @@
 
 #include "policy/base/units.hpp"
 #include "policy/state/liveness.hpp"
-#include "proxy/ledger/postgres/arrays.hpp"
+#include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/postgres/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "proxy/ledger/store/columns.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "policy/state/liveness.hpp"
-#include "proxy/ledger/postgres/arrays.hpp"
+#include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/postgres/format.hpp"
 #include "proxy/ledger/postgres/notifications.hpp"
 #include "proxy/ledger/postgres/statements.hpp"

@@ -1,13 +1,18 @@
+// A backup is a SQLite ledger followed by a seal: a line with the SHA-256 of all that is before it.
+// SQLite has no checksums of its own, and ignores what follows its last page.
+
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
+#include "proxy/ledger/sqlite/database.hpp"
 #include "proxy/ledger/store/store.hpp"
 #include "proxy/net/file.hpp"
 
-// A backup is a SQLite ledger followed by a seal: a line with the SHA-256 of all that is before it.
-// SQLite has no checksums of its own, and ignores what follows its last page.
+struct sqlite3_backup;
+
 namespace picket::ledger::sqlite {
 
 inline constexpr std::string_view seal_start = "picket-backup sha256:";
@@ -32,5 +37,25 @@ std::uint64_t check_seal(const net::File& file);
 
 /// Makes a new or renamed entry of the path's folder durable. Throws StoreError.
 void sync_folder_of(const std::filesystem::path& path);
+
+/// Makes one Copy with SQLite's online backup. It reads through the ledger's own connection, so
+/// SQLite carries each later commit into the pages that are already copied.
+class Copier {
+ public:
+  /// Throws StoreError. `source` must outlive the object.
+  Copier(Database& source, const std::filesystem::path& folder,
+         const std::shared_ptr<SealedCopy>& copy);
+  Copier(const Copier&) = delete;
+  Copier& operator=(const Copier&) = delete;
+  ~Copier();
+
+  /// Copies a slice, if one is wanted, between two transactions. False once there is no more to do.
+  bool advance();
+
+ private:
+  std::weak_ptr<Copy> copy_;
+  std::unique_ptr<Database> destination_;
+  std::unique_ptr<sqlite3_backup, int (*)(sqlite3_backup*)> backup_;
+};
 
 }  // namespace picket::ledger::sqlite

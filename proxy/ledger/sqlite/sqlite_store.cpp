@@ -4,7 +4,7 @@
 
 #include <ctime>
 
-#include "proxy/ledger/sqlite/copier.hpp"
+#include "proxy/ledger/sqlite/backup_file.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
