@@ -73,6 +73,7 @@ file program file
 fish program fish
 git program git
 groff-base program groff
+pgbouncer program pgbouncer
 python3-yaml module yaml
 systemd program systemd-analyze
 zsh program zsh
@@ -148,10 +149,12 @@ if command -v apt-get >/dev/null; then
   if ((${#missing[@]})); then
     echo "Installing ${missing[*]}"
     as_root apt-get update -qq
-    if [[ " ${missing[*]} " == *" prometheus "* ]] && command -v systemctl >/dev/null; then
-      echo "Masking prometheus.service: only the package's promtool is needed"
-      as_root systemctl mask prometheus.service || true
-    fi
+    for service in pgbouncer prometheus; do
+      if [[ " ${missing[*]} " == *" $service "* ]] && command -v systemctl >/dev/null; then
+        echo "Masking $service.service: the tests need only the package's programs"
+        as_root systemctl mask "$service.service" || true
+      fi
+    done
     if [[ " ${missing[*]} " == *" postgresql "* ]]; then
       # The tests start servers of their own, so the package is told to create none.
       no_cluster=/etc/postgresql-common/createcluster.d/picket-install.conf

@@ -23,6 +23,12 @@ const FenceName* Operation::fence() const {
   return fences.empty() ? nullptr : &fences.front();
 }
 
+bool Operation::is_behind(const FenceName& name) const {
+  return std::ranges::any_of(attempts, [&](const Attempt& attempt) {
+    return std::ranges::count(attempt.fences, name) > 0;
+  });
+}
+
 std::vector<Hold> holds_of(const Operation& operation) {
   std::vector<Hold> holds;
   for (const Attempt& attempt : operation.attempts) {

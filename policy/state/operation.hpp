@@ -89,6 +89,9 @@ struct Operation {
 
   /// The first of its fences.
   const FenceName* fence() const;
+
+  /// Whether any attempt has had this fence.
+  bool is_behind(const FenceName& name) const;
 };
 
 /// What the node that sends an attempt needs in order to report its end.

@@ -16,19 +16,22 @@ void note_unknown(Operation& operation, const Attempt& attempt, const std::strin
                   Changes& changes) {
   if (!operation.is_observed) {
     operation.doubt = operation.doubt.empty() ? cause : operation.doubt;
-    changes.events.push_back(event_about(EventKind::unknown, operation, attempt, cause));
+    tell_of(operation, attempt, {.kind = EventKind::unknown, .detail = cause}, changes);
   }
 }
 
 }  // namespace
 
-Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
-                  std::string detail) {
-  return {.kind = kind,
-          .fence = attempt.fences.empty() ? "" : attempt.fences.front().text,
-          .token = attempt.token,
-          .operation = operation.id,
-          .detail = std::move(detail)};
+void tell_of(const Operation& operation, const Attempt& attempt, Event event, Changes& changes) {
+  event.token = attempt.token;
+  event.operation = operation.id;
+  for (const FenceName& fence : attempt.fences) {
+    event.fence = fence.text;
+    changes.events.push_back(event);
+  }
+  if (attempt.fences.empty()) {
+    changes.events.push_back(std::move(event));
+  }
 }
 
 ResponseHead recorded_head(ResponseHead head) {
@@ -46,10 +49,11 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   Changes changes;
   // A late report comes from a node that was taken for dead. What it saw outranks what was assumed.
   if (attempt->state != State::in_flight && !closed.is_observed) {
-    changes.events.push_back(
-        event_about(EventKind::late_answer, closed, *attempt,
-                    fmt::format("{}: the attempt is {}, and was taken for {}", describe(report),
-                                spell(report.state), spell(attempt->state))));
+    tell_of(closed, *attempt,
+            {.kind = EventKind::late_answer,
+             .detail = fmt::format("{}: the attempt is {}, and was taken for {}", describe(report),
+                                   spell(report.state), spell(attempt->state))},
+            changes);
   } else if (report.state == State::unknown) {
     note_unknown(closed, *attempt, describe(report), changes);
   }

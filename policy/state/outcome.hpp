@@ -9,8 +9,9 @@
 
 namespace picket {
 
-Event event_about(EventKind kind, const Operation& operation, const Attempt& attempt,
-                  std::string detail);
+/// Records the event once under each of the attempt's fences, so that whoever watches one of them,
+/// or may see only one, learns of it.
+void tell_of(const Operation& operation, const Attempt& attempt, Event event, Changes& changes);
 
 /// The head as it is kept for replays: cookies are for the first recipient only.
 ResponseHead recorded_head(ResponseHead head);

@@ -88,11 +88,12 @@ Changes conclude(Operation operation, Resolution resolution,
   } else if (!operation.completed_at) {
     complete(operation, plain_response(operation.id), resolution.at, changes);
   }
-  Event event = event_about(
-      EventKind::resolution, operation, operation.attempts.back(),
-      fmt::format("{}: {}", resolution.is_applied ? "applied" : "not_applied", resolution.note));
-  event.actor = resolution.by;
-  changes.events.push_back(std::move(event));
+  tell_of(operation, operation.attempts.back(),
+          {.kind = EventKind::resolution,
+           .actor = resolution.by,
+           .detail = fmt::format("{}: {}", resolution.is_applied ? "applied" : "not_applied",
+                                 resolution.note)},
+          changes);
   operation.resolution = std::move(resolution);
   changes.operations.push_back(std::move(operation));
   return changes;

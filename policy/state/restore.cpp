@@ -13,6 +13,8 @@ Counters jump(Counters last, const Counters& other, Time now) {
   const auto lift = [floor]<class Id>(Id& id, Id seen) { id = std::max({id, seen, Id{floor}}); };
   lift(last.token, other.token);
   lift(last.operation, other.operation);
+  lift(last.task, other.task);
+  lift(last.event, other.event);
   lift(last.node, other.node);
   return last;
 }

@@ -113,14 +113,14 @@ int migrate(const Arguments& arguments) {
     }
   };
   try {
-    postgres::migrate(from, to, show);
+    postgres::migrate(from, to, show,
+                      [](const std::string& line) { fmt::print(stderr, "picket: {}\n", line); });
   } catch (const ledger::StoreError& error) {
     throw std::runtime_error(fmt::format("cannot migrate {} to {}: {}", quote(from),
                                          postgres::describe_url(to), error.what()));
   }
-  fmt::print(
-      "The ledger is now in {}.\nNever serve from {} again: it would have fences of its own.\n",
-      postgres::describe_url(to), printable(from));
+  fmt::print("The ledger is now in {}.\n{} is marked as moved, and no node will serve from it.\n",
+             postgres::describe_url(to), printable(from));
   return 0;
 }
 

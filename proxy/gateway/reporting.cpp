@@ -26,6 +26,10 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
       if (recorded) {
         co_return;
       }
+      if (!recorded.error().should_retry) {
+        tell_unknown("the ledger's record of the request is damaged");
+        co_return;
+      }
       if (was_working && ++breakdowns == most_breakdowns && report.response &&
           report.response->body.size() > large_answer) {
         tell_unknown("the ledger has no room for the answer");

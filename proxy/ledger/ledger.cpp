@@ -6,7 +6,7 @@
 
 namespace picket::ledger {
 
-Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log log)
+Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Log log)
     : store_(std::move(store)),
       engine_(*store_, limits, std::move(log)),
       thread_([this] { serve(); }) {

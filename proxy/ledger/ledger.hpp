@@ -25,7 +25,7 @@ struct Patience {
 class Ledger {
  public:
   /// Throws StoreError.
-  Ledger(std::unique_ptr<Store> store, const Limits& limits, Engine::Log log);
+  Ledger(std::unique_ptr<Store> store, const Limits& limits, Log log);
 
   /// Each `ask` must have returned.
   ~Ledger();

@@ -6,9 +6,9 @@
 
 namespace picket::ledger {
 
-std::unique_ptr<Store> open_store(const std::string& location) {
-  return postgres::is_url(location) ? postgres::open({.url = location})
-                                    : sqlite::open({.path = location});
+std::unique_ptr<Store> open_store(const std::string& location, const Log& log) {
+  return postgres::is_url(location) ? postgres::open({.url = location, .log = log})
+                                    : sqlite::open({.path = location, .log = log});
 }
 
 bool is_url(std::string_view location) { return postgres::is_url(location); }

@@ -8,7 +8,7 @@
 namespace picket::ledger {
 
 /// `location` is a SQLite file's path, or a postgresql:// URL. Throws StoreError.
-std::unique_ptr<Store> open_store(const std::string& location);
+std::unique_ptr<Store> open_store(const std::string& location, const Log& log);
 
 /// Whether the location is a database's URL, and what is wrong with one. The error never repeats
 /// it.

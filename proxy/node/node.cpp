@@ -31,8 +31,8 @@ T or_throw(Result<T> result) {
 }
 
 std::unique_ptr<ledger::Ledger> open_ledger(const config::Settings& settings) try {
-  return std::make_unique<ledger::Ledger>(ledger::open_store(settings.ledger), settings.limits,
-                                          log_message);
+  return std::make_unique<ledger::Ledger>(ledger::open_store(settings.ledger, log_message),
+                                          settings.limits, log_message);
 } catch (const ledger::StoreError& error) {
   throw std::runtime_error(fmt::format("cannot open the ledger {}: {}",
                                        ledger::describe_store(settings.ledger), error.what()));

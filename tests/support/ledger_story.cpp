@@ -113,7 +113,10 @@ std::string LedgerStory::state_of(OperationId id) {
 std::vector<Event> LedgerStory::events(EventKind kind) {
   std::vector<Event> found;
   inspect([&](ledger::Transaction& transaction) {
-    found = transaction.reader().find(&ledger::Searches::events_of_kind, {}, 1'000'000, kind);
+    for (const auto& stored :
+         transaction.reader().find(&ledger::Searches::events_of_kind, {}, 1'000'000, kind)) {
+      found.push_back(stored.record.value());
+    }
   });
   return found;
 }

@@ -30,8 +30,10 @@ TaskCard card_after(const Changes& changes, const Rows& rows, const FenceView& v
   for (const TextChange& change : changes.texts) {
     (change.kind == TextChange::Kind::payload ? card.payload : card.result) = change.text;
   }
-  std::erase_if(card.unresolved,
-                [&](OperationId id) { return !is_unresolved(*rows.operation(id), card.now); });
+  std::erase_if(card.unresolved, [&](OperationId id) {
+    const Operation* const operation = rows.operation(id);  // null if it is damaged
+    return operation != nullptr && !is_unresolved(*operation, card.now);
+  });
   return card;
 }
 
@@ -60,13 +62,15 @@ Ruling<AddedTask> decide_addition(const Rows& rows, const Context& context, cons
 
 const Receipt* receipt_in(const Rows& rows) {
   const auto& receipts = rows.found.receipts;
-  return receipts && !receipts->empty() ? &receipts->front() : nullptr;
+  return receipts && !receipts->empty() ? &known(receipts->front().record) : nullptr;
 }
 
 std::vector<FenceView> line_in(const Rows& rows) {
   std::vector<FenceView> line;
   for (const Place& place : rows.found.line.places) {
-    line.push_back(rows.fence(place.task));
+    if (!rows.damage.fences.contains(place.task)) {
+      line.push_back(rows.fence(place.task));
+    }
   }
   return line;
 }
@@ -92,12 +96,16 @@ Ruling<Done> rule_claim(const Claimant& claimant, const Rows& rows, const FenceV
 
 void claim_needs(Needs& needs, const Claimant& claimant) {
   const Rows& rows = needs.rows;
-  if (claimant.key && !rows.found.receipts) {
+  if (claimant.key) {
     needs.receipt(receipt_key(claimant));
-    return;
+    if (!needs.is_met()) {
+      return;
+    }
   }
   for (const Place& place : rows.found.line.places) {
-    needs.fence(place.task);
+    if (!rows.damage.fences.contains(place.task)) {
+      needs.fence(place.task);
+    }
   }
   if (!claimant.task && !needs.is_met()) {
     return;

@@ -1,5 +1,6 @@
 #include "proxy/ledger/commands/command.hpp"
 
+#include "policy/base/text.hpp"
 #include "policy/state/leases.hpp"
 
 namespace picket::ledger {
@@ -35,6 +36,8 @@ std::optional<FenceView> Needs::fence(const FenceName& name) {
   auto& [kept_name, entry] = *named;
   if (is_new) {
     lack().rows.fences.push_back(name);
+  } else if (rows.damage.fences.contains(name)) {
+    lack().refusal = refuse_for_damage("the fence " + quote(name.text));
   } else if (entry.row && has_lapsed(*entry.row, context.now)) {
     lack().lapsed.push_back(name);
   }
@@ -49,6 +52,8 @@ const Operation* Needs::operation(OperationId id) {
   const auto [named, is_new] = cache_.operations.try_emplace(id);
   if (is_new) {
     lack().rows.operations.push_back(id);
+  } else if (rows.damage.operations.contains(id)) {
+    lack().refusal = refuse_for_damage(to_string(id)).about(id);
   }
   const std::optional<Operation>& row = named->second.row;
   return is_met_ && row ? &*row : nullptr;
@@ -58,12 +63,21 @@ const Operation* Needs::latest_with_key(const Digest& key_hash) {
   const auto [named, is_new] = cache_.keys.try_emplace(key_hash);
   if (is_new) {
     lack().rows.keys.push_back(key_hash);
+  } else if (const auto damaged = rows.damage.keys.find(key_hash);
+             damaged != rows.damage.keys.end()) {
+    lack().refusal = refuse_for_damage("this key").about(damaged->second);
   }
   return is_met_ && named->second != OperationId::none ? operation(named->second) : nullptr;
 }
 
 void Needs::response(const Operation& operation) {
-  if (!rows.response(operation.id)) {
+  if (rows.response(operation.id)) {
+    return;
+  }
+  if (rows.damage.responses.contains(operation.id)) {
+    lack().refusal =
+        refuse_for_damage("the answer to " + to_string(operation.id)).about(operation.id);
+  } else {
     lack().rows.responses.push_back(operation.id);
   }
 }
@@ -71,6 +85,8 @@ void Needs::response(const Operation& operation) {
 void Needs::receipt(const Digest& key) {
   if (!rows.found.receipts) {
     lack().receipt = key;
+  } else if (!rows.found.receipts->empty() && !rows.found.receipts->front().record) {
+    lack().refusal = refuse_for_damage("the claim that this key got");
   }
 }
 

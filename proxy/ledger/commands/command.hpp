@@ -7,8 +7,8 @@ namespace picket::ledger {
 
 /// What was searched for on behalf of one command. Unlike rows, it is not kept for the next.
 struct Found {
-  std::optional<std::vector<Receipt>> receipts;  // one at most
-  std::optional<TaskCard> card;                  // as `fill_in` leaves it
+  std::optional<std::vector<Stored<Receipt>>> receipts;  // one at most
+  std::optional<TaskCard> card;                          // as `fill_in` leaves it
   std::optional<std::vector<OperationId>> due_probes;
   Line line;
 };
@@ -17,7 +17,8 @@ struct Found {
 /// what it has named.
 class Rows {
  public:
-  Rows(const RowCache& cache, const Found& searched) : found(searched), cache_(cache) {}
+  Rows(const RowCache& cache, const Found& searched)
+      : found(searched), damage(cache.damage), cache_(cache) {}
 
   FenceView fence(const FenceName& name) const;
 
@@ -27,6 +28,7 @@ class Rows {
   std::shared_ptr<const Response> response(OperationId id) const;
 
   const Found& found;
+  const Damage& damage;
 
  private:
   const RowCache& cache_;
@@ -34,7 +36,7 @@ class Rows {
 
 /// Takes the names of what a command will read. A call gives what it names only while nothing is
 /// missing, and else null. The command is asked again once the missing rows have come, so it can
-/// name rows that it finds through others.
+/// name rows that it finds through others. One that names a damaged row is refused.
 class Needs {
  public:
   /// What the engine must do before it asks again.
@@ -45,6 +47,7 @@ class Needs {
     std::optional<FenceName> card;
     std::optional<std::size_t> due_probes;
     const Claimant* line = nullptr;
+    std::optional<Refusal> refusal;  // for damage
   };
 
   /// For a whole batch it gives nothing, so it learns only the rows that requests name directly.

@@ -11,7 +11,8 @@ bool shows_response(const Caller& caller, const Operation& operation, Time now) 
 
 void show_needs(Needs& needs, const OperationName& name) {
   const Operation* const operation = needs.operation(name.id);
-  if (operation != nullptr && shows_response(name.caller, *operation, needs.context.now)) {
+  if (operation != nullptr && shows_response(name.caller, *operation, needs.context.now) &&
+      !needs.rows.damage.responses.contains(name.id)) {
     needs.response(*operation);
   }
 }

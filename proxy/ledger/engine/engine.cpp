@@ -60,6 +60,9 @@ void Engine::commit() {
   if (cluster_ != nullptr) {
     cluster_->notify(std::exchange(notifications_, {}));
   }
+  for (const std::string& line : store_.reader().damage_log.take_lines()) {
+    log_(line);
+  }
   transaction_.commit();
 }
 

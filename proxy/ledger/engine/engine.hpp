@@ -24,11 +24,8 @@ class Engine {
     Duration rest{};  // how long until the next turn is due, if nothing arrives
   };
 
-  /// Told of each failure of the store, and of its return.
-  using Log = std::function<void(const std::string&)>;
-
   /// Joins the ledger as a new node. Unless it is shared, all others are dead, so this closes what
-  /// they left open. Throws StoreError.
+  /// they left open. `log` is told of the store's failures and damage. Throws StoreError.
   Engine(Store& store, const Limits& limits, Log log);
 
   /// `uptime` is from a clock that never steps, and that runs on while the process is paused.

@@ -1,5 +1,7 @@
 #include "proxy/ledger/engine/transaction.hpp"
 
+#include <iterator>
+
 #include "policy/base/units.hpp"
 #include "policy/state/leases.hpp"
 #include "proxy/ledger/engine/upkeep.hpp"
@@ -26,6 +28,7 @@ void Transaction::commit() {
   Store& flushed = store();
   flushed.commit({context.now, context.last, context.paused_until});
   work.finish();
+  cache_.forget_damage();
   if (cache_.weight > most_weight) {
     cache_.clear();
   }
@@ -71,7 +74,11 @@ std::vector<const Operation*> Transaction::load(const std::vector<OperationId>& 
   });
   std::vector<const Operation*> rows;
   for (const OperationId id : ids) {
-    rows.push_back(&known(cache_.operations.at(id).row));
+    if (const std::optional<Operation>& row = cache_.operations.at(id).row) {
+      rows.push_back(&*row);
+    } else {
+      postpone(Write::postponed_operation, number(id));
+    }
   }
   return rows;
 }
@@ -82,9 +89,17 @@ std::vector<const Fence*> Transaction::load(const std::vector<FenceName>& names)
   });
   std::vector<const Fence*> rows;
   for (const FenceName& name : names) {
-    rows.push_back(&known(cache_.fences.at(name).row));
+    if (const std::optional<Fence>& row = cache_.fences.at(name).row) {
+      rows.push_back(&*row);
+    } else {
+      postpone(Write::postponed_task, name.text);
+    }
   }
   return rows;
+}
+
+void Transaction::postpone(Write kind, Value row) {
+  store().put(kind, {row, ticks(context.now + std::chrono::hours(1))});
 }
 
 void Transaction::fetch(const Needs::Missing& missing, Found& found) {
@@ -101,8 +116,8 @@ void Transaction::fetch(const Needs::Missing& missing, Found& found) {
     load(card.unresolved);
   }
   if (missing.due_probes) {
-    load(found.due_probes.emplace(
-        reader().find(&Searches::due_probes, context.now, *missing.due_probes)));
+    const auto due = load(reader().find(&Searches::due_probes, context.now, *missing.due_probes));
+    std::ranges::transform(due, std::back_inserter(found.due_probes.emplace()), &Operation::id);
   }
   if (missing.line != nullptr) {
     catch_up(found.line.places.empty() ? Awaits::due_tasks : Awaits::nothing);

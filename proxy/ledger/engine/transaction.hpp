@@ -50,7 +50,10 @@ class Transaction {
         apply(std::move(ruling.changes));
         return std::move(ruling.decision);
       }
-      fetch(needs.missing(), found);
+      fetch(needs.missing(), found);  // first, as the entries that `needs` has made read as absent
+      if (const std::optional<Refusal>& refusal = needs.missing().refusal) {
+        return *refusal;
+      }
     }
   }
 
@@ -69,6 +72,8 @@ class Transaction {
   void apply(Changes&& changes);
 
   /// For upkeep: rows that a search has just found. They follow later changes.
+  /// A damaged one is left out, and is not due for an hour, so that it keeps no other from its
+  /// turn.
   std::vector<const Operation*> load(const std::vector<OperationId>& ids);
   std::vector<const Fence*> load(const std::vector<FenceName>& names);
 
@@ -87,6 +92,7 @@ class Transaction {
   void load(const Wanted& wanted);
   void fetch(const Needs::Missing& missing, Found& found);
   void catch_up(Awaits awaits);
+  void postpone(Write kind, Value row);
 
   Store& store_;
   RowCache cache_;

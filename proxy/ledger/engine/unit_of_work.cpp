@@ -69,6 +69,7 @@ void UnitOfWork::put(Operation operation) {
   const Attempt& latest = operation.attempts.back();
   if (!entry.row || entry.row->attempts.back().id != latest.id) {
     pending_.admitted.push_back({operation.id, latest.id});
+    list_under_further_fences(operation);
   }
   if (entry.row) {
     pending_.changed.push_back(topic_of(operation.id));
@@ -90,10 +91,23 @@ void UnitOfWork::put(Operation operation) {
   entry.row = std::move(operation);
 }
 
+void UnitOfWork::list_under_further_fences(const Operation& operation) {
+  const FenceName* const first = operation.fence();
+  for (const FenceName& fence : operation.attempts.back().fences) {
+    if (!operation.is_observed && (first == nullptr || fence != *first)) {
+      store_.put(Write::further_fence, {number(operation.id), fence.text});
+    }
+  }
+}
+
 void UnitOfWork::erase(OperationId id) {
   RowCache::OperationEntry& entry = cache_.operations.at(id);
   if (entry.is_dirty) {
     flush();
+  }
+  if (const auto& attempts = known(entry.row).attempts;
+      attempts.size() > 1 || attempts.front().fences.size() > 1) {
+    store_.put(Write::erased_further_fences, {number(id)});
   }
   drop_response(entry);
   move_holds(holds_of(known(entry.row)), {});

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include "policy/base/digest.hpp"
 #include "policy/base/units.hpp"
@@ -101,7 +102,9 @@ void Arrays::run(Sql& sql, std::string_view statement, const Sql::EachRow& each_
 }
 
 Connection::Connection(Handle handle, Duration patience)
-    : handle_(std::move(handle)), patience_(patience) {
+    : handle_(std::move(handle)),
+      patience_(patience),
+      prefix_(fmt::format("s{:x}_", std::random_device()())) {
   PQsetNoticeReceiver(handle_.get(), keep_warning, &warning_);
   check(PQenterPipelineMode(handle_.get()) == 1);
 }
@@ -116,7 +119,7 @@ void Connection::run(std::string_view statement, std::span<const Value> values,
                      const EachRow& each_row) {
   auto prepared = prepared_.find(statement);
   if (prepared == prepared_.end()) {
-    prepared = prepared_.emplace(statement, fmt::format("s{}", prepared_.size())).first;
+    prepared = prepared_.emplace(statement, prefix_ + std::to_string(prepared_.size())).first;
     check(PQsendPrepare(handle_.get(), prepared->second.c_str(), prepared->first.c_str(), 0,
                         nullptr) == 1);
     awaited_.emplace_back();

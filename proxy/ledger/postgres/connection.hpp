@@ -66,6 +66,8 @@ class Connection final : public Sql {
   Handle handle_;
   Duration patience_;
   std::map<std::string, std::string, std::less<>> prepared_;  // names, by statement
+  // Starts those names, so that none means another client's statement if a pooler mixes sessions.
+  std::string prefix_;
   std::deque<EachRow> awaited_;
   std::string warning_;
 };

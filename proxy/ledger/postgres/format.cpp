@@ -1,5 +1,8 @@
 // The PostgreSQL ledger's format: the schema "picket". columns.hpp says what the columns hold, and
-// codec.cpp what is in a record.
+// codec.cpp what is in a record. This is format 2, and upgrade.cpp brings format 1 to it.
+//
+// An operation's row names its first fence. Any others are in further_fences. `ledger.move_id` is
+// that of the `migrate` which has brought the ledger here, if one has.
 //
 // Events have no statistics: those of a young ledger, with one kind in it, would make the planner
 // prefer the primary key for good.
@@ -14,6 +17,7 @@
 #include <fmt/core.h>
 
 #include "policy/base/text.hpp"
+#include "proxy/ledger/postgres/upgrade.hpp"
 #include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::postgres {
@@ -28,8 +32,8 @@ CREATE TABLE ledger (
   last_task bigint NOT NULL, last_event bigint NOT NULL, last_node bigint NOT NULL,
   paused_until bigint NOT NULL,
   version bigint NOT NULL, timeline bigint NOT NULL, table_id bigint NOT NULL,
-  is_synchronous bigint NOT NULL, forked_at bigint NOT NULL);
-INSERT INTO ledger VALUES ({0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+  is_synchronous bigint NOT NULL, forked_at bigint NOT NULL, move_id bigint);
+INSERT INTO ledger VALUES ({0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL);
 CREATE TABLE nodes (id bigint PRIMARY KEY, seen_at bigint NOT NULL);
 
 CREATE TABLE operations (
@@ -42,6 +46,10 @@ CREATE INDEX operations_by_due ON operations (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX operations_by_probe ON operations (probe_at) WHERE probe_at IS NOT NULL;
 CREATE INDEX operations_by_key ON operations ((id >> {1}), key) WHERE key IS NOT NULL;
 CREATE INDEX operations_by_fence ON operations ((id >> {1}), fence) WHERE fence IS NOT NULL;
+CREATE TABLE further_fences (operation bigint, fence bytea, PRIMARY KEY (operation, fence));
+ALTER TABLE further_fences ALTER fence SET STATISTICS 0;
+CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
+
 CREATE TABLE responses (operation bigint PRIMARY KEY, head bytea NOT NULL, body bytea NOT NULL);
 
 CREATE TABLE holds (
@@ -74,9 +82,7 @@ void set_up_session(Connection& connection) {
         "enable_mergejoin = off", "enable_sort = off", "max_parallel_workers_per_gather = 0"}) {
     connection.execute(fmt::format("SET {}", setting));
   }
-  connection.execute(
-      "SELECT set_config('synchronous_commit', 'on', false)"
-      " WHERE current_setting('synchronous_commit') <> 'remote_apply'");
+
   connection.finish();
 }
 
@@ -98,12 +104,24 @@ bool has(Connection& connection, std::string_view condition) {
 }  // namespace
 
 void begin_exclusive(Connection& connection) {
-  static const std::string lock = fmt::format("SELECT pg_advisory_xact_lock({})", lock_key);
+  // Set for each transaction, so that it does not rest on what a pooler does with the session.
+  static const std::string lock = fmt::format(
+      "SELECT pg_advisory_xact_lock({}),"
+      " CASE WHEN current_setting('synchronous_commit') <> 'remote_apply'"
+      " THEN set_config('synchronous_commit', 'on', true) END",
+      lock_key);
   connection.begin();
   connection.execute(lock);
 }
 
-void prepare_ledger(Connection& connection) {
+std::int64_t table_id_of(Connection& connection) {
+  return connection
+      .integer(
+          "SELECT system_identifier # 'ledger'::regclass::oid::bigint FROM pg_control_system()")
+      .value_or(0);
+}
+
+void prepare_ledger(Connection& connection, const Log& log) {
   set_up_session(connection);
   end_stalled_holder(connection);
   begin_exclusive(connection);
@@ -120,13 +138,15 @@ void prepare_ledger(Connection& connection) {
            "pg_attribute WHERE attrelid = to_regclass('picket.ledger') AND attname = 'format'")) {
     throw StoreError("the schema picket holds tables, but no picket ledger that this role can use");
   }
-  if (const std::int64_t format = connection.integer("SELECT format FROM ledger").value_or(0);
-      format != format_version) {
+  const std::int64_t format = connection.integer("SELECT format FROM ledger").value_or(0);
+  connection.commit();
+  if (format == 1) {
+    upgrade(connection, log);
+  } else if (format != format_version) {
     throw StoreError(
         fmt::format("it is in format {}, from a newer picket; this one reads format {}", format,
                     format_version));
   }
-  connection.commit();
 }
 
 }  // namespace picket::ledger::postgres

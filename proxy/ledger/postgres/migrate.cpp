@@ -2,10 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <optional>
+#include <random>
+
 #include "policy/base/units.hpp"
 #include "policy/state/liveness.hpp"
 #include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/postgres/format.hpp"
+#include "proxy/ledger/postgres/pooler.hpp"
+#include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
@@ -20,6 +25,7 @@ struct Table {
 
 constexpr auto tables = std::to_array<Table>({
     {"operations", "key_hash, record, id, state, due_at, probe_at, key, fence", "bbibiibb"},
+    {"further_fences", "operation, fence", "ib"},
     {"responses", "operation, head, body", "ibb"},
     {"holds", "fence, held_until, operation, token", "biii"},
     {"fences", "name, pool, state, sequence, due_at, record", "bbbiib"},
@@ -56,6 +62,13 @@ std::string digest_statement(const Table& table) {
       row, digest_modulus, table.name);
 }
 
+/// Only its record has the whole hash of its key, so a damaged one cannot be copied.
+Operation operation_in(const Row& row) try {
+  return decode<Operation>(row.bytes(1));
+} catch (const StoreError& error) {
+  throw StoreError(fmt::format("{}: table operations, id {}", error.what(), row.integer(2)));
+}
+
 void copy(const Table& table, Sql& source, Connection& target,
           const std::function<void(const Progress&)>& show) {
   Progress progress{
@@ -70,7 +83,7 @@ void copy(const Table& table, Sql& source, Connection& target,
                  std::vector<Value> values(row.values.begin(), row.values.end());
                  Operation operation;
                  if (table.name == "operations") {
-                   operation = decode<Operation>(row.bytes(1));
+                   operation = operation_in(row);
                    values.front() =
                        columns(operation, "").back();  // SQLite's column has only the start of it
                  }
@@ -95,6 +108,26 @@ void copy(const Table& table, Sql& source, Connection& target,
   show(progress);
 }
 
+/// A file that has the mark already may go only where it was bound, and only if it never arrived.
+sqlite::Move plan_move(Sql& source, Connection& target) {
+  const std::int64_t table_id = table_id_of(target);
+  const std::optional<sqlite::Move> earlier = sqlite::load_move(source);
+  if (!earlier) {
+    std::random_device random;
+    return {std::uniform_int_distribution<std::int64_t>(1)(random), table_id};
+  }
+  if (target.integer("SELECT move_id FROM ledger") == earlier->id) {
+    throw StoreError(
+        "the database's ledger is not empty, as this file has been moved there already");
+  }
+  if (earlier->target != table_id) {
+    throw StoreError(
+        "the file has been moved to another database; if that did not finish, run the command "
+        "again with the same --to");
+  }
+  return *earlier;
+}
+
 void check_is_unused(Connection& target) {
   for (const Table& table : tables) {
     if (target.integer(fmt::format("SELECT 1 FROM {} LIMIT 1", table.name))) {
@@ -112,31 +145,43 @@ void check_is_unused(Connection& target) {
 }  // namespace
 
 void migrate(const std::filesystem::path& from, const std::string& url,
-             const std::function<void(const Progress&)>& show) {
+             const std::function<void(const Progress&)>& show, const Log& log) {
   if (!std::filesystem::is_regular_file(from) || std::filesystem::is_empty(from)) {
     throw StoreError("there is no ledger at " + quote(from.string()));
   }
-  const auto source = sqlite::open({.path = from});
+  const auto source = sqlite::open({.path = from, .log = log, .takes_moved = true});
   Header header = source->begin();
 
   Connection target(connect(url, 0), std::chrono::hours(6));
-  prepare_ledger(target);
+  check_has_session(target, url, 0);
+  prepare_ledger(target, log);
   target.execute("SET idle_in_transaction_session_timeout = '10min'");
   target.execute("SET enable_seqscan = on");
   begin_exclusive(target);
+  const sqlite::Move move = plan_move(source->reader().sql(Sees::all), target);
   check_is_unused(target);
   for (const Table& table : tables) {
     copy(table, source->reader().sql(Sees::all), target, show);
   }
-  source->commit(header);
+  const Header copied = header;
   header.last.node = std::max(header.last.node,
                               NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
   target.run(fmt::format("UPDATE ledger SET ({}) = ($1, $2, $3, $4, $5, $6, $7)", header_columns),
              columns(header), nullptr);
-  target.execute("UPDATE ledger SET version = version + 1");
+  target.execute("UPDATE ledger SET version = version + 1, move_id = $1", {move.id});
   // A dead node, so that the first living one closes what the old ledger had in flight.
   target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");
-  target.commit();
+  target.finish();
+
+  // The file goes out of service first, so that there is no moment with two ledgers.
+  try {
+    sqlite::store_move(source->reader().sql(Sees::all), move);
+    source->commit(copied);
+    source->reopen();  // which moves the mark from the log into the file
+    target.commit();
+  } catch (const StoreError& error) {
+    throw StoreError(fmt::format("{}; run the command again to finish the move", error.what()));
+  }
 }
 
 }  // namespace picket::ledger::postgres

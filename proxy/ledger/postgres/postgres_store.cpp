@@ -8,6 +8,7 @@
 #include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/postgres/format.hpp"
 #include "proxy/ledger/postgres/notifications.hpp"
+#include "proxy/ledger/postgres/pooler.hpp"
 #include "proxy/ledger/postgres/statements.hpp"
 #include "proxy/ledger/postgres/timeline.hpp"
 #include "proxy/ledger/sqlite/statements.hpp"
@@ -33,7 +34,14 @@ Arrays array_of(std::string_view type, const std::vector<Item>& items, ToValue t
 
 class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
  public:
-  explicit PostgresStore(Options options) : options_(std::move(options)) { reopen(); }
+  explicit PostgresStore(Options options) : options_(std::move(options)) {
+    reopen();
+    if (connection_->integer("SELECT current_setting('fsync') = 'off'") == 1) {
+      options_.log(
+          "the database runs with fsync = off: if its machine crashes, it can lose commits "
+          "unnoticed, and then writes are sent twice and stale tokens pass");
+    }
+  }
 
   Reader& reader() override { return *this; }
   Cluster* cluster() override { return this; }
@@ -57,7 +65,9 @@ class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
           std::max(header_.clock, options_.clock ? options_.clock() : from_ticks(row.integer(14)));
     });
     if (format != format_version) {
-      throw StoreError("the ledger's format has changed; a newer picket has upgraded it");
+      throw StoreError(format > format_version
+                           ? "the ledger's format has changed; a newer picket has upgraded it"
+                           : "the ledger has gone back to an earlier format");
     }
     header_.loss = loss_of(stored_, server_, seen_);
     header_.is_changed_by_others = stored_.version != seen_.version;
@@ -70,29 +80,31 @@ class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
   Loaded load(const Wanted& wanted, Time now) override {
     Loaded loaded;
     Sql& tables = sql(Sees::all);
-    const auto keep_operation = [&](const Row& row) {
-      loaded.operations.push_back(decode<Operation>(row.bytes(0)));
-    };
     const auto name_of = [](const FenceName& name) { return std::string_view(name.text); };
     const auto number_of = [](OperationId id) { return number(id); };
 
     array_of("b", wanted.fences, name_of)
-        .run(tables, "SELECT record FROM fences WHERE name = ANY (ARRAY(SELECT {}))",
-             [&](const Row& row) { loaded.fences.push_back(decode<Fence>(row.bytes(0))); });
+        .run(tables, "SELECT record, name, state FROM fences WHERE name = ANY (ARRAY(SELECT {}))",
+             [&](const Row& row) { load_fence(row, loaded); });
     array_of("b", wanted.fences, name_of)
         .run(tables, "SELECT * FROM holds WHERE fence = ANY (ARRAY(SELECT {})) AND held_until > $2",
              [&](const Row& row) { loaded.holds.push_back(read_hold(row)); }, {ticks(now)});
     array_of("b", wanted.keys, &Digest::view)
         .run(tables,
-             "SELECT record FROM {} AS wanted (hash), LATERAL (SELECT record FROM operations"
+             "SELECT latest.*, place FROM {} WITH ORDINALITY AS wanted (hash, place),"
+             " LATERAL (SELECT record, id, key, fence FROM operations"
              " WHERE key_hash = hash ORDER BY id DESC LIMIT 1) AS latest",
-             keep_operation);
+             [&](const Row& row) {
+               load_holder_of(wanted.keys.at(static_cast<std::size_t>(row.integer(4) - 1)), row,
+                              loaded);
+             });
     array_of("i", wanted.operations, number_of)
-        .run(tables, "SELECT record FROM operations WHERE id = ANY (ARRAY(SELECT {}))",
-             keep_operation);
+        .run(tables,
+             "SELECT record, id, key, fence FROM operations WHERE id = ANY (ARRAY(SELECT {}))",
+             [&](const Row& row) { load_operation(row, loaded); });
     array_of("i", wanted.responses, number_of)
         .run(tables, "SELECT * FROM responses WHERE operation = ANY (ARRAY(SELECT {}))",
-             [&](const Row& row) { loaded.responses.push_back(read_response(row)); });
+             [&](const Row& row) { load_response(row, loaded); });
     tables.finish();
     return loaded;
   }
@@ -229,14 +241,16 @@ class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
     run_.reset();
     connection_.reset();
     connection_ = std::make_unique<Connection>(connect(options_.url, skipped_hosts), patience);
-    prepare_ledger(*connection_);
-    connection_->query(
-        "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint,"
-        " system_identifier # 'ledger'::regclass::oid::bigint FROM pg_control_system()",
-        {}, [this](const Row& row) {
-          server_.id = row.integer(0);
-          server_.table_id = row.integer(1);
-        });
+    if (!listener_) {  // which may have a pooler's last connection
+      check_has_session(*connection_, options_.url, skipped_hosts);
+    }
+    prepare_ledger(*connection_, options_.log);
+    server_.id =
+        connection_
+            ->integer(
+                "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint")
+            .value_or(0);
+    server_.table_id = table_id_of(*connection_);
   }
 
   Options options_;

@@ -9,10 +9,11 @@ namespace picket::ledger::postgres {
 
 struct Options {
   std::string url;
+  Log log = [](const std::string&) {};
   std::function<Time()> clock;  // for tests; else the database's
 };
 
-/// Opens the ledger in a database, or creates it. Throws StoreError.
+/// Opens the ledger in a database, upgrades it or creates it. Throws StoreError.
 std::unique_ptr<Store> open(Options options);
 
 }  // namespace picket::ledger::postgres

@@ -27,6 +27,10 @@ constexpr auto writings = std::to_array<Writing>({
      "biii"},
     {Write::erased_operation, "DELETE FROM operations WHERE id = ANY (ARRAY(SELECT {}))", "i"},
     {Write::erased_response, "DELETE FROM responses WHERE operation = ANY (ARRAY(SELECT {}))", "i"},
+    {Write::further_fence, "INSERT INTO further_fences SELECT * FROM {} ON CONFLICT DO NOTHING",
+     "ib"},
+    {Write::erased_further_fences,
+     "DELETE FROM further_fences WHERE operation = ANY (ARRAY(SELECT {}))", "i"},
     {Write::fence,
      "INSERT INTO fences (name, record, pool, state, sequence, due_at) SELECT * FROM {}"
      " ON CONFLICT (name) DO UPDATE SET (record, pool, state, sequence, due_at) ="

@@ -26,8 +26,9 @@ Checked<NameRange> range_of(const NameFilter& filter) {
 }
 
 /// The first tasks of each state, which has its own stretch of an index, in the order of names.
-std::vector<Fence> find_tasks(Reader& reader, const TaskFilter& filter, const NameRange& range) {
-  std::vector<Fence> tasks;
+std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
+                                      const NameRange& range) {
+  std::vector<Stored<Fence>> tasks;
   const std::size_t count = filter.names.limit + 1;
   for (std::size_t index = 0; index < spellings(TaskState{}).size(); ++index) {
     const auto state = static_cast<TaskState>(index);
@@ -42,14 +43,18 @@ std::vector<Fence> find_tasks(Reader& reader, const TaskFilter& filter, const Na
     }
   }
   reader.finish();
-  std::ranges::sort(tasks, {}, &Fence::name);
+  std::ranges::sort(tasks, {}, &Stored<Fence>::name);
   return tasks;
 }
 
 std::vector<TaskCard> cards_of(Reader& reader, const Context& context,
-                               std::span<const Fence> tasks) {
+                               std::span<const Stored<Fence>> tasks) {
   std::vector<TaskCard> cards;
-  for (const Fence& task : tasks) {
+  for (const Stored<Fence>& stored : tasks) {
+    if (!stored.record) {
+      continue;
+    }
+    const Fence& task = *stored.record;
     const Changes lapsed = lapse(task, context);
     cards.push_back({.fence = lapsed.fences.empty() ? task : lapsed.fences[0], .now = context.now});
   }
@@ -57,6 +62,7 @@ std::vector<TaskCard> cards_of(Reader& reader, const Context& context,
   for (TaskCard& card : cards) {
     const Loaded holders =
         reader.load({.operations = std::exchange(card.unresolved, {})}, card.now);
+    card.unresolved.assign(holders.damage.operations.begin(), holders.damage.operations.end());
     for (const Operation& operation : holders.operations) {
       if (is_unresolved(operation, card.now)) {
         card.unresolved.push_back(operation.id);
@@ -73,7 +79,7 @@ Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
   if (!range) {
     return range.error();
   }
-  const std::vector<Fence> tasks = find_tasks(reader, filter, *range);
+  const std::vector<Stored<Fence>> tasks = find_tasks(reader, filter, *range);
   const std::size_t wanted = std::min(tasks.size(), filter.names.limit);
   Page<TaskCard> page;
   std::size_t seen = 0;
@@ -89,7 +95,7 @@ Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
     }
   }
   if (seen < tasks.size()) {
-    page.next = tasks[seen - 1].name.text;
+    page.next = tasks[seen - 1].name;
   }
   return page;
 }
@@ -100,10 +106,16 @@ Checked<Page<Fence>> read_fences(Reader& reader, const Context& /*context*/,
   if (!range) {
     return range.error();
   }
-  Page<Fence> page{reader.find(&Searches::fences, range->from, range->below, filter.limit + 1)};
-  if (page.items.size() > filter.limit) {
-    page.items.pop_back();
-    page.next = page.items.back().name.text;
+  auto found = reader.find(&Searches::fences, range->from, range->below, filter.limit + 1);
+  Page<Fence> page;
+  if (found.size() > filter.limit) {
+    found.pop_back();
+    page.next = found.back().name;
+  }
+  for (Stored<Fence>& stored : found) {
+    if (stored.record) {
+      page.items.push_back(std::move(*stored.record));
+    }
   }
   return page;
 }

@@ -1,5 +1,7 @@
 #include "proxy/ledger/queries/operations.hpp"
 
+#include <set>
+
 #include "policy/state/resolution.hpp"
 #include "policy/state/retention.hpp"
 
@@ -14,9 +16,15 @@ std::int64_t id_of(const Finding& finding) { return number(finding.operation); }
 std::int64_t id_of(const Event& event) { return event.id; }
 
 template <class Item>
-Stretch<Item> stretch_of(std::vector<Item> items, std::size_t limit) {
-  const auto next = items.size() == limit ? std::optional(id_of(items.back())) : std::nullopt;
-  return {std::move(items), next};
+Stretch<Item> stretch_of(std::vector<Stored<Item>> rows, std::size_t limit) {
+  Stretch<Item> stretch{.next =
+                            rows.size() == limit ? std::optional(rows.back().id) : std::nullopt};
+  for (Stored<Item>& row : rows) {
+    if (row.record) {
+      stretch.items.push_back(std::move(*row.record));
+    }
+  }
+  return stretch;
 }
 
 /// Fills a page with the items that belong on it, from stretches of candidates.
@@ -46,26 +54,49 @@ Page<Item> fill_page(Cursor cursor, std::size_t limit, auto scan, auto belongs) 
   return page;
 }
 
+/// The operations whose first fence it is, and those that have it further on, as far as both
+/// searches have come.
+Stretch<OperationId> behind_fence(Reader& reader, const FenceName& fence, Cursor cursor,
+                                  std::size_t limit) {
+  const auto is_before = [&](std::int64_t a, std::int64_t b) {
+    return cursor.is_newest_first ? a > b : a < b;
+  };
+  Stretch<OperationId> ids =
+      reader.scan_operations(NameColumn::fence, NameRange().equal_to(fence.text), cursor, limit);
+  const auto further = reader.find(&Searches::behind_further_fence, cursor, limit, fence.text);
+  if (further.size() == limit && (!ids.next || is_before(number(further.back()), *ids.next))) {
+    ids.next = number(further.back());
+  }
+  std::set<OperationId> both(further.begin(), further.end());
+  both.insert(ids.items.begin(), ids.items.end());
+  std::erase_if(both, [&](OperationId id) { return ids.next && is_before(*ids.next, number(id)); });
+  return {{both.begin(), both.end()}, ids.next};
+}
+
 /// Uses the index that is likely to leave the fewest candidates.
 Stretch<Operation> scan_operations(Reader& reader, const OperationFilter& filter, Cursor cursor,
                                    std::size_t limit) {
-  const auto by_name = [&](NameColumn column, const NameRange& range) {
-    const Stretch<OperationId> ids = reader.scan_operations(column, range, cursor, limit);
+  const auto load = [&](const Stretch<OperationId>& ids) {
     std::vector<Operation> found = reader.load({.operations = ids.items}, never).operations;
     std::ranges::sort(found, {}, [&](const Operation& operation) {
       return cursor.is_newest_first ? -id_of(operation) : id_of(operation);
     });
     return Stretch<Operation>{std::move(found), ids.next};
   };
+  const auto by_name = [&](NameColumn column, const NameRange& range) {
+    return load(reader.scan_operations(column, range, cursor, limit));
+  };
   const bool is_rare = filter.state && filter.state != State::completed;
   if (filter.key || (!filter.key_prefix.empty() && !is_rare)) {
     return by_name(NameColumn::key, filter.key ? NameRange().equal_to(*filter.key)
                                                : NameRange().starting_with(filter.key_prefix));
   }
-  if (!is_rare && (filter.fence || !filter.caller.prefix.empty())) {
-    return by_name(NameColumn::fence, filter.fence
-                                          ? NameRange().equal_to(filter.fence->text)
-                                          : NameRange().starting_with(filter.caller.prefix));
+  if (!is_rare && filter.fence) {
+    return load(behind_fence(reader, *filter.fence, cursor, limit));
+  }
+  if (!is_rare &&
+      !filter.caller.prefix.empty()) {  // it sees one only if the first fence is its own too
+    return by_name(NameColumn::fence, NameRange().starting_with(filter.caller.prefix));
   }
   return stretch_of(
       is_rare ? reader.find(&Searches::operations_in_state, cursor, limit, known(filter.state))
@@ -75,11 +106,11 @@ Stretch<Operation> scan_operations(Reader& reader, const OperationFilter& filter
 
 bool matches(const OperationFilter& filter, const Operation& operation, Time now) {
   const std::string_view key = operation.key ? operation.key->text : std::string_view();
-  const FenceName* const fence = operation.fence();
+
   return !operation.is_observed && may_see(filter.caller, operation) &&
          now < expires_at(operation) && (!filter.key || key == *filter.key) &&
          key.starts_with(filter.key_prefix) &&
-         (!filter.fence || (fence != nullptr && *fence == *filter.fence)) &&
+         (!filter.fence || operation.is_behind(*filter.fence)) &&
          (!filter.state || operation.state() == *filter.state);
 }
 

@@ -12,6 +12,12 @@
 namespace picket::ledger::sqlite {
 namespace {
 
+constexpr std::uint64_t smallest_page = 512;
+
+std::uint64_t length_of(const net::File& file) {
+  return static_cast<std::uint64_t>(std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0));
+}
+
 std::string read_at(const net::File& file, std::uint64_t offset, std::uint64_t size) {
   std::string bytes(size, '\0');
   if (::pread(file.get(), bytes.data(), size, static_cast<off_t>(offset)) != std::ssize(bytes)) {
@@ -44,10 +50,14 @@ std::optional<Copy::Piece> SealedCopy::read() {
   return Piece{piece_};
 }
 
+bool has_seal(const net::File& file) {
+  const std::uint64_t size = length_of(file);
+  const std::uint64_t tail = size % smallest_page;
+  return read_at(file, size - tail, tail).starts_with(seal_start);
+}
+
 std::uint64_t check_seal(const net::File& file) {
-  constexpr std::uint64_t smallest_page = 512;
-  const auto size =
-      static_cast<std::uint64_t>(std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0));
+  const std::uint64_t size = length_of(file);
   const std::uint64_t pages = size - size % smallest_page;
   if (pages == size && size > 0) {
     return size;

@@ -31,6 +31,9 @@ class SealedCopy final : public Copy {
   std::string piece_;
 };
 
+/// Whether the file ends in a seal, fitting or not. Throws StoreError.
+bool has_seal(const net::File& file);
+
 /// The size of the ledger in the file, without the seal if there is one: a stopped node's file has
 /// none. Throws StoreError if the seal does not fit.
 std::uint64_t check_seal(const net::File& file);

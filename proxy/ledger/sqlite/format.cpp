@@ -1,7 +1,13 @@
 // The SQLite ledger's format.
 //
 // A file is a ledger if its application_id is "PKET"; its user_version is the format version.
-// columns.hpp says what the columns hold, and codec.cpp what is in a record.
+// columns.hpp says what the columns hold, and codec.cpp what is in a record. This is format 2, and
+// upgrade.cpp brings format 1 to it.
+//
+// Two kinds of file hold a ledger, but must not be served: a backup, which ends in a seal, and one
+// that `migrate` has moved. That has the application_id "PKMV", and its Move in the table `ledger`.
+//
+// An operation's row names its first fence. Any others are in further_fences.
 //
 // A commit costs as many page writes as it touches pages, and an index on random keys touches one
 // for each write. So all that a write changes lies at the end of a table or an index:
@@ -25,19 +31,22 @@
 
 #include <array>
 
+#include "proxy/ledger/sqlite/backup_file.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::sqlite {
 namespace {
 
 constexpr std::int64_t application_id = 0x504b4554;
+constexpr std::int64_t moved_application_id = 0x504b4d56;
 
 constexpr std::string_view tables = R"sql(
 CREATE TABLE ledger (
   clock INTEGER NOT NULL, last_token INTEGER NOT NULL, last_operation INTEGER NOT NULL,
   last_task INTEGER NOT NULL, last_event INTEGER NOT NULL, last_node INTEGER NOT NULL,
-  paused_until INTEGER NOT NULL, indexed_through INTEGER NOT NULL, journal_bytes INTEGER NOT NULL);
-INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0, 0);
+  paused_until INTEGER NOT NULL, indexed_through INTEGER NOT NULL, journal_bytes INTEGER NOT NULL,
+  move_id INTEGER, moved_to INTEGER);
+INSERT INTO ledger VALUES (0, 0, 0, 0, 0, 0, 0, 0, 0, NULL, NULL);
 
 CREATE TABLE journal (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
 
@@ -49,6 +58,10 @@ CREATE INDEX operations_by_due ON operations (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX operations_by_probe ON operations (probe_at) WHERE probe_at IS NOT NULL;
 CREATE INDEX operations_by_key ON operations (id >> {0}, key) WHERE key IS NOT NULL;
 CREATE INDEX operations_by_fence ON operations (id >> {0}, fence) WHERE fence IS NOT NULL;
+
+CREATE TABLE further_fences (
+  operation INTEGER, fence TEXT, PRIMARY KEY (operation, fence)) WITHOUT ROWID;
+CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
 
 CREATE TABLE key_index (
   key_hash INTEGER, operation INTEGER, PRIMARY KEY (key_hash, operation)) WITHOUT ROWID;
@@ -80,8 +93,13 @@ CREATE INDEX events_by_kind ON events (kind);
 CREATE INDEX events_by_fence ON events (fence) WHERE fence IS NOT NULL;
 )sql";
 
-void check_identity(std::int64_t application, std::int64_t version) {
-  if (application != application_id || version < 1) {
+void check_identity(std::int64_t application, std::int64_t version, bool takes_moved) {
+  if (application == moved_application_id && !takes_moved) {
+    throw StoreError(
+        "`picket migrate` has moved it to PostgreSQL: serve from there. If that command did not "
+        "finish, run it again");
+  }
+  if ((application != application_id && application != moved_application_id) || version < 1) {
     throw StoreError("the file is not a picket ledger");
   }
   if (version > format_version) {
@@ -92,7 +110,7 @@ void check_identity(std::int64_t application, std::int64_t version) {
 }
 
 /// Reads the file's header without SQLite, which would recover another program's rollback journal.
-void check_header(const net::File& file, const std::filesystem::path& path) {
+void check_header(const net::File& file, const std::filesystem::path& path, bool takes_moved) {
   std::array<char, 100> header{};
   const ssize_t size = ::pread(file.get(), header.data(), header.size(), 0);
   if (size < 0) {
@@ -105,13 +123,13 @@ void check_header(const net::File& file, const std::filesystem::path& path) {
       header == decltype(header){} && ::access((path.string() + "-journal").c_str(), F_OK) == 0;
   if (size > 0 && !is_unborn) {
     check_identity(bytes.starts_with("SQLite format 3") ? from_big_endian(bytes.substr(68, 4)) : 0,
-                   from_big_endian(bytes.substr(60, 4)));
+                   from_big_endian(bytes.substr(60, 4)), takes_moved);
   }
 }
 
 }  // namespace
 
-net::File claim_file(const std::filesystem::path& path) {
+net::File claim_file(const std::filesystem::path& path, bool takes_moved) {
   // Responses are in it, so it is for its owner only. SQLite gives its log the same mode.
   net::File file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
   struct stat status{};
@@ -126,11 +144,16 @@ net::File claim_file(const std::filesystem::path& path) {
                          ? "another picket is using it; nodes can share only a PostgreSQL ledger"
                          : net::last_error());
   }
-  check_header(file, path);
+  check_header(file, path, takes_moved);
+  if (has_seal(file)) {
+    throw StoreError(
+        "it is a backup, which would issue old tokens again; make a ledger of it with `picket "
+        "restore FILE --ledger PATH`");
+  }
   return file;
 }
 
-void prepare_ledger(Database& database) {
+void prepare_ledger(Database& database, bool takes_moved) {
   // With NORMAL, a power loss could take back a commit. fullfsync is for macOS.
   database.script(
       "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
@@ -142,7 +165,7 @@ void prepare_ledger(Database& database) {
                     application_id, format_version, fmt::format(tables, bucket_bits)));
   }
   check_identity(database.integer("PRAGMA application_id").value_or(0),
-                 database.integer("PRAGMA user_version").value_or(0));
+                 database.integer("PRAGMA user_version").value_or(0), takes_moved);
   bool has_log = false;
   database.query("PRAGMA journal_mode = WAL", {},
                  [&](const Row& row) { has_log = row.bytes(0) == "wal"; });
@@ -154,6 +177,20 @@ void prepare_ledger(Database& database) {
       "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 300;"
       " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
       " PRAGMA temp_store = MEMORY");
+}
+
+std::optional<Move> load_move(Sql& sql) {
+  std::optional<Move> move;
+  sql.query("SELECT move_id, moved_to FROM ledger WHERE move_id IS NOT NULL", {},
+            [&](const Row& row) { move = {row.integer(0), row.integer(1)}; });
+  return move;
+}
+
+void store_move(Sql& sql, const std::optional<Move>& move) {
+  sql.execute(
+      fmt::format("PRAGMA application_id = {}", move ? moved_application_id : application_id));
+  sql.execute("UPDATE ledger SET move_id = $1, moved_to = $2",
+              {move ? Value(move->id) : Value(), move ? Value(move->target) : Value()});
 }
 
 Header load_header(Sql& sql) {

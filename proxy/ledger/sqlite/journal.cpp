@@ -98,11 +98,11 @@ void Journal::index(Write change, std::span<const Value> row, std::size_t offset
 }
 
 bool Journal::find_operation(std::int64_t id, const Sql::EachRow& take) const {
-  constexpr std::size_t record_column = 4;
   const auto found = operations_.find(id);
   if (found != operations_.end()) {
     const Entry entry(bytes_, found->second.offset);
-    take({std::span(entry.values).subspan(record_column, 1)});
+    const auto& row = entry.values;
+    take({std::array{row[4], row[0], row[6], row[7]}});
   }
   return found != operations_.end();
 }

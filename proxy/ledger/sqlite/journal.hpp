@@ -31,7 +31,7 @@ class Journal {
   void add(Write change, std::span<const Value> row);
 
   /// Each calls `take` and returns true if the row is here. The table's is then out of date.
-  /// An operation's row is its record alone.
+  /// An operation's row is its record, id, key and fence.
   bool find_operation(std::int64_t id, const Sql::EachRow& take) const;
   bool find_response(std::int64_t operation, const Sql::EachRow& take) const;
 

@@ -104,11 +104,12 @@ Restored restore(const fs::path& backup, const fs::path& place) {
 
   Restored restored;
   {
-    const auto store = open({.path = draft.path});
+    const auto store = open({.path = draft.path, .takes_moved = true});
     Transaction transaction(*store, Limits{}.keep_finished);
     transaction.begin();
     Sql& sql = transaction.reader().sql(Sees::all);
     check_integrity(sql);
+    store_move(sql, std::nullopt);
     restored.last_commit = load_header(sql).clock;
     restored.open_operations =
         sql.integer("SELECT count(*) FROM operations WHERE state IN ('in_flight', 'unknown')")

@@ -9,6 +9,7 @@
 #include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
 #include "proxy/ledger/sqlite/statements.hpp"
+#include "proxy/ledger/sqlite/upgrade.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger::sqlite {
@@ -25,7 +26,7 @@ constexpr int most_buckets = 16'384;
 class SqliteStore final : public Store, StandardReader, Backups {
  public:
   explicit SqliteStore(Options options)
-      : options_(std::move(options)), lock_(claim_file(options_.path)) {
+      : options_(std::move(options)), lock_(claim_file(options_.path, options_.takes_moved)) {
     connect();
     boot_time_ = std::max(options_.wall_clock(), header_.clock) - options_.boot_clock();
   }
@@ -50,23 +51,22 @@ class SqliteStore final : public Store, StandardReader, Backups {
   Loaded load(const Wanted& wanted, Time now) override {
     Loaded loaded;
     for (const FenceName& name : wanted.fences) {
-      database_->query(
-          "SELECT record FROM fences WHERE name = $1", {name.text},
-          [&](const Row& row) { loaded.fences.push_back(decode<Fence>(row.bytes(0))); });
+      database_->query("SELECT record, name, state FROM fences WHERE name = $1", {name.text},
+                       [&](const Row& row) { load_fence(row, loaded); });
       load_holds(name, now, loaded);
     }
     for (const Digest& key : wanted.keys) {
       for (const std::int64_t id : keys_->find(key.brief())) {
-        if (load_operation(id, loaded) && loaded.operations.back().key_hash == key) {
+        if (find_operation(id, [&](const Row& row) { load_holder_of(key, row, loaded); })) {
           break;
         }
       }
     }
     for (const OperationId id : wanted.operations) {
-      load_operation(number(id), loaded);
+      find_operation(number(id), [&](const Row& row) { load_operation(row, loaded); });
     }
     for (const OperationId id : wanted.responses) {
-      const auto keep = [&](const Row& row) { loaded.responses.push_back(read_response(row)); };
+      const auto keep = [&](const Row& row) { load_response(row, loaded); };
       if (!journal_->find_response(number(id), keep)) {
         database_->query("SELECT * FROM responses WHERE operation = $1", {number(id)}, keep);
       }
@@ -80,9 +80,10 @@ class SqliteStore final : public Store, StandardReader, Backups {
     if (Journal::takes(kind)) {
       journal_->add(kind, values);
     } else {
-      const bool erases_journaled =
-          kind == Write::erased_operation || kind == Write::erased_response;
-      sql(erases_journaled ? Sees::all : Sees::tasks_and_events)
+      const bool changes_journaled = kind == Write::erased_operation ||
+                                     kind == Write::erased_response ||
+                                     kind == Write::postponed_operation;
+      sql(changes_journaled ? Sees::all : Sees::tasks_and_events)
           .run(statement_for(kind), values, nullptr);
     }
     if (kind == Write::new_operation && !row.is_null(hash_column)) {
@@ -191,10 +192,13 @@ class SqliteStore final : public Store, StandardReader, Backups {
  private:
   void connect() {
     database_ = std::make_unique<Database>(options_.path, options_.vfs);
-    prepare_ledger(*database_);
+    prepare_ledger(*database_, options_.takes_moved);
     // After a failed sync, the kernel may show bytes that never reached the disk and never will.
     // Copying the log into the file writes them again.
     database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
+    if (upgrade(*database_) && options_.log) {
+      options_.log(fmt::format("upgraded the ledger to format {}", format_version));
+    }
     header_ = load_header(*database_);
     journal_ = std::make_unique<Journal>(*database_);
     database_->execute("BEGIN");
@@ -213,15 +217,16 @@ class SqliteStore final : public Store, StandardReader, Backups {
     std::ranges::move(holds, std::back_inserter(loaded.holds));
   }
 
-  bool load_operation(std::int64_t id, Loaded& loaded) {
-    const std::size_t before = loaded.operations.size();
-    const auto keep = [&](const Row& row) {
-      loaded.operations.push_back(decode<Operation>(row.bytes(0)));
-    };
-    if (!journal_->find_operation(id, keep)) {
-      database_->query("SELECT record FROM operations WHERE id = $1", {id}, keep);
+  bool find_operation(std::int64_t id, const Sql::EachRow& take) {
+    bool is_found = journal_->find_operation(id, take);
+    if (!is_found) {
+      database_->query("SELECT record, id, key, fence FROM operations WHERE id = $1", {id},
+                       [&](const Row& row) {
+                         is_found = true;
+                         take(row);
+                       });
     }
-    return loaded.operations.size() > before;
+    return is_found;
   }
 
   Options options_;

@@ -13,6 +13,8 @@ namespace picket::ledger::sqlite {
 
 struct Options {
   std::filesystem::path path;
+  Log log;                   // may be null
+  bool takes_moved = false;  // opens even a file that `migrate` has marked as moved
 
   // The rest is for tests.
   std::function<Time()> wall_clock = net::system_time;  // read once, when the ledger is opened
@@ -21,7 +23,7 @@ struct Options {
   std::size_t key_run_size = 131'072;
 };
 
-/// Opens the ledger in a file, or creates it. Throws StoreError.
+/// Opens the ledger in a file, upgrades it or creates it. Throws StoreError.
 ///
 /// Its clock starts from the system's, or from the last commit if that is later, and then runs
 /// steadily. So a step of the system's clock ends no lease, settles no attempt and frees no key.

@@ -24,6 +24,13 @@ constexpr auto writings = std::to_array<Writing>({
      "DELETE FROM holds WHERE fence = $1 AND held_until = $2 AND operation = $3 AND token = $4"},
     {Write::erased_operation, "DELETE FROM operations WHERE id = $1"},
     {Write::erased_response, "DELETE FROM responses WHERE operation = $1"},
+    {Write::further_fence, "INSERT OR IGNORE INTO further_fences VALUES ($1, $2)"},
+    {Write::erased_further_fences, "DELETE FROM further_fences WHERE operation = $1"},
+    {Write::postponed_operation,
+     "UPDATE operations SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,"
+     " probe_at = CASE WHEN probe_at < $2 THEN $2 ELSE probe_at END WHERE id = $1"},
+    {Write::postponed_task,
+     "UPDATE fences SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END WHERE name = $1"},
     {Write::fence,
      "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
      " VALUES ($1, $2, $3, $4, $5, $6)"},
@@ -68,29 +75,36 @@ const Searches standard_searches{
     .line =
         "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"
         " ORDER BY sequence LIMIT $3",
-    .receipt = "SELECT record FROM claim_receipts WHERE key_hash = $1",
+    .receipt = "SELECT record, key_hash FROM claim_receipts WHERE key_hash = $1",
     .due_receipts = "SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
     .line_by_name =
         "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
         " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
-    .fences = "SELECT record FROM fences WHERE name >= $1 AND name < $2 ORDER BY name LIMIT $3",
+    .fences =
+        "SELECT record, name, state FROM fences WHERE name >= $1 AND name < $2"
+        " ORDER BY name LIMIT $3",
     .tasks =
-        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
+        "SELECT record, name, state FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
         " ORDER BY name LIMIT $4",
     .tasks_of_pool =
-        "SELECT record FROM fences WHERE state = $1 AND name >= $2 AND name < $3 AND pool = $5"
-        " ORDER BY name LIMIT $4",
-    .operations = {"SELECT record FROM operations WHERE id {} $1 ORDER BY id {} LIMIT $2",
-                   Sees::all},
-    .operations_in_state = {"SELECT record FROM operations WHERE id {} $1 AND state <> 'completed'"
-                            " AND state = $3 ORDER BY id {} LIMIT $2",
-                            Sees::all},
-    .findings = "SELECT record FROM findings WHERE id {} $1 ORDER BY id {} LIMIT $2",
-    .events = "SELECT record FROM events WHERE id {} $1 ORDER BY id {} LIMIT $2",
+        "SELECT record, name, state FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
+        " AND pool = $5 ORDER BY name LIMIT $4",
+    .behind_further_fence =
+        "SELECT operation FROM further_fences WHERE operation {} $1 AND fence = $3"
+        " ORDER BY operation {} LIMIT $2",
+    .operations =
+        {"SELECT record, id, key, fence FROM operations WHERE id {} $1 ORDER BY id {} LIMIT $2",
+         Sees::all},
+    .operations_in_state =
+        {"SELECT record, id, key, fence FROM operations WHERE id {} $1 AND state <> 'completed'"
+         " AND state = $3 ORDER BY id {} LIMIT $2",
+         Sees::all},
+    .findings = "SELECT record, id FROM findings WHERE id {} $1 ORDER BY id {} LIMIT $2",
+    .events = "SELECT record, id FROM events WHERE id {} $1 ORDER BY id {} LIMIT $2",
     .events_of_fence =
-        "SELECT record FROM events WHERE id {} $1 AND fence = $3 ORDER BY id {} LIMIT $2",
+        "SELECT record, id FROM events WHERE id {} $1 AND fence = $3 ORDER BY id {} LIMIT $2",
     .events_of_kind =
-        "SELECT record FROM events WHERE id {} $1 AND kind = $3 ORDER BY id {} LIMIT $2",
+        "SELECT record, id FROM events WHERE id {} $1 AND kind = $3 ORDER BY id {} LIMIT $2",
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "policy/base/spelling.hpp"
 #include "proxy/ledger/store/codec.hpp"
+#include "proxy/ledger/store/damage.hpp"
 #include "proxy/ledger/store/searches.hpp"
 #include "proxy/ledger/store/sql.hpp"
 
@@ -28,6 +29,7 @@ struct Loaded {
   std::vector<Hold> holds;
   std::vector<Operation> operations;
   std::vector<KeptResponse> responses;
+  Damage damage;
 };
 
 /// A range of UTF-8 texts, in the order of their bytes.
@@ -88,14 +90,23 @@ class Reader {
              const std::type_identity_t<Parameters>&... parameters) {
     const auto& search = searches().*which;
     const std::initializer_list<Value> values{value_of(parameters)...};
-    sql(search.sees).run(text_of(search.text, parameters...), values, [&found](const Row& row) {
-      read(row, found.emplace_back());
-    });
+    sql(search.sees)
+        .run(text_of(search.text, parameters...), values,
+             [this, &found](const Row& row) { this->read(row, found.emplace_back()); });
   }
   void finish() { sql(Sees::tasks_and_events).finish(); }
 
   /// The connection itself, for the stores' own tools and for tests.
   virtual Sql& sql(Sees sees) = 0;
+
+  DamageLog damage_log;
+
+ protected:
+  /// These put a row into `loaded`, or into its damage. reader.cpp has the columns that they take.
+  void load_fence(const Row& row, Loaded& loaded);
+  void load_operation(const Row& row, Loaded& loaded);
+  void load_holder_of(const Digest& key, const Row& row, Loaded& loaded);
+  void load_response(const Row& row, Loaded& loaded);
 
  private:
   virtual const Searches& searches() const = 0;
@@ -134,10 +145,11 @@ class Reader {
   static void read(const Row& row, Digest& digest) {
     std::ranges::copy(row.bytes(0).substr(0, digest.bytes.size()), digest.bytes.begin());
   }
-  template <class Record>
-  static void read(const Row& row, Record& record) {
-    record = decode<Record>(row.bytes(0));
-  }
+  void read(const Row& row, Stored<Operation>& stored);
+  void read(const Row& row, Stored<Fence>& stored);
+  void read(const Row& row, Stored<Receipt>& stored);
+  void read(const Row& row, Stored<Finding>& stored);
+  void read(const Row& row, Stored<Event>& stored);
 };
 
 }  // namespace picket::ledger

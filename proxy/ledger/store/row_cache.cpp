@@ -1,5 +1,7 @@
 #include "proxy/ledger/store/row_cache.hpp"
 
+#include <fmt/core.h>
+
 namespace picket::ledger {
 namespace {
 
@@ -13,6 +15,9 @@ void RowCache::load(Reader& reader, const Wanted& wanted, Time now) {
   }
   weight += (wanted.keys.size() + wanted.operations.size()) * row_weight / 4;
   Loaded loaded = reader.load(wanted, now);
+  damage.fences.merge(loaded.damage.fences);
+  damage.operations.merge(loaded.damage.operations);
+  damage.keys.merge(loaded.damage.keys);
   for (Fence& fence : loaded.fences) {
     FenceEntry& entry = fences.at(fence.name);
     entry.row = std::move(fence);
@@ -35,7 +40,8 @@ void RowCache::load(Reader& reader, const Wanted& wanted, Time now) {
   }
   for (const OperationId id : wanted.responses) {
     if (!operations.at(id).response) {
-      throw StoreError("the ledger has lost the response of " + to_string(id));
+      damage.responses.insert(id);
+      reader.damage_log.note("responses", fmt::format("operation {}", number(id)));
     }
   }
 }
@@ -55,7 +61,21 @@ void RowCache::weigh(const Operation& operation) {
   }
 }
 
+void RowCache::forget_damage() {
+  for (const FenceName& name : damage.fences) {
+    fences.erase(name);
+  }
+  for (const OperationId id : damage.operations) {
+    operations.erase(id);
+  }
+  for (const auto& [key, id] : damage.keys) {
+    keys.erase(key);
+  }
+  damage = {};
+}
+
 void RowCache::clear() {
+  damage = {};
   fences.clear();
   operations.clear();
   keys.clear();

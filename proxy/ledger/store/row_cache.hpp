@@ -28,9 +28,13 @@ struct RowCache {
   void weigh(const Operation& operation);
   void clear();
 
+  /// At the end of a transaction, so that a row that has been mended is read afresh.
+  void forget_damage();
+
   std::unordered_map<FenceName, FenceEntry> fences;
   std::unordered_map<OperationId, OperationEntry> operations;
   std::unordered_map<Digest, OperationId> keys;  // the latest operation with each
+  Damage damage;                                 // whose entries are empty, though the rows exist
   std::size_t weight = 0;                        // about how many bytes these have taken in
   std::size_t response_bytes = 0;                // that this transaction has read or written
 };

@@ -30,6 +30,14 @@ struct TaskTexts {
   std::string result;
 };
 
+/// A row of a list. It has no record if that is damaged, but still has its place in the order.
+template <class Record>
+struct Stored {
+  std::int64_t id = 0;  // of an operation, a finding or an event
+  std::string name;     // of a fence
+  std::optional<Record> record;
+};
+
 /// A store may keep operations, responses and holds out of their tables until a statement must see
 /// them.
 enum class Sees : std::uint8_t { tasks_and_events, all };
@@ -59,22 +67,23 @@ struct Searches {
   Search<FenceName()> claimed_tasks;
   Search<TaskTexts(Text task)> texts;
   Search<Place(Text pool, std::int64_t after, Limit)> line;
-  Search<Receipt(Digest key)> receipt;
+  Search<Stored<Receipt>(Digest key)> receipt;
   Search<Digest(Time now, Limit)> due_receipts;
 
   // In the order of names.
   Search<Place(Text pool, Text from, Text below, Limit)> line_by_name;
-  Search<Fence(Text from, Text below, Limit)> fences;
-  Search<Fence(TaskState, Text from, Text below, Limit)> tasks;
-  Search<Fence(TaskState, Text from, Text below, Limit, Text pool)> tasks_of_pool;
+  Search<Stored<Fence>(Text from, Text below, Limit)> fences;
+  Search<Stored<Fence>(TaskState, Text from, Text below, Limit)> tasks;
+  Search<Stored<Fence>(TaskState, Text from, Text below, Limit, Text pool)> tasks_of_pool;
 
   // In the cursor's order. Each has two {}, which the store fills in: a comparison and a direction.
-  Search<Operation(Cursor, Limit)> operations;
-  Search<Operation(Cursor, Limit, State)> operations_in_state;  // any but `completed`
-  Search<Finding(Cursor, Limit)> findings;
-  Search<Event(Cursor, Limit)> events;
-  Search<Event(Cursor, Limit, Text fence)> events_of_fence;
-  Search<Event(Cursor, Limit, EventKind)> events_of_kind;
+  Search<OperationId(Cursor, Limit, Text fence)> behind_further_fence;
+  Search<Stored<Operation>(Cursor, Limit)> operations;
+  Search<Stored<Operation>(Cursor, Limit, State)> operations_in_state;  // any but `completed`
+  Search<Stored<Finding>(Cursor, Limit)> findings;
+  Search<Stored<Event>(Cursor, Limit)> events;
+  Search<Stored<Event>(Cursor, Limit, Text fence)> events_of_fence;
+  Search<Stored<Event>(Cursor, Limit, EventKind)> events_of_kind;
 };
 
 }  // namespace picket::ledger

@@ -7,6 +7,9 @@
 
 namespace picket::ledger {
 
+/// Takes a line for the operator.
+using Log = std::function<void(const std::string&)>;
+
 /// Whether the database may lack commits that it has confirmed, as after a failover.
 enum class Loss : std::uint8_t { none, unlikely, likely };
 
@@ -34,7 +37,11 @@ enum class Write : std::uint8_t {
   new_hold,
   erased_hold,
   erased_operation,
-  erased_response,  // operation
+  erased_response,        // operation
+  further_fence,          // operation, fence: any but the one in its own row
+  erased_further_fences,  // operation
+  postponed_operation,    // id, the time before which no search finds it due
+  postponed_task,         // name, the same
   fence,
   erased_fence,  // name
   event,

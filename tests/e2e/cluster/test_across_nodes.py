@@ -142,3 +142,15 @@ def test_nodes_share_one_schedule_of_probes_which_outlives_the_sender(join, upst
     upstream.handler = lambda call: call.release(200)
     eventually(lambda: ok(Board(others[1]).get(path))["state"] == "completed")
     assert len(Board(others[1]).list("events", kind="resolution")) == 1
+
+
+def test_a_client_hears_at_once_that_the_record_of_its_write_is_damaged(pair, database, upstream):
+    held = upstream.hold()
+    pending = pair[0].begin("POST", "/orders", key="k")
+    held.wait()
+    database.sql("UPDATE picket.operations SET record = substr(record, 1, 3)")
+    assert pair[1].post("/orders", key="other").status == 200  # so the first reads the row again
+    held.release(201)
+    assert pending.response().error == "outcome_unknown"
+    assert pair[1].post("/orders", key="k").error == "ledger_unavailable"
+    assert len(upstream.requests) == 2

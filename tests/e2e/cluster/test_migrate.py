@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import run_picket
-from harness.board import Board, make_unknown, ok
+from harness.board import Board, at_once, make_unknown, ok
 
 LISTS = "tasks", "operations", "fences", "events"
 
@@ -36,12 +36,15 @@ def vacant(join, database):
     return database
 
 
-def test_the_whole_ledger_moves(node, board, join, database, upstream):
+def test_the_whole_ledger_moves(serve, join, database, upstream):
+    node = serve('route = [{ path = "/a", fence = "a" }, { path = "/b", fence = "b" }]')
+    board = Board(node)
     large = random.Random(1).randbytes(3 << 20)
     for key in "large1", "large2":
         upstream.answer(201, large)
         assert node.post("/things", key=key).body == large
     assert node.post("/things", fence="outside", token=34).status == 200
+    assert node.request("MOVE", "/a", b"", {"Destination": "/b"}, token=1).status == 200
     board.add("queued", pool="p", payload={"é": 1})
     ok(board.use(board.claim("done"), "complete", result=[7]))
     claim = board.claim("held", key="claim-key")
@@ -97,10 +100,61 @@ def test_a_running_nodes_file_is_refused(node, database):
     assert node.post("/things", key="k").status == 200
 
 
-def test_a_ledger_that_holds_anything_is_refused(node, board, database):
+def test_a_ledger_that_holds_anything_is_refused(node, board, serve, database):
     board.add("task")
     assert migrate(node.stop(), database).returncode == 0
-    assert "not empty" in refusal_of(node, database)
+    other = serve().stop()
+    assert "not empty" in refusal_of(other, database)
+    other.start()
+
+
+def assert_is_not_served(node):
+    before = {file: file.read_bytes() for file in node.folder.glob("picket.db*")}
+    done = run_picket(*node.arguments, cwd=node.folder)
+    assert done.returncode == 1 and "picket migrate" in done.stderr
+    assert {file: file.read_bytes() for file in node.folder.glob("picket.db*")} == before
+
+
+def test_a_moved_file_is_served_again_only_by_way_of_a_restore(node, board, database):
+    board.add("task")
+    assert migrate(node.stop(), database).returncode == 0
+    assert_is_not_served(node)
+    assert "moved there already" in refusal_of(node, database)
+    (node.folder / "picket.db").rename(node.folder / "moved.db")
+    assert node.run("restore", "moved.db", "--ledger=picket.db").returncode == 0
+    assert Board(node.start()).column("tasks", "task") == ["task"]
+
+
+def test_a_move_whose_commit_fails_can_be_finished_there_only(node, board, vacant, request):
+    board.add("task")
+    vacant.sql(
+        "CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'no'; END $$;"
+        "CREATE CONSTRAINT TRIGGER fail AFTER INSERT ON picket.fences"
+        " INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION fail()"
+    )
+    assert "run the command again" in refusal_of(node.stop(), vacant)
+    assert_is_not_served(node)
+    elsewhere = vacant.server.create_database()
+    request.addfinalizer(elsewhere.drop)
+    assert "the same --to" in refusal_of(node, elsewhere)
+    vacant.sql("DROP FUNCTION fail CASCADE")
+    assert migrate(node, vacant).returncode == 0
+    assert vacant.sql("SELECT count(*) FROM picket.fences") == "1"
+
+
+def test_a_move_whose_commit_is_not_confirmed_leaves_one_ledger(node, board, database, relay):
+    board.add("the-marker")
+    trap, url = relay.hold_commit_reply("the-marker"), database.url_through(relay)
+    arguments = "migrate", "--from", node.stop().folder / "picket.db", "--to", url
+    assert at_once(lambda: run_picket(*arguments), lambda: trap.wait().cut())[0].returncode == 1
+    assert_is_not_served(node)
+    assert "moved there already" in refusal_of(node, database)
+
+
+def test_a_backup_must_be_restored_first(node, database):
+    assert node.run("backup", "saved").returncode == 0
+    (node.folder / "saved").replace(node.stop().folder / "picket.db")
+    assert "picket restore" in refusal_of(node, database)
 
 
 def test_a_database_with_a_running_node_is_refused(node, join, database):

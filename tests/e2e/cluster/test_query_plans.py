@@ -18,6 +18,7 @@ def fill(database, first, last):
         SET search_path = picket;
         INSERT INTO operations (id, state, key_hash, key, fence, record)
           SELECT n, 'completed', sha256(int8send(n)), ('x' || n)::bytea, 'x', '' {numbers};
+        INSERT INTO further_fences SELECT n, 'y' {numbers};
         INSERT INTO responses SELECT n, '', '' {numbers};
         INSERT INTO fences (name, pool, state, sequence, record)
           SELECT ('x' || n)::bytea, 'x', 'completed', n, '' {numbers};
@@ -64,7 +65,7 @@ def ledger(join, database):
     """`database` with an empty ledger, whose statistics change only when a test says so."""
     join().stop()
     database.sql(f"UPDATE picket.ledger SET last_operation = {FILLER}, last_event = {FILLER}")
-    for table in "operations", "responses", "fences", "holds", "events":
+    for table in "operations", "further_fences", "responses", "fences", "holds", "events":
         database.sql(f"ALTER TABLE picket.{table} SET (autovacuum_enabled = off)")
     return database
 

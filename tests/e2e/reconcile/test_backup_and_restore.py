@@ -5,7 +5,7 @@ import sqlite3
 import threading
 
 import pytest
-from harness import eventually
+from harness import eventually, run_picket
 from harness.board import Board, at_once, ok
 
 
@@ -86,10 +86,11 @@ def test_a_secret_with_a_prefix_gets_no_backup(serve):
 @pytest.mark.parametrize("is_lost", [False, True], ids=["replaced", "lost"])
 def test_no_token_or_id_is_issued_twice_however_often_one_file_is_restored(node, board, is_lost):
     back_up(node)
-    tokens, ids = [], []
+    tokens, ids, events = [], [], []
     for _ in range(3):
         tokens += [board.claim(task)["token"] for task in "abc"]
         ids.append(node.post("/orders", key="k")["Picket-Operation"])
+        events += map(int, board.column("events", "id"))
         node.kill()
         for file in node.folder.glob("picket.db*") if is_lost else ():
             file.unlink()
@@ -97,6 +98,15 @@ def test_no_token_or_id_is_issued_twice_however_often_one_file_is_restored(node,
         node.start()
     assert tokens == sorted(set(tokens)) and tokens[-1] < 2**53
     assert len(set(ids)) == 3
+    assert events == sorted(set(events)) and events[-1] < 2**53
+
+
+def test_a_backup_that_is_only_copied_into_place_is_refused_and_left_as_it_is(node):
+    back_up(node).replace(node.kill().folder / "picket.db")
+    before = files_of(node)
+    done = run_picket(*node.arguments, cwd=node.folder)
+    assert done.returncode == 1 and "picket restore" in done.stderr
+    assert files_of(node) == before
 
 
 def test_no_claim_from_before_a_restore_can_write(node, board):

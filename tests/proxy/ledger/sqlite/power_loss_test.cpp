@@ -2,6 +2,7 @@
 // that step. Whatever it has answered must be there afterwards.
 #include <gtest/gtest.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <fstream>
 #include <map>
@@ -11,6 +12,7 @@
 #include "proxy/ledger/engine/backup.hpp"
 #include "proxy/ledger/engine/engine.hpp"
 #include "proxy/ledger/sqlite/backup_file.hpp"
+#include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
 #include "tests/support/disk.hpp"
 #include "tests/support/results.hpp"
@@ -318,6 +320,34 @@ void shrinking(Machine& node, const std::filesystem::path& /*folder*/) {
   require(node.integer("PRAGMA page_count") < 300, "the file has not shrunk");
 }
 
+/// From the ledger that picket 0.1.0 left at a SIGKILL.
+void upgrading(Machine& node, const std::filesystem::path& /*folder*/) {
+  const auto check = [&node] {
+    require(node.integer("PRAGMA user_version") == ledger::sqlite::format_version, "no upgrade");
+    require(node.integer("SELECT count(*) FROM operations WHERE key LIKE 'journal-%'") == 3,
+            "the old journal is lost");
+    require(
+        node.integer("SELECT count(*) FROM further_fences WHERE fence = '/dav/to'") == 1 &&
+            node.integer(
+                "SELECT count(*) FROM events WHERE fence = '/dav/to' AND kind = 'unknown'") == 1,
+        "a part of the upgrade is lost, or is done twice");
+  };
+  node.start();
+  node.write({.key = "upgraded"});
+  check();
+  node.restart(Unsynced::dropped);
+  check();
+}
+
+std::string released_file(const std::string& name) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
+      gzopen((PICKET_RELEASES "/" + name + ".gz").c_str(), "rb"), gzclose);
+  require(file != nullptr, "there is no " + name);
+  std::string bytes(2 * mib, '\0');
+  bytes.resize(gzfread(bytes.data(), 1, bytes.size(), file.get()));
+  return bytes;
+}
+
 class PowerLoss : public testing::TestWithParam<Mishap> {
  protected:
   /// Returns the breaches, each with the steps at which a fault leads to it.
@@ -358,6 +388,20 @@ class PowerLoss : public testing::TestWithParam<Mishap> {
     ledger_ = node.disk.content(folder_.path() / "ledger.db");
   }
 
+  /// With its log moved into the file, but its journal as it was.
+  void begin_with_format_1() {
+    Disk disk;
+    disk.put("/old.db", released_file("format1/killed.db"));
+    disk.put("/old.db-wal", released_file("format1/killed.db-wal"));
+    {
+      ledger::sqlite::Database database("/old.db", disk.name());
+      database.script("PRAGMA locking_mode = EXCLUSIVE");
+      ASSERT_GT(database.integer("SELECT journal_bytes FROM ledger"), 0);
+      database.checkpoint_on_close();
+    }
+    ledger_ = disk.content("/old.db");
+  }
+
   bool ignores_sync = false;
   const std::map<std::string, std::vector<std::int64_t>> none;
 
@@ -373,6 +417,11 @@ TEST_P(PowerLoss, AtAnyStepOfTheFirstStartLeavesALedgerThatStarts) {
 TEST_P(PowerLoss, AtAnyStepOfWritesClaimsExpiryAMergeAndABackupLosesNoAnswer) {
   begin_with_a_ledger();
   EXPECT_EQ(tell(working_day), none);
+}
+
+TEST_P(PowerLoss, AtAnyStepOfAnUpgradeLeavesAllOfItOrNone) {
+  begin_with_format_1();
+  EXPECT_EQ(tell(upgrading, GetParam().fault == Fault::power_cut ? 1 : 5), none);
 }
 
 TEST_P(PowerLoss, WhileTheFileShrinksLosesNoAnswer) {
