@@ -24,6 +24,7 @@ Response problem_response(const Refusal& refusal) {
                {"title", row.title},
                {"status", row.status},
                {"detail", detail},
+               {"message", detail},  // which Octokit shows, given a charset
                {"code", row.name}};
   if (refusal.operation != OperationId::none) {
     json["operation"] = to_string(refusal.operation);
@@ -34,7 +35,8 @@ Response problem_response(const Refusal& refusal) {
   // Without this member stripe-node takes a refusal for a success.
   json["error"] = {{"type", sdk_error_type(row)}, {"code", row.name}, {"message", detail}};
 
-  Response response = make_response(row.status, "application/problem+json", dump(json) + '\n');
+  Response response =
+      make_response(row.status, "application/problem+json; charset=utf-8", dump(json) + '\n');
   add_refusal_headers(response.head.headers, refusal);
   return response;
 }

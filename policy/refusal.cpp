@@ -52,7 +52,8 @@ constexpr auto table = std::to_array<CodeInfo>({
     {Code::headers_too_large, "headers_too_large", 431, false, malformed, "Headers too large",
      "Send fewer or shorter headers."},
     {Code::key_reused, "key_reused", 422, false, denied, "Key used for another request",
-     "Repeat the first request exactly, or use a new key for new work."},
+     "If this is a retry, repeat the first request exactly: under another key it could be carried "
+     "out a second time."},
     {Code::key_other_credential, "key_other_credential", 422, false, denied,
      "Key used under another credential", "Retry with the first request's credential."},
     {Code::token_required, "token_required", 428, false, denied, "Fencing token required",

@@ -4,6 +4,9 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include <boost/endian/conversion.hpp>
+#include <utility>
+
 #include "policy/base/invariant.hpp"
 
 namespace picket {
@@ -17,10 +20,8 @@ std::string Digest::hex() const {
 }
 
 std::int64_t from_big_endian(std::string_view bytes) {
-  std::uint64_t bits = 0;
-  for (const char byte : bytes) {
-    bits = bits << 8U | static_cast<unsigned char>(byte);
-  }
+  const std::uint64_t bits =
+      boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(bytes.data()));
   return static_cast<std::int64_t>(bits);
 }
 
@@ -34,7 +35,7 @@ bool same_secret(const Digest& a, const Digest& b) {
 
 Hasher::Hasher() : context_(nullptr, EVP_MD_CTX_free) {}
 
-EVP_MD_CTX* Hasher::context() {
+void Hasher::flush(std::string_view more) {
   // Fetched once: EVP_sha256() would look the algorithm up for every digest.
   static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   if (!context_) {
@@ -42,26 +43,32 @@ EVP_MD_CTX* Hasher::context() {
     invariant(context_ && EVP_DigestInit_ex(context_.get(), algorithm, nullptr) == 1,
               "OpenSSL provides SHA-256");
   }
-  return context_.get();
+  invariant(
+      EVP_DigestUpdate(context_.get(), pending_.data(), std::exchange(pending_size_, 0)) == 1 &&
+          EVP_DigestUpdate(context_.get(), more.data(), more.size()) == 1,
+      "hashing works");
 }
 
 Hasher& Hasher::append(std::string_view bytes) {
-  invariant(EVP_DigestUpdate(context(), bytes.data(), bytes.size()) == 1, "hashing works");
+  if (bytes.size() <= pending_.size() - pending_size_) {
+    pending_size_ += bytes.copy(pending_.data() + pending_size_, bytes.size());
+  } else {
+    flush(bytes);
+  }
   return *this;
 }
 
 Hasher& Hasher::field(std::string_view bytes) {
   std::array<char, 8> length{};
-  for (std::size_t index = 0; index < length.size(); ++index) {
-    length[index] = static_cast<char>(std::uint64_t{bytes.size()} >> (8 * index));
-  }
+  boost::endian::store_little_u64(reinterpret_cast<unsigned char*>(length.data()), bytes.size());
   return append({length.data(), length.size()}).append(bytes);
 }
 
 Digest Hasher::finish() {
+  flush();
   Digest digest;
   auto* const out = reinterpret_cast<unsigned char*>(digest.bytes.data());
-  invariant(EVP_DigestFinal_ex(context(), out, nullptr) == 1, "hashing works");
+  invariant(EVP_DigestFinal_ex(context_.get(), out, nullptr) == 1, "hashing works");
   context_.reset();
   return digest;
 }

@@ -43,9 +43,12 @@ class Hasher {
   Digest finish();
 
  private:
-  evp_md_ctx_st* context();
+  void flush(std::string_view more = {});
 
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
+  // Most pieces are short, and a call of the library costs more than copying them.
+  std::array<char, 192> pending_;
+  std::size_t pending_size_ = 0;
 };
 
 Digest sha256(std::string_view bytes);

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <charconv>
+#include <cstring>
+#include <numeric>
 
 namespace picket {
 namespace {
@@ -81,6 +83,19 @@ std::optional<std::uint64_t> parse_decimal(std::string_view text) {
   return error == std::errc{} && end == last ? std::optional(number) : std::nullopt;
 }
 
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char from : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const std::size_t replaced = diagonal + (to_lower(from) == to_lower(b[at - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[at], std::min({replaced, row[at] + 1, row[at - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
 std::optional<unsigned> hex_digit(char c) {
   const std::size_t value = std::string_view("0123456789abcdef").find(to_lower(c));
   return value < 16 ? std::optional(static_cast<unsigned>(value)) : std::nullopt;
@@ -112,6 +127,24 @@ bool is_utf8(std::string_view text) {
     text.remove_prefix(length);
   }
   return text.empty();
+}
+
+std::size_t count_plain(std::string_view text) {
+  // Eight bytes at a time: each term sets the top bit of a byte only if one of them is not plain.
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  std::size_t count = 0;
+  for (std::uint64_t word = 0; count + sizeof word <= text.size(); count += sizeof word) {
+    std::memcpy(&word, text.data() + count, sizeof word);
+    if (((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+          ((word ^ ones * '\\') - ones)) &
+         ones * 0x80) != 0) {
+      break;
+    }
+  }
+  const auto is_plain = [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; };
+  const char* const end = text.data() + text.size();
+  return static_cast<std::size_t>(std::find_if_not(text.data() + count, end, is_plain) -
+                                  text.data());
 }
 
 bool has_control(std::string_view text) {

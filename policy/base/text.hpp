@@ -61,11 +61,18 @@ std::string_view shorten(std::string_view text, std::size_t most_bytes);
 /// Reads nothing but decimal digits: no sign, no space, no overflow.
 std::optional<std::uint64_t> parse_decimal(std::string_view text);
 
+/// How many characters must be added, dropped or replaced to get from one to the other, in any
+/// case.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 std::optional<unsigned> hex_digit(char c);
 
 /// The length of the well-formed UTF-8 character that starts `text`, or 0.
 std::size_t utf8_length(std::string_view text);
 bool is_utf8(std::string_view text);
+
+/// How many bytes from the start are printable ASCII other than a double quote and a backslash.
+std::size_t count_plain(std::string_view text);
 
 /// Whether there is a C0 or C1 control character, or DEL.
 bool has_control(std::string_view text);

@@ -27,12 +27,14 @@ std::optional<Index> step_into(const JsonTape& tape, Index parent, std::string_v
   return std::nullopt;
 }
 
-bool is_plain(char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; }
-
 /// Appends the character that starts `text`, and returns how many bytes it had.
-std::size_t append_special(std::string& out, std::string_view text) {
+std::size_t append_special(std::string& out, std::string_view text, bool keeps_half_pairs) {
   const std::size_t length = utf8_length(text);
   const std::string_view character = text.substr(0, length);
+  if (length == 0 && keeps_half_pairs) {
+    out += fmt::format("\\ud{:03x}", (text[1] & 0x3f) << 6 | (text[2] & 0x3f));
+    return 3;
+  }
   if (length == 0) {
     out += "\\ufffd";
     return 1;
@@ -66,7 +68,7 @@ struct Printer {
     } else if (kind == Kind::array || kind == Kind::object) {
       print_children(index, kind == Kind::object);
     } else if (kind == Kind::string) {
-      append_json_string(out, tape.text(index));
+      append_json_string(out, tape.text(index), true);
     } else if (kind == Kind::number && is_canonical) {
       out += canonical_number(tape.text(index));
     } else {
@@ -84,7 +86,7 @@ struct Printer {
       }
       out.append(out.size() > start ? 1 : 0, ',');
       if (is_object) {
-        append_json_string(out, tape.name(child));
+        append_json_string(out, tape.name(child), true);
         out += ':';
       }
       print(child);
@@ -95,19 +97,17 @@ struct Printer {
 
 }  // namespace
 
-void append_json_string(std::string& out, std::string_view text) {
+void append_json_string(std::string& out, std::string_view text, bool keeps_half_pairs) {
   out += '"';
   while (!text.empty()) {
-    std::size_t plain = 0;
-    while (plain < text.size() && is_plain(text[plain])) {
-      ++plain;
-    }
-out.append(text.data(), plain);
-    text.remove_prefix(plain > 0 ? plain : append_special(out, text));
+    const std::size_t plain = count_plain(text);
+    out.append(text.data(), plain);
+    text.remove_prefix(plain > 0 ? plain : append_special(out, text, keeps_half_pairs));
   }
   out += '"';
 }
 
+bool ExactJson::has_half_pair() const { return tape_->has_half_pair; }
 Kind ExactJson::kind() const { return tape_->nodes[index_].kind; }
 std::string_view ExactJson::text() const { return tape_->text(index_); }
 std::string_view ExactJson::name() const { return tape_->name(index_); }

@@ -27,6 +27,10 @@ class ExactJson {
   /// nesting beyond `max_depth`. Of the text, the error quotes only such a member's name.
   static Result<ExactJson> parse(std::string_view text);
 
+  /// Whether the document has half of a surrogate pair, as JavaScript writes for a text that was
+  /// cut inside an emoji. In a string's content that is three bytes, which are not UTF-8.
+  bool has_half_pair() const;
+
   Kind kind() const;
 
   /// A string's content, a number's digits, or the word true, false or null.
@@ -62,6 +66,7 @@ class ExactJson {
 /// Appends `text` as a JSON string that is safe on a terminal; bytes that are not UTF-8 become
 /// U+FFFD. These escapes are frozen: through `canonical` and `dump` they are part of the
 /// fingerprints and payloads that ledgers hold. A tab is \u0009, where libraries write \t.
-void append_json_string(std::string& out, std::string_view text);
+/// `keeps_half_pairs` is for the content of an ExactJson string only.
+void append_json_string(std::string& out, std::string_view text, bool keeps_half_pairs = false);
 
 }  // namespace picket

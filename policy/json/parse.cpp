@@ -5,6 +5,7 @@
 
 #include "policy/base/text.hpp"
 #include "policy/json/exact.hpp"
+#include "policy/json/flaws.hpp"
 #include "policy/json/tape.hpp"
 
 namespace picket {
@@ -109,18 +110,15 @@ class TapeBuilder {
   std::optional<std::string> repeated_name_;
 };
 
-}  // namespace
-
-Result<ExactJson> ExactJson::parse(std::string_view text) {
-  if (text.size() >= std::numeric_limits<JsonTape::Index>::max()) {
-    return Error{"JSON of 4GiB or more"};
-  }
+Result<std::shared_ptr<JsonTape>> read_tape(std::string_view text, bool has_half_pair) {
   auto tape = std::make_shared<JsonTape>();
+  tape->has_half_pair = has_half_pair;
   tape->characters.reserve(text.size());
   tape->nodes.reserve(16);
 
   boost::json::parse_options options;
-  options.max_depth = max_depth;
+  options.max_depth = ExactJson::max_depth;
+  options.allow_invalid_utf8 = has_half_pair;
   boost::json::basic_parser<TapeBuilder> parser(options, *tape);
   // RFC 8259 lets a reader ignore a byte order mark, and Windows tools write one.
   std::size_t read = text.starts_with("\xef\xbb\xbf") ? 3 : 0;
@@ -131,12 +129,33 @@ Result<ExactJson> ExactJson::parse(std::string_view text) {
     return Error{fmt::format("the member {} is repeated", quote(*name))};
   }
   if (failure == boost::json::error::too_deep) {
-    return Error{fmt::format("JSON nested deeper than {}", max_depth)};
+    return Error{fmt::format("JSON nested deeper than {}", ExactJson::max_depth)};
   }
   if (failure || read < text.size()) {
-    return Error{fmt::format("invalid JSON at byte {}", read + 1)};
+    return Error{has_half_pair || is_utf8(text) || text.find('\0') < 4
+                     ? describe_flaw(text, read)
+                     : "invalid JSON: it is not UTF-8"};
   }
-  return ExactJson(std::move(tape), 0);
+  return tape;
+}
+
+}  // namespace
+
+Result<ExactJson> ExactJson::parse(std::string_view text) {
+  if (text.size() >= std::numeric_limits<JsonTape::Index>::max()) {
+    return Error{"JSON of 4GiB or more"};
+  }
+  auto tape = read_tape(text, false);
+  // RFC 8259's grammar allows half a pair, but this version of the library does not.
+  if (!tape && is_utf8(text)) {
+    if (const std::string unescaped = unescape_half_pairs(text); unescaped.size() < text.size()) {
+      tape = read_tape(unescaped, true);
+    }
+  }
+  if (!tape) {
+    return tape.error();
+  }
+  return ExactJson(std::move(*tape), 0);
 }
 
 }  // namespace picket

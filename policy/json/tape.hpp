@@ -25,6 +25,7 @@ struct JsonTape {
 
   std::vector<Node> nodes;
   std::string characters;
+  bool has_half_pair = false;
 
   std::string_view name(Index index) const {
     return slice(nodes[index].name_start, nodes[index].text_start);

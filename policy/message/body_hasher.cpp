@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "policy/message/multipart.hpp"
+
 namespace picket {
 namespace {
 
@@ -49,16 +51,6 @@ class MultipartHasher final : public BodyHasher {
   Hasher stretch_;
   Hasher whole_;
 };
-
-std::string_view boundary_of(const Headers& headers) {
-  for (const std::string_view parameter : split(headers.get("Content-Type").value_or(""), ';')) {
-    const auto [name, written] = cut(parameter, '=');
-    if (iequals(trim(name), "boundary")) {
-      return unquoted(trim(written));
-    }
-  }
-  return {};
-}
 
 }  // namespace
 

@@ -39,6 +39,8 @@ void EventStream::end_line(const EachEvent& each_event) {
     data_.clear();
   } else if (const auto [field, value] = cut(line_, ':'); field == "data" && !is_skipping_) {
     data_.append(value.substr(value.starts_with(' ') ? 1 : 0)).append("\n");
+  } else if (field == "id" && !is_skipping_) {
+    last_id_ = value.substr(value.starts_with(' ') ? 1 : 0, 1024);
   }
   line_.clear();
 }

@@ -1,6 +1,7 @@
 #include "policy/message/message.hpp"
 
 #include <array>
+#include <tuple>
 
 #include "policy/base/invariant.hpp"
 
@@ -14,7 +15,7 @@ constexpr auto hop_by_hop = std::to_array<std::string_view>(
 }  // namespace
 
 bool is_header_value(std::string_view value) {
-  return std::ranges::none_of(value, [](char c) {
+  return std::ranges::none_of(value.substr(count_plain(value)), [](char c) {
     return (static_cast<unsigned char>(c) < ' ' && c != '\t') || c == '\x7f';
   });
 }
@@ -49,10 +50,8 @@ void Headers::set(std::string_view name, std::string_view value) {
   add(name, value);
 }
 
-void Headers::remove(std::string_view name) {
-  if (may_have(name)) {
-    std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
-  }
+void Headers::erase(std::string_view name) {
+  std::erase_if(lines_, [&](const Line& line) { return is_named(line, name); });
 }
 
 void Headers::replace(std::size_t index, const std::string& value) {
@@ -61,8 +60,8 @@ void Headers::replace(std::size_t index, const std::string& value) {
   lines_.pop_back();
 }
 
-std::optional<std::string_view> Headers::get(std::string_view name) const {
-  for (const Line& line : lines_to_search(name)) {
+std::optional<std::string_view> Headers::find(std::string_view name) const {
+  for (const Line& line : lines_) {
     if (is_named(line, name)) {
       return field(line).value;
     }
@@ -97,6 +96,18 @@ std::vector<std::string_view> Headers::list(std::string_view name) const {
     }
   }
   return elements;
+}
+
+std::vector<std::string> Headers::names_where(bool (*test)(std::string_view name)) const {
+  std::vector<std::string> names;
+  for (const Line& line : lines_) {
+    if (test(field(line).name)) {
+      names.push_back(lowercase(field(line).name));
+    }
+  }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
 }
 
 bool Headers::lists(std::string_view name, std::string_view element) const {
@@ -152,9 +163,8 @@ void remove_hop_by_hop(Headers& headers) {
   for (const std::string_view name : headers.list("Connection")) {
     headers.remove(name);
   }
-  for (const std::string_view name : hop_by_hop) {
-    headers.remove(name);
-  }
+  // Written out, so that each name's bit in the filter is a constant.
+  std::apply([&](auto... names) { (headers.remove(names), ...); }, hop_by_hop);
 }
 
 }  // namespace picket

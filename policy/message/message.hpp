@@ -31,25 +31,34 @@ class Headers {
   /// Adds all of `other`'s fields but those called `name`.
   void add_all_but(std::string_view name, const Headers& other);
 
-  void remove(std::string_view name);
+  void remove(std::string_view name) {
+    if (may_have(name)) {
+      erase(name);
+    }
+  }
   /// Gives one field another value, and leaves it in its place.
   void replace(std::size_t index, const std::string& value);
 
   /// The first value.
-  std::optional<std::string_view> get(std::string_view name) const;
+  std::optional<std::string_view> get(std::string_view name) const {
+    return may_have(name) ? find(name) : std::nullopt;
+  }
   bool has(std::string_view name) const { return get(name).has_value(); }
   std::size_t count(std::string_view name) const;
   std::vector<std::string_view> values(std::string_view name) const;
 
   /// The elements of a comma-separated field, from all of its lines.
   std::vector<std::string_view> list(std::string_view name) const;
+  /// In lower case, sorted, and each once.
+  std::vector<std::string> names_where(bool (*test)(std::string_view name)) const;
+
   bool lists(std::string_view name, std::string_view element) const;
 
   /// Content-Type in lower case, without parameters.
   std::string media_type() const;
   /// Those of Content-Encoding that change the body, in the order in which they were applied.
   std::vector<std::string_view> codings() const;
-  bool is_coded() const { return !codings().empty(); }
+  bool is_coded() const { return has("Content-Encoding") && !codings().empty(); }
 
   std::size_t size() const { return lines_.size(); }
   std::size_t bytes() const { return text_.size(); }
@@ -89,6 +98,9 @@ class Headers {
   std::span<const Line> lines_to_search(std::string_view name) const {
     return std::span(lines_).first(may_have(name) ? lines_.size() : 0);
   }
+
+  std::optional<std::string_view> find(std::string_view name) const;
+  void erase(std::string_view name);
 
   std::uint64_t name_bits_ = 0;
   std::string text_;  // the lines as they go on the wire, removed ones too

@@ -10,6 +10,8 @@ namespace {
 
 using Text = Result<std::string, Gap>;
 
+constexpr std::size_t most_values = 1000;
+
 constexpr auto sources = std::to_array<std::string_view>({"header", "query", "json", "form"});
 
 template <class String>
@@ -24,9 +26,9 @@ Text sole(const std::vector<String>& values, std::string_view noun, std::string_
   return std::string(values.front());
 }
 
-Text from_fields(std::string_view encoded, std::string_view noun, std::string_view name) {
+std::vector<std::string> values_in(std::string_view encoded, std::string_view name) {
   std::vector<std::string> values;
-  while (!encoded.empty() && values.size() < 2) {
+  while (!encoded.empty() && values.size() < most_values) {
     const auto [piece, rest] = cut(encoded, '&');
     for (const FormField& field : parse_form(piece)) {
       if (field.name == name) {
@@ -35,7 +37,7 @@ Text from_fields(std::string_view encoded, std::string_view noun, std::string_vi
     }
     encoded = rest;
   }
-  return sole(values, noun, name);
+  return values;
 }
 
 Gap too_large() {
@@ -61,8 +63,10 @@ bool is_json_type(std::string_view media_type) {
 }
 
 Refusal Gap::refusal(Code code, std::string_view what) const {
-  return {kind == Kind::too_large ? Code::body_too_large : code,
-          fmt::format("{} cannot be built: {}", what, cause)};
+  Refusal refusal(kind == Kind::too_large ? Code::body_too_large : code,
+                  fmt::format("{}: {}", what, cause));
+  refusal.advice = info(kind == Kind::too_large ? Code::body_too_large : Code::bad_request).advice;
+  return refusal;
 }
 
 Result<std::optional<Part>> Part::parse(std::string_view text) {
@@ -96,58 +100,82 @@ Result<std::string_view, Gap> Parts::text() const {
 }
 
 const Result<ExactJson>& Parts::json() const {
-  return json_ ? *json_ : json_.emplace(ExactJson::parse(body_.is_visible() ? body_.bytes : ""));
+  if (!json_) {
+    const auto plain = text();
+    json_.emplace(plain ? ExactJson::parse(*plain) : Error{plain.error().cause});
+  }
+  return known(json_);
+}
+
+const Result<std::vector<FormPart>, Gap>& Parts::form_parts() const {
+  if (form_parts_) {
+    return *form_parts_;
+  }
+  const auto plain = text();
+  if (!plain) {
+    return form_parts_.emplace(plain.error());
+  }
+  auto parts = parse_multipart(headers_, *plain);
+  if (!parts) {
+    return form_parts_.emplace(
+        Gap{Gap::Kind::doubtful, "the multipart body cannot be read: " + parts.error().message});
+  }
+  return form_parts_.emplace(std::move(*parts));
+}
+
+Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) const {
+  std::vector<std::string> values;
+  if (!is_form() || body_.size == 0) {
+    return values;
+  }
+  if (media_type() == form_type) {
+    const auto plain = text();
+    return plain ? Result<std::vector<std::string>, Gap>(values_in(*plain, name)) : plain.error();
+  }
+  if (!form_parts()) {
+    return form_parts().error();
+  }
+  for (const FormPart& part : *form_parts()) {
+    if (part.name == name) {
+      values.emplace_back(part.content);
+    }
+  }
+  return values;
 }
 
 Text Parts::get(const Part& part, std::string_view query) const {
-  if (part.is_in_body()) {
-    return part.source == Part::Source::json ? from_json(part.pointer) : from_form(part.name);
+  if (part.source == Part::Source::form) {
+    const auto values = form_values(part.name);
+    return values ? sole(*values, "form field", part.name) : values.error();
   }
-  return part.source == Part::Source::query ? from_fields(query, "query parameter", part.name)
-                                            : sole(headers_.values(part.name), "header", part.name);
-}
-
-/// A part that may be in the body, out of sight, must not pass for one that is missing.
-std::optional<Gap> Parts::check_readable() const {
-  if (!body_.is_visible()) {
-    return too_large();
+  if (part.source == Part::Source::query) {
+    return sole(values_in(query, part.name), "query parameter", part.name);
   }
-  if (headers_.is_coded()) {
-    return Gap{Gap::Kind::doubtful, "the body has a Content-Encoding"};
-  }
-  return std::nullopt;
+  return part.source == Part::Source::json ? from_json(part.pointer)
+                                           : sole(headers_.values(part.name), "header", part.name);
 }
 
 Text Parts::from_json(const JsonPointer& pointer) const {
-  // `curl -d` and others send JSON under any media type, so each body is tried.
-  const std::string& type = media_type();
-  const std::string_view bytes = body_.bytes;
-  const bool may_be_json =
-      body_.is_visible() ? bytes.substr(std::min(bytes.find_first_not_of(" \t\r\n"), bytes.size()))
-                               .starts_with('{')
-                         : type.empty() || type == form_type || type == "text/plain";
-  if (!json() && (may_be_json || (is_json_type(type) && body_.size > 0))) {
-    return check_readable().value_or(
-        Gap{Gap::Kind::doubtful, "the body cannot be read: " + json().error().message});
-  }
   std::vector<std::string> values;
-  if (const auto value = json() ? json()->at(pointer) : std::nullopt) {
-    if (auto text = value->scalar()) {
-      values.push_back(std::move(*text));
+  if (!json()) {
+    // `curl -d` and others send JSON under any media type, so each body is tried. A part that may
+    // be in one that cannot be read must not pass for one that is missing.
+    const std::string& type = media_type();
+    const auto plain = text();
+    const bool may_be_json =
+        plain ? plain->substr(std::min(plain->find_first_not_of(" \t\r\n"), plain->size()))
+                    .starts_with('{')
+              : type.empty() || type == form_type || type == "text/plain";
+    if (may_be_json || (is_json_type(type) && body_.size > 0)) {
+      return plain ? Gap{Gap::Kind::doubtful, "the body cannot be read: " + json().error().message}
+                   : plain.error();
     }
+  } else if (const auto value = json()->at(pointer);
+             value && value->kind() >= ExactJson::Kind::number) {
+    const auto scalar = value->scalar();
+    values.push_back(scalar ? *scalar : sha256(value->canonical()).hex());
   }
-  return sole(values, "body's string or number at", pointer.text);
-}
-
-Text Parts::from_form(std::string_view name) const {
-  if (media_type() == "multipart/form-data") {
-    return Gap{Gap::Kind::doubtful, "picket reads URL-encoded forms only, not multipart ones"};
-  }
-  const bool is_form = media_type() == form_type;
-  if (auto gap = is_form ? check_readable() : std::nullopt) {
-    return *gap;
-  }
-  return from_fields(is_form ? body_.bytes : "", "form field", name);
+  return sole(values, "body's value at", pointer.text);
 }
 
 }  // namespace picket

@@ -8,11 +8,13 @@
 #include "policy/base/units.hpp"
 #include "policy/json/exact.hpp"
 #include "policy/message/message.hpp"
+#include "policy/message/multipart.hpp"
 #include "policy/refusal.hpp"
 
 namespace picket {
 
 inline constexpr std::string_view form_type = "application/x-www-form-urlencoded";
+inline constexpr std::string_view multipart_form_type = "multipart/form-data";
 
 bool is_json_type(std::string_view media_type);
 
@@ -39,7 +41,8 @@ struct Gap {
   Kind kind;
   std::string cause;
 
-  /// The refusal for a gap in `what`, with `code` unless the body's size is to blame.
+  /// The refusal that says `what` cannot be done, and why, with `code` unless the body's size is to
+  /// blame.
   Refusal refusal(Code code, std::string_view what) const;
 };
 
@@ -72,20 +75,25 @@ class Parts {
   /// The body without its codings.
   Result<std::string_view, Gap> text() const;
   const Result<ExactJson>& json() const;
+  /// Those of a multipart/form-data body.
+  const Result<std::vector<FormPart>, Gap>& form_parts() const;
+
+  bool is_form() const { return media_type() == form_type || media_type() == multipart_form_type; }
+  /// All the values that a form of either kind has for the field; none if the body is no form.
+  Result<std::vector<std::string>, Gap> form_values(std::string_view name) const;
 
   /// The part's one value, which is not empty. `query` is that of the target that is being routed.
   Result<std::string, Gap> get(const Part& part, std::string_view query = {}) const;
 
  private:
-  std::optional<Gap> check_readable() const;
   Result<std::string, Gap> from_json(const JsonPointer& pointer) const;
-  Result<std::string, Gap> from_form(std::string_view name) const;
 
   const Headers& headers_;
   Body body_;
   mutable std::optional<std::string> media_type_;
   mutable std::optional<Result<std::string, Gap>> decoded_;
   mutable std::optional<Result<ExactJson>> json_;
+  mutable std::optional<Result<std::vector<FormPart>, Gap>> form_parts_;
 };
 
 }  // namespace picket

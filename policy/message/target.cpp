@@ -10,21 +10,21 @@ namespace picket {
 namespace {
 
 /// Servers disagree on what ".." removes when it follows an empty segment or an encoded slash.
-struct Reading {
+struct Resolver {
   bool merges_slashes_first;
   bool splits_at_encoded_slash;
 };
 
-constexpr Reading own_reading{true, true};
-constexpr std::array other_readings{Reading{false, true}, Reading{true, false},
-                                    Reading{false, false}};
+constexpr Resolver own_reading{true, true};
+constexpr std::array other_readings{Resolver{false, true}, Resolver{true, false},
+                                    Resolver{false, false}};
 
 struct Resolved {
   std::string path;
   bool escapes_root = false;
 };
 
-Resolved resolve(const Target& target, Reading reading) {
+Resolved resolve(const Target& target, Resolver reading) {
   const std::string_view path =
       reading.splits_at_encoded_slash ? target.decoded : target.raw_path();
   Resolved resolved;
@@ -67,7 +67,7 @@ void derive_paths(Target& target) {
   Resolved own = resolve(target, own_reading);
   target.canonical = std::move(own.path);
   target.escapes_root = own.escapes_root;
-  for (const Reading reading : other_readings) {
+  for (const Resolver reading : other_readings) {
     const Resolved other = resolve(target, reading);
     // A ".." that stayed inside its segment is part of a name, and leads to no other resource.
     const bool is_resolved = (other.path + '/').find("/../") == std::string::npos;
@@ -107,6 +107,32 @@ Target Target::of_path(std::string_view path) {
   return target;
 }
 
+std::optional<std::string> Target::with_encoded_slashes() const {
+  if (decoded.size() == raw_path().size() ||
+      std::ranges::count(decoded, '/') == std::ranges::count(raw_path(), '/')) {
+    return std::nullopt;
+  }
+  Target escaped;
+  for (const std::string_view segment : split(raw_path().substr(1), '/')) {
+    escaped.decoded += '/' + percent_encode(percent_decode(segment));
+  }
+  return resolve(escaped, own_reading).path;
+}
+
+std::optional<Target> Target::without_parameters() const {
+  std::string path(raw_path().find_first_of(";\\") != std::string_view::npos ? raw_path() : "");
+  if (path.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::replace(path, '\\', '/');
+  Target plain;
+  for (const std::string_view segment : split(std::string_view(path).substr(1), '/')) {
+    plain.as_sent.append(1, '/').append(cut(segment, ';').first);
+  }
+  derive_paths(plain);
+  return plain;
+}
+
 std::string_view Target::raw_path() const { return cut(as_sent, '?').first; }
 std::optional<std::string> Target::parameter(std::string_view name) const {
   for (const FormField& field : parse_form(query())) {
@@ -118,6 +144,13 @@ std::optional<std::string> Target::parameter(std::string_view name) const {
 }
 
 std::string_view Target::query() const { return cut(as_sent, '?').second; }
+
+std::string host_name(std::string_view authority) {
+  const std::string_view host = authority.starts_with('[')
+                                    ? authority.substr(0, authority.find(']') + 1)
+                                    : cut(authority, ':').first;
+  return lowercase(host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0)));
+}
 
 bool is_authority(std::string_view text) {
   return std::ranges::all_of(text, [](char c) {

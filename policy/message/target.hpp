@@ -27,11 +27,22 @@ struct Target {
   /// The target whose decoded path is `path`.
   static Target of_path(std::string_view path);
 
+  /// The canonical path of a server that keeps %2F inside its segment, with % and / still encoded
+  /// there. Nothing if it has no %2F.
+  std::optional<std::string> with_encoded_slashes() const;
+
+  /// What is left for a server that drops each segment's ;parameters, and takes \ for /. Nothing if
+  /// it has neither.
+  std::optional<Target> without_parameters() const;
+
   std::string_view raw_path() const;
   std::string_view query() const;
   /// The decoded value of the first query field with this name, in any letter case.
   std::optional<std::string> parameter(std::string_view name) const;
 };
+
+/// Its host in lower case, without the port or a final dot.
+std::string host_name(std::string_view authority);
 
 /// Whether `text` holds only characters that a host and a port can have.
 bool is_authority(std::string_view text);

@@ -16,8 +16,8 @@ class Http final : public Protocol {
     return webdav::locate(request, routes);
   }
 
-  std::optional<Refusal> check(const Request& request, const Routes& /*routes*/) const override {
-    return webdav::check(request);
+  std::optional<Refusal> check(const Request& request, const Routes& routes) const override {
+    return webdav::check(request, routes);
   }
 };
 
@@ -40,12 +40,13 @@ std::unique_ptr<BodyHasher> Protocol::make_hasher(const Headers& request) const 
   return make_body_hasher(request);
 }
 
-Digest Protocol::fingerprint(const Request& request, const Parts& parts) const {
-  return picket::fingerprint(request, parts);
+Digest Protocol::fingerprint(const Request& request, const Parts& parts, Version version) const {
+  return picket::fingerprint(request, parts, version);
 }
 
-std::string Protocol::credential(const Request& request) const {
-  return credential_of(request.head.headers);
+std::string Protocol::credential(const Request& request, const Intent& /*intent*/,
+                                 Version version) const {
+  return credential_of(request.head.headers, version);
 }
 
 void Protocol::adjust(const Request& request, Headers& forwarded) const {

@@ -5,8 +5,8 @@
 
 #include "policy/message/body_hasher.hpp"
 #include "policy/message/parts.hpp"
-#include "policy/routing/request.hpp"
-#include "policy/state/operation.hpp"
+#include "policy/routing/intent.hpp"
+#include "policy/state/outcome.hpp"
 
 namespace picket {
 
@@ -42,10 +42,10 @@ class Protocol {
 
   /// Whether `read` needs the body.
   virtual bool reads_body(const Request& /*request*/) const { return false; }
-  /// Fills in the request's other places and its call's id. False lets it pass, whatever it has.
-  virtual Checked<bool> read(Request& /*request*/, const Parts& /*parts*/,
-                             const Routes& /*routes*/) const {
-    return true;
+  /// Fills in the request's other places and its call.
+  virtual Checked<Checks> read(Request& /*request*/, const Parts& /*parts*/,
+                               const Routes& /*routes*/) const {
+    return Checks::all;
   }
   /// The key on a route that has no `key_from`.
   virtual Checked<std::optional<Key>> usual_key(const Parts& request) const;
@@ -55,17 +55,26 @@ class Protocol {
   /// Whether `fingerprint` looks into the body, and not only at what `make_hasher` makes of it.
   virtual bool compares_by_value(const Parts& request) const;
   virtual std::unique_ptr<BodyHasher> make_hasher(const Headers& request) const;
-  virtual Digest fingerprint(const Request& request, const Parts& parts) const;
-  virtual std::string credential(const Request& request) const;
+  virtual Digest fingerprint(const Request& request, const Parts& parts, Version version) const;
+  virtual std::string credential(const Request& request, const Intent& intent,
+                                 Version version) const;
 
   /// Has the last word on the headers that the upstream gets.
   virtual void adjust(const Request& request, Headers& forwarded) const;
 
   // What came of it.
 
-  virtual Interest interest(const ResponseHead& /*answer*/) const { return {}; }
+  virtual Interest interest(const Request& /*request*/, const ResponseHead& /*answer*/) const {
+    return {};
+  }
   /// Nothing leaves it to the status.
-  virtual std::optional<State> judge(const Request& /*request*/, const Answer& /*answer*/) const {
+  virtual std::optional<Outcome> judge(const Request& /*request*/, const Answer& /*answer*/) const {
+    return {};
+  }
+  /// The name by which a later request, or one that resumes a stream, can refer to this answer's
+  /// call.
+  virtual std::optional<Digest> name_call(const Request& /*request*/,
+                                          const Answer& /*answer*/) const {
     return {};
   }
   /// The recorded answer as this retry needs it, if that differs.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policy/routing/ambiguity.hpp"
+#include "policy/routing/overrides.hpp"
 
 namespace picket::webdav {
 namespace {
@@ -68,6 +68,18 @@ std::string upstream_destination(const Request& request, const Target& destinati
                      path);
 }
 
+/// A route that requires tokens below this folder, if the folder has no listed route of its own.
+const Route* guarded_below(const Place& folder, const Routes& routes) {
+  const std::string& path = folder.target.canonical;
+  const auto found = std::ranges::find_if(routes.listed, [&](const Route& route) {
+    return route.mode == Mode::enforce &&
+           (route.token == TokenRule::required || route.token == TokenRule::claim) &&
+           route.upstream.url() == folder.route->upstream.url() && route.path.reaches_under(path) &&
+           !route.path.match(path);
+  });
+  return folder.route == &routes.defaults && found != routes.listed.end() ? &*found : nullptr;
+}
+
 }  // namespace
 
 std::optional<Refusal> locate(Request& request, const Routes& routes) {
@@ -89,10 +101,29 @@ std::optional<Refusal> locate(Request& request, const Routes& routes) {
   return std::nullopt;
 }
 
-std::optional<Refusal> check(const Request& request) {
-  if (is_write(request.head.method) &&
-      std::ranges::any_of(method_overrides(request), is_transfer)) {
+std::optional<Refusal> check(const Request& request, const Routes& routes) {
+  if (!is_write(request.head.method)) {
+    return std::nullopt;
+  }
+  std::vector<std::string> methods = method_overrides(request);
+  if (std::ranges::any_of(methods, is_transfer)) {
     return Refusal(Code::bad_request, "a MOVE or a COPY must be sent as such, not as an override");
+  }
+  // A transfer removes what was at its destination.
+  const auto removes = [](std::string_view method) {
+    return iequals(method, "DELETE") || is_transfer(method);
+  };
+  if (!removes(request.head.method) && std::ranges::none_of(methods, removes)) {
+    return std::nullopt;
+  }
+  for (const Place& place : request.places()) {
+    if (const Route* const route = guarded_below(place, routes)) {
+      return Refusal(
+          Code::bad_request,
+          fmt::format("this would remove a folder with all that is fenced under {}; remove those "
+                      "paths under their tokens, or give the folder a route of its own",
+                      quote(route->name())));
+    }
   }
   return std::nullopt;
 }

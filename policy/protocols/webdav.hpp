@@ -11,8 +11,9 @@ namespace picket::webdav {
 /// Gives such a request its destination, and the places that it changes, the destination's last.
 std::optional<Refusal> locate(Request& request, const Routes& routes);
 
-/// Refuses one that comes as a method override.
-std::optional<Refusal> check(const Request& request);
+/// Refuses one that comes as a method override, and a write that would remove a folder with fenced
+/// paths in it.
+std::optional<Refusal> check(const Request& request, const Routes& routes);
 
 /// Gives the upstream the Destination that was fenced.
 void adjust(const Request& request, Headers& forwarded);

@@ -4,15 +4,13 @@
 
 #include <array>
 
-#include "policy/base/percent.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/credential.hpp"
+#include "policy/routing/fingerprint.hpp"
+#include "policy/routing/overrides.hpp"
 
 namespace picket {
 namespace {
-
-constexpr auto override_headers = std::to_array<std::string_view>(
-    {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"});
 
 constexpr auto meaningful_headers = std::to_array<std::string_view>(
     {token_header, fence_header, key_header, access_header, "Host", "Content-Length",
@@ -20,25 +18,12 @@ constexpr auto meaningful_headers = std::to_array<std::string_view>(
 
 bool acts_on(const Route& route, std::string_view name) {
   const auto is_it = [&](std::string_view other) { return iequals(name, other); };
-  return is_one_of(name, meaningful_headers) || is_one_of(name, override_headers) ||
-         is_credential_header(name) || is_it(route.forward_key.value_or("")) ||
+  return is_one_of(name, meaningful_headers) || is_override_header(name) ||
+         adds_to_credential(name) || is_credential_header(name) || is_choosing_header(name) ||
+         is_it(route.forward_key.value_or("")) ||
          std::ranges::any_of(route.fingerprint_headers, is_it) ||
          std::ranges::any_of(route.templates(),
                              [&](const Template* each) { return each->uses_header(name); });
-}
-
-std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
-  for (const std::string& method : method_overrides(request)) {
-    if (!is_write(request.head.method)) {
-      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
-    }
-    if (routes.locate(method, request.place.target).route != request.place.route) {
-      return Refusal(Code::bad_request, fmt::format("the method override {} belongs to another "
-                                                    "route; send the real method",
-                                                    quote(method)));
-    }
-  }
-  return std::nullopt;
 }
 
 std::optional<Refusal> check_tunnel(const Request& request) {
@@ -96,22 +81,12 @@ std::optional<Refusal> check_unambiguous(const Place& place) {
                    "the path has \"..\" after a repeated or encoded slash, which servers resolve "
                    "in different ways");
   }
+  if (place.has_other_reading) {
+    return Refusal(Code::bad_request,
+                   "the path has a ; or a \\, by which some servers would take it for another "
+                   "path; leave it out, or send it as %3B or %5C");
+  }
   return std::nullopt;
-}
-
-std::vector<std::string> method_overrides(const Request& request) {
-  std::vector<std::string> methods;
-  for (const std::string_view name : override_headers) {
-    for (const std::string_view method : request.head.headers.list(name)) {
-      methods.emplace_back(method);
-    }
-  }
-  for (const FormField& field : parse_form(request.place.target.query())) {
-    if (field.name == "_method") {
-      methods.push_back(field.value.value_or(""));
-    }
-  }
-  return methods;
 }
 
 }  // namespace picket

@@ -17,7 +17,4 @@ std::optional<Refusal> check_confined(const Request& request, const Routes& rout
 /// Refuses a path that servers resolve differently, for a request whose route matters.
 std::optional<Refusal> check_unambiguous(const Place& place);
 
-/// The methods that the request asks the upstream to use in place of its own.
-std::vector<std::string> method_overrides(const Request& request);
-
 }  // namespace picket

@@ -9,12 +9,19 @@ namespace picket {
 class Answer {
  public:
   Answer(const Request& request, ResponseHead its_head)
-      : head(std::move(its_head)), interest_(request.protocol().interest(head)) {}
+      : head(std::move(its_head)), interest_(request.protocol().interest(request, head)) {}
 
   void append(std::string_view piece);
 
   /// How many bytes of earlier pieces the next `append` may have to parse.
   std::size_t unparsed_bytes() const { return result_ ? 0 : events_.pending_bytes(); }
+  /// Whether `judge` may have much to decode or parse.
+  bool is_heavy(std::size_t bytes) const {
+    return start_.size() >= bytes || (!start_.empty() && head.headers.is_coded());
+  }
+
+  bool awaits_result() const { return interest_.is_result != nullptr && !result_; }
+  const std::string& last_event_id() const { return events_.last_id(); }
 
   /// The event that ends a stream, whatever may follow it.
   const std::optional<ExactJson>& result() const { return result_; }
@@ -34,6 +41,13 @@ class Answer {
 };
 
 /// What a whole answer says about the write's effect.
-State judge(const Request& request, const Answer& answer);
+Outcome judge(const Request& request, const Answer& answer);
+
+/// How an attempt has ended that got this answer, or the start of it. It has no ticket or response
+/// yet.
+Report report_of(const Request& request, const Answer& answer, bool is_whole);
+
+/// The same for a result that has come on a resumed stream, with its response.
+Report report_of_resumed(const Request& request, const Answer& answer);
 
 }  // namespace picket

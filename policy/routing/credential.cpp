@@ -9,9 +9,59 @@ constexpr auto explicit_headers =
     std::to_array<std::string_view>({"Authorization", "X-Api-Key", "Api-Key"});
 constexpr std::string_view fallback_header = "Cookie";
 
-void append_values(std::string& text, const Headers& headers, std::string_view name) {
+constexpr auto other_headers = std::to_array<std::string_view>(
+    {"Circle-Token", "DD-Application-Key", "Deploy-Token", "Fastly-Key", "Job-Token",
+     "Private-Token", "Remote-User", "X-Auth-Email", "X-Auth-Key", "X-Auth-Request-User",
+     "X-Consul-Token", "X-Figma-Token", "X-Forwarded-User", "X-Functions-Key", "X-Nomad-Token",
+     "X-Remote-User", "X-Vault-Token", "X-Webauth-User"});
+constexpr auto other_endings = std::to_array<std::string_view>(
+    {"Access-Token", "Account-Token", "Admin-Secret", "Api-Key", "ApiKey", "Api-Secret",
+     "Api-Token", "Auth-Token", "Client-Secret", "Server-Token", "Session-Token",
+     "Subscription-Key", "X-Authorization"});
+
+/// A scheme that signs each request anew, and the parameters in it that say who signs.
+struct Signed {
+  std::string_view scheme;
+  std::array<std::string_view, 2> ids;
+};
+
+constexpr auto signed_schemes = std::to_array<Signed>({
+    {"OAuth", {"oauth_consumer_key", "oauth_token"}},
+    {"Digest", {"username", "realm"}},
+    {"Hawk", {"id"}},
+    {"Signature", {"keyId"}},
+    {"AWS4-HMAC-SHA256", {"Credential"}},
+    {"AWS4-ECDSA-P256-SHA256", {"Credential"}},
+});
+
+/// An Authorization header without what changes from one signature to the next.
+std::string stable_part(std::string_view authorization) {
+  const auto [scheme, parameters] = cut(authorization, ' ');
+  const auto* const found = std::ranges::find_if(
+      signed_schemes, [name = scheme](const Signed& each) { return iequals(each.scheme, name); });
+  // OAuth's PLAINTEXT signature is the secret itself, and the same each time.
+  if (found == signed_schemes.end() || parameters.find("PLAINTEXT") != std::string_view::npos) {
+    return std::string(authorization);
+  }
+  std::string ids;
+  for (const std::string_view id : found->ids) {
+    for (const std::string_view parameter : split(parameters, ',')) {
+      if (const auto [name, value] = cut(parameter, '='); !id.empty() && iequals(trim(name), id)) {
+        // Amazon's has the day after the id.
+        ids.append(" ").append(id).append("=").append(id == "Credential" ? cut(value, '/').first
+                                                                         : unquoted(trim(value)));
+      }
+    }
+  }
+  return std::string(ids.empty() ? authorization : found->scheme) + ids;
+}
+
+void append_values(std::string& text, const Headers& headers, std::string_view name,
+                   Version version) {
   for (const std::string_view value : headers.values(name)) {
-    text.append(name).append(": ").append(value).append("\n");
+    text.append(name).append(": ");
+    text.append(version > Version::first && name == "Authorization" ? stable_part(value) : value)
+        .append("\n");
   }
 }
 
@@ -21,15 +71,29 @@ bool is_credential_header(std::string_view name) {
   return is_one_of(name, explicit_headers) || iequals(name, fallback_header);
 }
 
-std::string credential_of(const Headers& headers) {
+bool adds_to_credential(std::string_view name) {
+  const auto ends_it = [&](std::string_view ending) {
+    return name.size() >= ending.size() &&
+           iequals(name.substr(name.size() - ending.size()), ending);
+  };
+  return (is_one_of(name, other_headers) || std::ranges::any_of(other_endings, ends_it)) &&
+         !is_one_of(name, explicit_headers);
+}
+
+std::string credential_of(const Headers& headers, Version version) {
   std::string text;
   bool has_explicit = false;
   for (const std::string_view name : explicit_headers) {
-    append_values(text, headers, name);
+    append_values(text, headers, name, version);
     has_explicit = has_explicit || !headers.get(name).value_or("").empty();
   }
   if (!has_explicit) {
-    append_values(text, headers, fallback_header);
+    append_values(text, headers, fallback_header, version);
+  }
+  if (version > Version::first) {
+    for (const std::string& name : headers.names_where(adds_to_credential)) {
+      append_values(text, headers, name, version);
+    }
   }
   return text;
 }

@@ -1,8 +1,9 @@
 #include "policy/routing/fingerprint.hpp"
 
 #include "policy/base/percent.hpp"
+#include "policy/message/coding.hpp"
 #include "policy/protocols/protocol.hpp"
-#include "policy/routing/ambiguity.hpp"
+#include "policy/routing/overrides.hpp"
 
 namespace picket {
 namespace {
@@ -10,10 +11,86 @@ namespace {
 /// Sorting more fields than this would cost memory out of proportion to the body.
 constexpr std::ptrdiff_t most_form_fields = 100'000;
 
-void add_fields(Hasher& hasher, std::string_view encoded,
-                std::span<const std::string_view> ignored = {}) {
-  std::vector<FormField> fields = parse_form(encoded);
-  std::erase_if(fields, [&](const FormField& field) { return is_one_of(field.name, ignored); });
+constexpr auto choosing_headers = std::to_array<std::string_view>({
+    // An account.
+    "As-User",
+    "Content-Profile",
+    "Dropbox-API-Path-Root",
+    "Dropbox-API-Select-User",
+    "Impersonate-User",
+    "OpenAI-Organization",
+    "OpenAI-Project",
+    "Stripe-Account",
+    "Stripe-Context",
+    "Sudo",
+    "X-Goog-User-Project",
+    "X-Grafana-Org-Id",
+    "X-Scope-OrgID",
+    "X-Tenant",
+    "X-Tenant-Id",
+    "X-Vault-Namespace",
+    "Xero-Tenant-Id",
+    // An action.
+    "Depth",
+    "Dropbox-API-Arg",
+    "Overwrite",
+    "SOAPAction",
+    "X-Amz-Target",
+    "X-Copy-From",
+    "X-Goog-Upload-Command",
+    "x-ms-blob-type",
+    "x-ms-copy-source",
+    "x-ms-lease-action",
+    "x-ms-page-write",
+    // A part.
+    "Content-Range",
+    "Range",
+    "Upload-Concat",
+    "Upload-Length",
+    "Upload-Offset",
+    "X-Goog-Upload-Offset",
+    "x-ms-range",
+    "X-Update-Range",
+});
+
+/// The name in a preserved Host. An address is none: a retry may come through another node.
+std::string preserved_name(const Request& request) {
+  const std::string name = request.route().host == HostRule::preserve
+                               ? host_name(request.head.headers.get("Host").value_or(""))
+                               : "";
+  return name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos ? ""
+                                                                                             : name;
+}
+
+/// As lines of text.
+std::string choices_of(const Request& request) {
+  const Headers& headers = request.head.headers;
+  std::string lines = preserved_name(request);
+  for (const auto test : {is_choosing_header, request.route().is_choosing_header}) {
+    for (const std::string& name :
+         test != nullptr ? headers.names_where(test) : std::vector<std::string>()) {
+      lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
+    }
+  }
+  // SOAP 1.2 has its action in the media type.
+  if (const auto [type, parameters] = cut(headers.get("Content-Type").value_or(""), ';');
+      iequals(trim(type), "application/soap+xml")) {
+    for (const std::string_view parameter : split(parameters, ';')) {
+      lines.append(iequals(trim(cut(parameter, '=').first), "action")
+                       ? '\n' + std::string(trim(parameter))
+                       : "");
+    }
+  }
+  return lines;
+}
+
+bool is_ignored(const Route& route, std::string_view field) {
+  return std::ranges::any_of(route.ignore_fields, [&](const JsonPointer& pointer) {
+    return pointer.steps.size() == 1 && pointer.steps.front() == field;
+  });
+}
+
+void add_fields(Hasher& hasher, std::vector<FormField> fields) {
   std::ranges::stable_sort(fields, {}, &FormField::name);
   hasher.field(std::to_string(fields.size()));
   for (const FormField& field : fields) {
@@ -38,17 +115,63 @@ Digest digest_of_bytes(const Protocol& protocol, const Parts& parts) {
   return hasher->finish();
 }
 
-void add_body(Hasher& hasher, const Request& request, const Parts& parts) {
-  const Body& body = parts.body();
+/// Of the decoded bytes, if they can be had.
+Digest digest_of_text(const Protocol& protocol, const Parts& parts) {
+  const auto hasher = protocol.make_hasher(parts.headers());
+  const auto add = [&](std::string_view piece) {
+    hasher->append(piece);
+    return std::nullopt;
+  };
+  const bool is_decoded = parts.headers().is_coded() && parts.body().is_visible() &&
+                          !decode_body(parts.headers(), parts.body().bytes, add);
+  return is_decoded ? hasher->finish() : digest_of_bytes(protocol, parts);
+}
+
+/// Adds a URL-encoded form, and returns whether the body could be read as one.
+bool add_form(Hasher& hasher, const Route& route, Result<std::string_view, Gap> text,
+              Version version) {
+  if (!text || std::ranges::count(*text, '&') >= most_form_fields) {
+    return false;
+  }
+  std::vector<FormField> fields = parse_form(*text);
+  std::erase_if(fields, [&](const FormField& field) {
+    return version > Version::first && is_ignored(route, field.name);
+  });
+  add_fields(hasher.field("form"), std::move(fields));
+  return true;
+}
+
+void add_first_body(Hasher& hasher, const Request& request, const Parts& parts) {
+  // It took no notice of codings, and could not read half of a surrogate pair.
+  const Headers none;
+  const Parts as_sent(none, parts.body());
+  const Parts& plain = parts.headers().is_coded() ? as_sent : parts;
   const bool is_by_value = request.protocol().compares_by_value(parts);
-  hasher.field(parts.media_type());
-  if (is_by_value && is_json_type(parts.media_type()) && parts.json()) {
-    hasher.field("json").append(parts.json()->canonical(request.route().ignore_fields));
-  } else if (is_by_value && parts.media_type() == form_type && body.is_visible() &&
-             std::ranges::count(body.bytes, '&') < most_form_fields) {
-    add_fields(hasher.field("form"), body.bytes);
-  } else {
+  if (is_by_value && is_json_type(parts.media_type()) && plain.json() &&
+      !plain.json()->has_half_pair()) {
+    hasher.field("json").append(plain.json()->canonical(request.route().ignore_fields));
+  } else if (!is_by_value || parts.media_type() != form_type ||
+             !add_form(hasher, request.route(), plain.text(), Version::first)) {
     hasher.field("digest").append(digest_of_bytes(request.protocol(), parts).view());
+  }
+}
+
+void add_body(Hasher& hasher, const Request& request, const Parts& parts) {
+  const Route& route = request.route();
+  const bool is_by_value = request.protocol().compares_by_value(parts);
+  if (is_by_value && is_json_type(parts.media_type()) && parts.json()) {
+    hasher.field("json").append(parts.json()->canonical(route.ignore_fields));
+  } else if (parts.media_type() == multipart_form_type && !route.ignore_fields.empty() &&
+             parts.form_parts()) {
+    hasher.field("parts");
+    for (const FormPart& part : *parts.form_parts()) {
+      if (!is_ignored(route, part.name)) {
+        hasher.field(part.head).field(part.content);
+      }
+    }
+  } else if (!is_by_value || parts.media_type() != form_type ||
+             !add_form(hasher, route, parts.text(), Version::latest)) {
+    hasher.field("digest").append(digest_of_text(request.protocol(), parts).view());
   }
 }
 
@@ -61,26 +184,69 @@ void add_chosen_headers(Hasher& hasher, const Request& request) {
   hasher.field("");  // no header has this name, so it ends the list
 }
 
-Digest fingerprint(const Request& request, const Parts& parts, const FingerprintRules& rules) {
+Digest fingerprint(const Request& request, const Parts& parts, Version version,
+                   std::span<const std::string_view> added_headers) {
   Hasher hasher;
   hasher.field(request.head.method);
   for (const std::string& method : method_overrides(request)) {
     hasher.field("as " + method);
   }
-  hasher.field(request.place.target.decoded);
-  add_fields(hasher, request.place.target.query(), rules.ignored_parameters);
+  add_target(hasher, request.place);
   if (request.destination) {
     // By its path, since a retry may come through another node, or with another token in it.
     hasher.field("destination").field(percent_decode(request.destination->as_sent));
   } else {
     add_header(hasher, request.head.headers, "Destination");
   }
-  for (const std::string_view name : rules.added_headers) {
+  for (const std::string_view name : added_headers) {
     add_header(hasher, request.head.headers, name);
   }
   add_chosen_headers(hasher, request);
-  add_body(hasher, request, parts);
+  (version == Version::first ? add_first_body : add_body)(hasher.field(parts.media_type()), request,
+                                                          parts);
   return hasher.finish();
+}
+
+bool is_body_read_anew(const Request& request, const Parts& parts) {
+  return parts.headers().is_coded() ||
+         (parts.is_form() && !request.route().ignore_fields.empty()) ||
+         (is_json_type(parts.media_type()) && request.protocol().compares_by_value(parts) &&
+          parts.json() && parts.json()->has_half_pair());
+}
+
+void add_target(Hasher& hasher, const Place& place) {
+  std::vector<FormField> fields = parse_form(place.target.query());
+  std::erase_if(fields, [&](const FormField& field) {
+    return is_one_of(field.name, place.route->signature_parameters);
+  });
+  add_fields(hasher.field(place.target.decoded), std::move(fields));
+}
+
+bool is_choosing_header(std::string_view name) { return is_one_of(name, choosing_headers); }
+
+Digest with_choices(const Digest& fingerprint, const Request& request) {
+  const std::string choices = choices_of(request);
+  return choices.empty()
+             ? fingerprint
+             : Hasher().field("choices").append(fingerprint.view()).append(choices).finish();
+}
+
+Hints hints_for(const Request& request) {
+  const auto bits_of = [](Hasher& hasher) {
+    return static_cast<std::uint16_t>(hasher.finish().brief());
+  };
+  Hints hints;
+  Hasher hasher;
+  if (!request.place.target.query().empty()) {
+    add_target(hasher, request.place);
+    hints.query = bits_of(hasher);
+  }
+  if (const std::string choices = choices_of(request);
+      !choices.empty() || !request.route().fingerprint_headers.empty()) {
+    add_chosen_headers(hasher.field(choices), request);
+    hints.headers = bits_of(hasher);
+  }
+  return hints;
 }
 
 }  // namespace picket

@@ -1,26 +1,34 @@
 #pragma once
 
 #include <span>
-#include <string_view>
 
-#include "policy/base/digest.hpp"
+#include "policy/routing/identity.hpp"
 #include "policy/routing/request.hpp"
-
-// Fingerprints are stored, so what goes into them is part of the ledger's format: a change makes
-// the retry of an operation recorded before it look like another request.
 
 namespace picket {
 
-/// What a protocol adds to the fingerprint, or leaves out of it.
-struct FingerprintRules {
-  std::span<const std::string_view> added_headers;
-  std::span<const std::string_view> ignored_parameters;
-};
+// Fingerprints are stored, so what goes into them is part of the ledger's format: see Version.
 
-/// Equal for two requests exactly if they are the same request.
-Digest fingerprint(const Request& request, const Parts& parts, const FingerprintRules& rules = {});
+/// Of the method, the target, a protocol's `added_headers` and the body.
+Digest fingerprint(const Request& request, const Parts& parts, Version version,
+                   std::span<const std::string_view> added_headers = {});
+
+/// Whether `fingerprint` may read this body otherwise than its first version did.
+bool is_body_read_anew(const Request& request, const Parts& parts);
 
 /// Adds the route's `fingerprint_headers`.
 void add_chosen_headers(Hasher& hasher, const Request& request);
+
+/// Adds the path and the query.
+void add_target(Hasher& hasher, const Place& place);
+
+/// Whether the header chooses an account, an action or a part of a resource.
+bool is_choosing_header(std::string_view name);
+
+/// From the second version on, a protocol's fingerprint is extended by such headers, and by the
+/// name in a preserved Host. Without any it stays as it is.
+Digest with_choices(const Digest& fingerprint, const Request& request);
+
+Hints hints_for(const Request& request);
 
 }  // namespace picket

@@ -4,6 +4,7 @@
 
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
+#include "policy/routing/fingerprint.hpp"
 
 namespace picket {
 namespace {
@@ -58,7 +59,7 @@ Checked<std::optional<FenceName>> fence_of(const Parts& parts, const Place& plac
   }
   const auto text = place.route->fence->expand({parts, place});
   if (!text) {
-    return text.error().refusal(Code::bad_request, "the fence's name");
+    return text.error().refusal(Code::bad_request, "the fence's name cannot be built");
   }
   return to_fence(*text);
 }
@@ -131,7 +132,7 @@ Checked<std::optional<Key>> build_key(const Template& key_from, const Template::
   if (text.error().kind == Gap::Kind::missing) {
     return std::nullopt;
   }
-  return text.error().refusal(Code::bad_key, "the key");
+  return text.error().refusal(Code::bad_key, "the key cannot be built");
 }
 
 }  // namespace
@@ -188,8 +189,15 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   const Route& route = request.route();
   auto found = route.key_from ? build_key(*route.key_from, {parts, request.place, intent.fence()})
                               : request.protocol().usual_key(parts);
-  if (found && !found->has_value() && !route.transient_key_header.empty()) {
-    found = read_key_header(request.head.headers, route.transient_key_header);
+  const auto is_missing = [&] { return found && !found->has_value(); };
+  const auto transient = is_missing() && !route.transient_key_header.empty()
+                             ? read_key_header(parts.headers(), route.transient_key_header)
+                             : std::nullopt;
+  if (is_missing() && route.key_from) {
+    found = read_key_header(parts.headers(), key_header);
+  }
+  if (is_missing()) {
+    found = transient;
     intent.is_key_transient = found && found->has_value();
   }
   if (!found) {
@@ -206,12 +214,22 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   }
   const auto scope = route.scope ? route.scope->expand({parts, request.place}) : std::string();
   if (!scope) {
-    return scope.error().refusal(Code::bad_request, "the key's scope");
+    return scope.error().refusal(Code::bad_request, "the key's scope cannot be built");
   }
   intent.sender = std::hash<std::string>{}(*scope);
-  intent.key_hash = Hasher().field(*scope).append(key->text).finish();
-  if (intent.is_observed) {
-    intent.key_hash = sha256(intent.key_hash.view());  // its shadow
+  const auto hash_of = [&](const Key& its) {
+    const Digest hash = Hasher().field(*scope).append(its.text).finish();
+    return intent.is_observed ? sha256(hash.view()) : hash;  // an observed one has a shadow
+  };
+  intent.key_hash = hash_of(*key);
+  if (transient && transient->has_value()) {
+    intent.first_key_hash = hash_of(known(*transient));
+  }
+  if (intent.is_key_transient) {
+    // Some clients send one for all the requests of an upload.
+    Hasher hasher;
+    add_target(hasher.append(intent.key_hash.view()).field(request.head.method), request.place);
+    intent.key_hash = hasher.finish();
   }
   intent.key = std::move(key);
   return std::nullopt;

@@ -6,6 +6,7 @@
 
 #include "policy/base/digest.hpp"
 #include "policy/names.hpp"
+#include "policy/routing/identity.hpp"
 #include "policy/routing/request.hpp"
 
 namespace picket {
@@ -26,10 +27,17 @@ struct Intent {
   Digest key_hash;                // of the scope and the key
   bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
   Access access = Access::open;   // the strictest, of all the paths that it acts on
-  Digest fingerprint;             // these three are there only with a key
-  Digest credential;
+
+  // These are there only with a key.
+  Identity identity;
+  std::optional<Identity> first_identity;  // by Version::first, if that gives another
+  std::optional<Digest> first_key_hash;    // likewise
+  Hints hints;
+  Digest round;            // tells the steps of one call apart, where its protocol has them
   std::size_t sender = 0;  // tells credentials and scopes apart, in memory only
+
   std::optional<ProbePlan> probe;
+  std::optional<Digest> call;  // by which other requests can refer to it
 
   /// With a probe it is one even without a key, as it spoils the probes of earlier writes.
   bool is_operation() const { return is_write && (key || !guards.empty() || probe); }

@@ -17,10 +17,22 @@ Result<PathPattern::Segment> PathPattern::parse_segment(std::string_view text) {
                       "segments or a query",
                       quote(text))};
     }
-    if (text.find('*') != std::string_view::npos || text.starts_with(':')) {
+    if (trim(text) != text || printable(text) != text ||
+        text.find("\u00a0") != std::string_view::npos ||
+        text.find("\u200b") != std::string_view::npos) {
+      return Error{
+          fmt::format("{} has a space at its end, or a character that cannot be seen; "
+                      "percent-encode it if it is meant",
+                      quote(text))};
+    }
+    // How other routers, printf and regular expressions write a capture.
+    if (text.find_first_of("*<>\\|^") != std::string_view::npos || text.starts_with(':') ||
+        text.ends_with('$') ||
+        (text.starts_with('[') && text.find(']') != std::string_view::npos) ||
+        is_one_of(text, std::to_array<std::string_view>({"%s", "%d", "...", ".+", "(.+)"}))) {
       return Error{
           fmt::format("{} is no wildcard: write {{name}} for one segment, {{name...}} for "
-                      "the rest, or percent-encode a literal * or :",
+                      "the rest, or percent-encode what is meant literally",
                       quote(text))};
     }
     return Segment{Kind::literal, std::move(literal)};
@@ -64,20 +76,25 @@ Result<PathPattern> PathPattern::parse(std::string_view text) {
   return pattern;
 }
 
-std::optional<Captures> PathPattern::match(std::string_view path) const {
+std::optional<Captures> PathPattern::match(std::string_view path, bool is_encoded) const {
+  const auto decoded = [&](std::string_view text) {
+    return is_encoded ? percent_decode(text) : std::string(text);
+  };
   Captures found;
   std::string_view left = path.substr(1);
   for (const Segment& segment : segments_) {
     if (segment.kind == Kind::rest) {
-      found.emplace_back(segment.text, left);
+      found.emplace_back(segment.text, decoded(left));
       return found;
     }
     const auto [piece, rest] = cut(left, '/');
-    if (piece.empty() || (segment.kind == Kind::literal && !iequals(piece, segment.text))) {
+    if (piece.empty() ||
+        (segment.kind == Kind::literal &&
+         !(is_encoded ? iequals(decoded(piece), segment.text) : iequals(piece, segment.text)))) {
       return std::nullopt;
     }
     if (segment.kind == Kind::one) {
-      found.emplace_back(segment.text, piece);
+      found.emplace_back(segment.text, decoded(piece));
     }
     left = rest;
   }
@@ -97,6 +114,21 @@ bool PathPattern::reaches_under(std::string_view path) const {
     left = rest;
   }
   return left.empty();
+}
+
+bool PathPattern::covers(const PathPattern& other) const {
+  for (std::size_t index = 0; index < segments_.size(); ++index) {
+    const Segment& own = segments_[index];
+    if (own.kind == Kind::rest) {
+      return true;
+    }
+    const Segment* const its = index < other.segments_.size() ? &other.segments_[index] : nullptr;
+    if (its == nullptr || its->kind > own.kind ||
+        (own.kind == Kind::literal && !iequals(own.text, its->text))) {
+      return false;
+    }
+  }
+  return segments_.size() == other.segments_.size();
 }
 
 bool PathPattern::captures(std::string_view name) const {

@@ -19,11 +19,14 @@ class PathPattern {
  public:
   static Result<PathPattern> parse(std::string_view text);
 
-  /// `path` is decoded, and starts with a slash.
-  std::optional<Captures> match(std::string_view path) const;
+  /// `path` starts with a slash. It is decoded, unless `is_encoded`.
+  std::optional<Captures> match(std::string_view path, bool is_encoded = false) const;
 
   /// Whether it matches the canonical `path`, or anything under it.
   bool reaches_under(std::string_view path) const;
+  /// Whether it matches all that `other` does.
+  bool covers(const PathPattern& other) const;
+
   bool captures(std::string_view name) const;
   const std::string& text() const { return text_; }
 

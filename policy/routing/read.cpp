@@ -5,7 +5,9 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
 #include "policy/routing/credential.hpp"
+#include "policy/routing/fingerprint.hpp"
 #include "policy/routing/forwarding.hpp"
+#include "policy/routing/overrides.hpp"
 #include "policy/routing/probe_plan.hpp"
 
 namespace picket {
@@ -49,12 +51,12 @@ std::optional<Refusal> screen(Request& request, const Routes& routes,
 
 std::optional<Refusal> read_intent(Request& request, const Parts& parts, const Routes& routes,
                                    Intent& intent) {
-  const Checked<bool> is_checked = request.protocol().read(request, parts, routes);
-  if (!is_checked) {
-    return is_checked.error();
+  const Checked<Checks> checks = request.protocol().read(request, parts, routes);
+  if (!checks) {
+    return checks.error();
   }
-  request.is_checked = *is_checked;
-  if (!request.is_checked) {
+  request.checks = *checks;
+  if (request.checks == Checks::none) {
     return std::nullopt;
   }
   request.is_observed =
@@ -67,18 +69,43 @@ std::optional<Refusal> read_intent(Request& request, const Parts& parts, const R
   if (!intent.is_write || request.is_observed != is_observed_place(request.place)) {
     return std::nullopt;
   }
+  if (request.checks == Checks::fences) {
+    return std::nullopt;
+  }
   if (!request.is_observed) {
     intent.probe = plan_probe(parts, request.place, intent.fence());
+    intent.call = request.call.name;
   }
+  intent.round = request.call.round;
   return request.route().key == KeyRule::off ? std::nullopt : read_key(request, parts, intent);
 }
 
 /// Gives a keyed write what tells its retries from other requests.
 void identify(const Request& request, const Parts& parts, Intent& intent) {
-  const std::string credential = request.protocol().credential(request);
-  intent.fingerprint = request.protocol().fingerprint(request, parts);
-  intent.credential = conceal(credential, intent.key_hash);
+  const Protocol& protocol = request.protocol();
+  const Digest fingerprint = protocol.fingerprint(request, parts, Version::latest);
+  const std::string credential = protocol.credential(request, intent, Version::latest);
+  intent.identity = {with_choices(fingerprint, request), conceal(credential, intent.key_hash)};
+  intent.hints = hints_for(request);
   intent.sender += std::hash<std::string>{}(credential) * 31;
+
+  // For most requests the versions agree, and then nothing is hashed twice.
+  const std::string first_credential = protocol.credential(request, intent, Version::first);
+  const Identity first{
+      is_body_read_anew(request, parts) ? protocol.fingerprint(request, parts, Version::first)
+                                        : fingerprint,
+      first_credential == credential && !intent.first_key_hash
+          ? intent.identity.credential
+          : conceal(first_credential, intent.first_key_hash.value_or(intent.key_hash))};
+  if (first != intent.identity) {
+    intent.first_identity = first;
+  }
+}
+
+bool needs_body(const Request& request, const Routes& routes) {
+  return request.protocol().reads_body(request) ||
+         (request.route().uses_body() && (is_write(request.head.method) || request.has_token())) ||
+         !routes_by_body(request, routes).empty();
 }
 
 Next read_next(Request& request, Intent& intent, const std::optional<Body>& body,
@@ -94,12 +121,14 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
     return *refusal;
   }
   const Route& route = request.route();
-  if (!body && (request.protocol().reads_body(request) ||
-                (route.uses_body() && (is_write(request.head.method) || request.has_token())))) {
+  if (!body && needs_body(request, routes)) {
     // It may yet turn out to be no operation, which max_body does not bind.
     return NeedsBody{std::max(route.max_body, Body::max_visible), true, true};
   }
   const Parts parts(request.head.headers, body.value_or(Body{}));
+  if (auto refusal = check_body_overrides(request, parts, routes)) {
+    return *refusal;
+  }
   if (auto refusal = read_intent(request, parts, routes, intent)) {
     return *refusal;
   }
@@ -113,7 +142,9 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
     return Pass{};
   }
   if (!body) {
-    return NeedsBody{route.max_body, intent.key && request.protocol().compares_by_value(parts),
+    return NeedsBody{route.max_body,
+                     intent.key && (request.protocol().compares_by_value(parts) ||
+                                    is_body_read_anew(request, parts)),
                      intent.key.has_value()};
   }
   if (body->size > route.max_body) {

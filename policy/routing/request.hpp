@@ -18,6 +18,19 @@ inline constexpr std::string_view access_header = "Picket-Access";
 /// Whether a request with this method may change anything.
 bool is_write(std::string_view method);
 
+/// What a request is held to, by its protocol.
+enum class Checks : std::uint8_t { none, fences, all };
+
+/// What a protocol with calls of its own inside HTTP has found in a request.
+struct RpcCall {
+  std::string id;                 // what its answers must repeat, as JSON
+  std::optional<Digest> name;     // of this call, among those of all clients
+  Digest round;                   // which step of the call it is
+  std::string state;              // that the server gave the client for this step
+  std::optional<Digest> cancels;  // another call's name
+  bool resumes = false;           // its answer may bring the result of another call
+};
+
 /// A request's head, and where it leads.
 struct Request {
   RequestHead head;
@@ -25,9 +38,9 @@ struct Request {
   std::optional<Carried> carried;
   std::optional<Target> destination;  // a second target, to which it moves or copies
   std::vector<Place> other_places;    // the paths that it acts on, if they are not just its own
-  std::string call_id;                // what its protocol's answers must repeat, if anything
+  RpcCall call;
   const Caller* caller = nullptr;
-  bool is_checked = false;  // by its protocol, it may be a write or carry a token
+  Checks checks = Checks::none;
   bool is_observed = false;
 
   const Route& route() const { return *place.route; }

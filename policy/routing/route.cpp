@@ -3,6 +3,26 @@
 #include "policy/base/text.hpp"
 
 namespace picket {
+namespace {
+
+Place first_match(const Routes& routes, std::string_view method, Target target) {
+  const auto encoded = routes.listed.empty() ? std::nullopt : target.with_encoded_slashes();
+  for (const Route& route : routes.listed) {
+    if (!route.serves(method)) {
+      continue;
+    }
+    // A route with verbatim paths takes the canonical one as well, or //a/b would slip past it.
+    auto captures = route.has_verbatim_paths ? route.path.match(target.decoded) : std::nullopt;
+    const bool is_verbatim = captures.has_value();
+    if (is_verbatim || (captures = route.path.match(target.canonical)) ||
+        (encoded && (captures = route.path.match(*encoded, true)))) {
+      return {std::move(target), &route, std::move(*captures), is_verbatim};
+    }
+  }
+  return {std::move(target), &routes.defaults, {}, routes.defaults.has_verbatim_paths};
+}
+
+}  // namespace
 
 bool Route::serves(std::string_view method) const {
   // Some servers take "put" for PUT, so no spelling of a method may escape its route.
@@ -23,11 +43,6 @@ std::string Route::key_scheme() const {
     scheme.insert(0, "{header:Idempotency-Key}");
   }
   return scope ? scheme + " within " + scope->text : scheme;
-}
-
-void Route::set_not_applied_on(StatusSet statuses) {
-  not_applied_on = std::move(statuses);
-  std::erase_if(unknown_on.entries, [this](unsigned entry) { return not_applied_on.has(entry); });
 }
 
 std::string_view Route::name() const {
@@ -55,18 +70,15 @@ bool Route::uses_body() const { return std::ranges::any_of(templates(), &Templat
 std::string_view Place::path() const { return is_verbatim ? target.decoded : target.canonical; }
 
 Place Routes::locate(std::string_view method, Target target) const {
-  for (const Route& route : listed) {
-    if (!route.serves(method)) {
-      continue;
-    }
-    // A route with verbatim paths takes the canonical one as well, or //a/b would slip past it.
-    auto captures = route.has_verbatim_paths ? route.path.match(target.decoded) : std::nullopt;
-    const bool is_verbatim = captures.has_value();
-    if (is_verbatim || (captures = route.path.match(target.canonical))) {
-      return {std::move(target), &route, std::move(*captures), is_verbatim};
-    }
+  Place place = first_match(*this, method, std::move(target));
+  if (auto plain = place.is_verbatim ? std::nullopt : place.target.without_parameters()) {
+    const Place other = first_match(*this, method, std::move(*plain));
+    const auto is_same = [&](const Template* each) { return each->is_same_at(place, other); };
+    place.has_other_reading =
+        other.route != place.route || !std::ranges::all_of(place.route->templates(), is_same);
+    place.target.escapes_root = place.target.escapes_root || other.target.escapes_root;
   }
-  return {std::move(target), &defaults, {}, defaults.has_verbatim_paths};
+  return place;
 }
 
 bool Routes::has_probe() const {

@@ -94,8 +94,8 @@ struct Route {
   std::vector<JsonPointer> ignore_fields;
   std::vector<std::string> fingerprint_headers;
 
-  StatusSet not_applied_on{{4}};
-  StatusSet unknown_on{{502, 503, 504}};
+  StatusSet not_applied_on{.entries = {4}, .is_default = true};
+  StatusSet unknown_on{.entries = {502, 503, 504}, .is_default = true};
   OnUnknown on_unknown = OnUnknown::hold;
   std::optional<ProbeRule> probe;
 
@@ -104,6 +104,7 @@ struct Route {
   Duration linger = std::chrono::minutes(5);
   Duration settle = std::chrono::minutes(2);
   Duration keep_response = std::chrono::hours(24);
+  bool is_keep_response_set = false;
   Duration keep_key = std::chrono::days(30);
   std::uint64_t max_body = 1 * gib;
   std::uint64_t max_recorded = 8 * mib;
@@ -113,9 +114,8 @@ struct Route {
   bool keeps_framing = false;             // a chunked body stays so, though its length is known
   std::string_view key_member;            // where else a key may be, if there is no `key_from`
   std::string_view transient_key_header;  // a key that covers only the client's own retries
-  /// Also takes them out of `unknown_on`.
-  void set_not_applied_on(StatusSet statuses);
-
+  std::span<const std::string_view> signature_parameters;       // which a retry may change
+  bool (*is_choosing_header)(std::string_view name) = nullptr;  // beside those of all protocols
   /// How logs and reports refer to the route: its path, or "defaults".
   std::string_view name() const;
 
@@ -123,6 +123,11 @@ struct Route {
   bool is_fenced() const {
     return token != TokenRule::off && (fence || token != TokenRule::optional);
   }
+  /// Whether the route makes its keys, so that a client cannot try another.
+  bool builds_keys() const {
+    return key_from && !iequals(key_from->sole_header().value_or(""), key_header);
+  }
+
   bool serves(std::string_view method) const;
   /// Where its keys come from, in words; empty for the Idempotency-Key header alone.
   std::string key_scheme() const;
@@ -139,6 +144,8 @@ struct Place {
   const Route* route = nullptr;
   Captures captures;
   bool is_verbatim = false;
+  bool has_other_reading =
+      false;  // without its ;parameters it has another route, or fills a template otherwise
 
   /// The path as this route's pattern and templates see it.
   std::string_view path() const;

@@ -12,6 +12,9 @@ struct StatusSet {
   enum class Match : std::uint8_t { none, by_class, exact };
 
   std::vector<unsigned> entries;
+  bool is_default = false;  // else the settings name them
+
+  bool names(unsigned status) const { return !is_default && has(status); }
 
   bool has(unsigned entry) const { return std::ranges::count(entries, entry) > 0; }
 

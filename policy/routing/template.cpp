@@ -103,6 +103,19 @@ Result<std::string, Gap> Template::expand(const Input& input) const {
   return expanded;
 }
 
+bool Template::is_same_at(const Place& one, const Place& other) const {
+  const Headers none;
+  const Parts parts(none);
+  return std::ranges::all_of(pieces, [&](const Piece& piece) {
+    return (piece.source != Source::path && piece.source != Source::capture) ||
+           *value_of(piece, {parts, one}) == *value_of(piece, {parts, other});
+  });
+}
+
+bool Template::is_constant() const {
+  return std::ranges::count(pieces, Source::text, &Piece::source) == std::ssize(pieces);
+}
+
 bool Template::uses_body() const {
   return std::ranges::any_of(pieces, [](const Piece& piece) { return piece.part.is_in_body(); });
 }

@@ -37,6 +37,10 @@ struct Template {
 
   Result<std::string, Gap> expand(const Input& input) const;
 
+  /// Whether it takes the same from both of these places of one route.
+  bool is_same_at(const Place& one, const Place& other) const;
+
+  bool is_constant() const;
   bool uses_body() const;
   bool uses_header(std::string_view name) const;
 

@@ -7,6 +7,7 @@
 #include "policy/base/spelling.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/retention.hpp"
+#include "policy/state/retries.hpp"
 
 namespace picket {
 namespace {
@@ -36,11 +37,13 @@ class Hearing {
  private:
   Decision<Admission> decide(const Operation* earlier) {
     const Operation* const holder =
-        earlier != nullptr && holds_key(*earlier, context_.now) ? earlier : nullptr;
+        earlier != nullptr && binds_key(*earlier, context_.now) ? earlier : nullptr;
     if (auto refusal = check_caller(holder)) {
       return *refusal;
     }
-    if (auto refusal = holder != nullptr ? check_is_retry(*holder) : std::nullopt) {
+    if (auto refusal = holder != nullptr ? check_is_retry(applicant_, *holder,
+                                                          has_live_claim_on(*holder), context_.now)
+                                         : std::nullopt) {
       return *refusal;
     }
     // Even a token whose request gets a replay, or has to wait, shuts lower ones out from now on.
@@ -69,7 +72,8 @@ class Hearing {
     if (auto refusal = check_room()) {
       return *refusal;
     }
-    return begin_attempt(holder != nullptr || continues(earlier) ? *earlier : new_operation());
+    const bool is_resend = holder != nullptr && holder->state() == State::unknown;
+    return begin_attempt(is_resend || continues(earlier) ? *earlier : new_operation(earlier));
   }
 
   std::optional<Refusal> check_caller(const Operation* holder) const {
@@ -81,19 +85,6 @@ class Hearing {
     const FenceName* const fence =
         holder != nullptr && !holder->is_observed ? holder->fence() : nullptr;
     return fence != nullptr ? applicant_.caller.check(*fence) : std::nullopt;
-  }
-
-  std::optional<Refusal> check_is_retry(const Operation& holder) const {
-    if (holder.fingerprint != intent_.fingerprint) {
-      return Refusal(Code::key_reused,
-                     "this key belongs to a request with another method, target or body");
-    }
-    if (applicant_.route.replay_to == ReplayTo::anyone ||
-        same_secret(holder.credential, intent_.credential) || has_live_claim_on(holder)) {
-      return std::nullopt;
-    }
-    return Refusal(Code::key_other_credential, "this key was first sent with another credential")
-        .with("state", spell(holder.state()));
   }
 
   bool has_live_claim_on(const Operation& operation) const {
@@ -115,6 +106,20 @@ class Hearing {
 
   /// What a retry gets from the operation that holds its key; nothing if it may be sent again.
   std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale) const {
+    if (const Detour* const detour = detour_of(holder, intent_, context_.now)) {
+      if (!detour->response) {
+        return Refusal(Code::response_gone,
+                       "this step was answered, but its answer was too large to keep")
+            .about(holder.id);
+      }
+      return Admission{.kind = Admission::Kind::replay,
+                       .ticket = {.operation = holder.id},
+                       .is_stale = is_stale,
+                       .response = std::make_shared<const Response>(*detour->response)};
+    }
+    if (holder.state() == State::not_applied) {
+      return std::nullopt;  // its call goes on with a new round
+    }
     if (holder.state() == State::in_flight) {
       return Wait{
           .topics = {topic_of(holder.id)},
@@ -176,7 +181,7 @@ class Hearing {
   /// Whether the applicant repeats an operation that had no effect. It then keeps that record.
   bool continues(const Operation* earlier) const {
     if (earlier == nullptr || earlier->state() != State::not_applied ||
-        earlier->fingerprint != intent_.fingerprint || earlier->credential != intent_.credential) {
+        earlier->version != Version::latest || earlier->identity != intent_.identity) {
       return false;
     }
     const FenceName* const before = earlier->fence();
@@ -184,19 +189,23 @@ class Hearing {
     return before == nullptr || now == nullptr ? before == now : *before == *now;
   }
 
-  Operation new_operation() const {
+  /// One that follows a redirect, or goes on with a call, keeps the answers that have led to it.
+  Operation new_operation(const Operation* earlier) const {
+    const bool follows = earlier != nullptr && earlier->state() == State::not_applied;
     return {
         .id = OperationId{number(context_.last.operation) + 1},
         .key = intent_.key,
         .key_hash = intent_.key_hash,
-        .fingerprint = intent_.fingerprint,
-        .credential = intent_.credential,
+        .identity = intent_.identity,
         .method = std::string(applicant_.method),
         .path = std::string(applicant_.path),
         .route = std::string(applicant_.route.name()),
         .key_scheme = applicant_.route.key_scheme(),
         .is_observed = intent_.is_observed,
         .created_at = context_.now,
+        .version = Version::latest,
+        .hints = intent_.hints,
+        .detours = follows ? earlier->detours : std::vector<Detour>(),
     };
   }
 
@@ -216,7 +225,20 @@ class Hearing {
     } else if (!operation.has_attempt(State::unknown)) {
       operation.probe.reset();
     }
+    for (const Operation* const namesake : neighbours_.namesakes) {
+      // From now on a result under that name is this operation's.
+      if (const auto changed = std::ranges::find(changes_.operations, namesake->id, &Operation::id);
+          namesake->id != operation.id) {
+        (changed != changes_.operations.end() ? *changed
+                                              : changes_.operations.emplace_back(*namesake))
+            .call.reset();
+      }
+    }
+    operation.call = intent_.call;
+    operation.is_cancelled = false;
     operation.status = 0;
+    operation.keeps_small_answer =
+        applicant_.route.builds_keys() && !applicant_.route.is_keep_response_set;
     operation.keep_response = applicant_.route.keep_response;
     operation.keep_key =
         intent_.is_key_transient ? operation.keep_response : applicant_.route.keep_key;
@@ -233,8 +255,9 @@ class Hearing {
             .token = intent_.token,
             .operation = refusal.operation,
             .actor = applicant_.caller.name,
-            .detail = fmt::format("{}: {} {}", info(refusal.code).name,
-                                  applicant_.method.substr(0, 32), quote(applicant_.path))};
+            .detail = fmt::format("{}: {} {}{}", info(refusal.code).name,
+                                  applicant_.method.substr(0, 32), quote(applicant_.path),
+                                  intent_.key ? " with the key " + quote(intent_.key->text) : "")};
   }
 
   const Applicant& applicant_;

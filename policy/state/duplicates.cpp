@@ -10,7 +10,7 @@ std::optional<Event> Duplicates::note(const Applicant& applicant, OperationId op
     return std::nullopt;
   }
   entries_.resize(sets * ways);
-  const std::uint64_t request = std::hash<Digest>{}(intent.fingerprint) ^ intent.sender;
+  const std::uint64_t request = std::hash<Digest>{}(intent.identity.fingerprint) ^ intent.sender;
   const auto set = std::span(entries_).subspan(request % sets * ways, ways);
   auto place = std::ranges::find(set, request, &Entry::request);
   if (place == set.end()) {

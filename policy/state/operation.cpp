@@ -18,6 +18,10 @@ bool Operation::has_attempt(State wanted) const {
   return std::ranges::count(attempts, wanted, &Attempt::state) > 0;
 }
 
+bool Operation::has_rounds() const {
+  return std::ranges::count(detours, Sequel::next_round, &Detour::sequel) > 0;
+}
+
 const FenceName* Operation::fence() const {
   const std::vector<FenceName>& fences = attempts.front().fences;
   return fences.empty() ? nullptr : &fences.front();
@@ -45,6 +49,10 @@ std::vector<Hold> holds_of(const Operation& operation) {
   if (operation.probe && operation.probe->spoiled.empty() && !operation.completed_at &&
       !holds.empty()) {
     holds.push_back({watch_of(operation.probe->plan), never, operation.id});
+  }
+  if (const State state = operation.state();
+      operation.call && (state == State::in_flight || state == State::unknown)) {
+    holds.push_back({name_of_call(*operation.call), never, operation.id});
   }
   std::ranges::sort(holds);
   holds.erase(std::unique(holds.begin(), holds.end()), holds.end());

@@ -9,7 +9,9 @@
 
 #include "policy/base/digest.hpp"
 #include "policy/base/time.hpp"
+#include "policy/message/message.hpp"
 #include "policy/names.hpp"
+#include "policy/routing/identity.hpp"
 #include "policy/state/probe.hpp"
 
 namespace picket {
@@ -60,14 +62,35 @@ struct Resolution {
   std::string note;
 };
 
+/// What an answer leads to, beside its state.
+enum class Sequel : std::uint8_t {
+  none,
+  redirect,    // the client sends the request elsewhere, under the same key
+  next_round,  // it sends the request again, with what the server has asked for
+  same_round,  // it sends the request again as it was
+  pending,     // the server has taken the work on, and is still doing it
+};
+
+/// An answer on the way to a key's result. A repeat of its request gets it again.
+struct Detour {
+  Sequel sequel = Sequel::redirect;  // or next_round
+  Identity identity;
+  Digest round;
+  Time at;
+  std::optional<Response> response;  // unless it was too large to keep
+
+  bool operator==(const Detour& other) const {
+    return at == other.at && identity == other.identity && round == other.round;
+  }
+};
+
 /// A write that has a key or stands behind a fence, as recorded. It carries the route's terms with
 /// it, so a later change of configuration cannot shorten a promise that was made.
 struct Operation {
   OperationId id = OperationId::none;
   std::optional<Key> key;
   Digest key_hash;
-  Digest fingerprint;
-  Digest credential;
+  Identity identity;
   std::string method;
   std::string path;
   std::string route;
@@ -83,9 +106,19 @@ struct Operation {
   std::string doubt;  // why its outcome first became unknown, if it ever has
   std::optional<Probe> probe;
   std::optional<Resolution> resolution;
+  Version version = Version::first;  // of its identity
+  Hints hints;
+  bool keeps_small_answer = false;  // as long as the key
+  bool is_pending = false;          // its attempt stays open, though its answer has completed it
+  std::optional<Digest> call;       // by which other requests can refer to it
+  bool is_cancelled = false;        // its client has told the server so
+  std::vector<Detour> detours;
 
   State state() const;
   bool has_attempt(State wanted) const;
+
+  /// Whether its call has had rounds, but no final answer.
+  bool has_rounds() const;
 
   /// The first of its fences.
   const FenceName* fence() const;
@@ -112,6 +145,14 @@ struct Hold {
 
   auto operator<=>(const Hold&) const = default;
 };
+
+/// An operation that awaits its result holds this name, which no fence can have.
+inline FenceName name_of_call(const Digest& call) {
+  return {
+      "\x01"
+      "call/" +
+      call.hex()};
+}
 
 /// The operation's holds, settled ones too, sorted and without repeats.
 std::vector<Hold> holds_of(const Operation& operation);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policy/base/spelling.hpp"
+#include "policy/state/retries.hpp"
 
 namespace picket {
 namespace {
@@ -40,6 +41,17 @@ ResponseHead recorded_head(ResponseHead head) {
   return head;
 }
 
+void keep_answer(Operation& operation, std::shared_ptr<const Response> response, Changes& changes) {
+  operation.has_response = response != nullptr;
+  // A sender that redelivers for days may take a refusal for the end of its subscription.
+  if (response && operation.keeps_small_answer && response->body.size() <= 1 * kib) {
+    operation.keep_response = std::max(operation.keep_response, operation.keep_key);
+  }
+  if (response) {
+    changes.responses.push_back({operation.id, std::move(response)});
+  }
+}
+
 Changes close_attempt(const Operation& operation, const Report& report, Time now) {
   Operation closed = operation;
   const auto attempt = std::ranges::find(closed.attempts, report.ticket.attempt, &Attempt::id);
@@ -58,7 +70,7 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
     note_unknown(closed, *attempt, describe(report), changes);
   }
   if (attempt->is_open() || report.state == State::completed) {
-    attempt->state = report.state;
+    attempt->state = report.sequel == Sequel::pending ? State::unknown : report.state;
     attempt->ended_at = now;
   }
   attempt->is_reported = true;
@@ -68,14 +80,31 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
     closed.status = report.status;
     if (report.state == State::completed) {
       closed.completed_at = now;
-      closed.has_response = report.response != nullptr;
-      if (closed.has_response) {
-        changes.responses.push_back({closed.id, report.response});
-      }
+      closed.is_pending = report.sequel == Sequel::pending;
+      keep_answer(closed, closed.key ? report.response : nullptr, changes);
     }
   }
+  closed.call = closed.call ? closed.call : report.call;
+  note_sequel(closed, report, now);
   changes.operations.push_back(std::move(closed));
   return changes;
+}
+
+Changes close_call(Operation operation, Report report, Time now) {
+  Attempt& attempt = operation.attempts.back();
+  if (!attempt.is_open() || operation.completed_at) {
+    return {};
+  }
+  attempt.is_reported = false;
+  report.ticket = {operation.id, attempt.id};
+  return close_attempt(operation, report, now);
+}
+
+Changes cancel_call(Operation operation) {
+  if (operation.state() != State::in_flight || std::exchange(operation.is_cancelled, true)) {
+    return {};
+  }
+  return {.operations = {std::move(operation)}};
 }
 
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,

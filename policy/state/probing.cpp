@@ -49,8 +49,9 @@ Evidence compare_values(const ProbePlan& plan, std::string_view body) {
   return {Proof::applied, "each pointer holds its value"};
 }
 
-Evidence compare_states(const Observation& before, const Observation& now) {
-  if (before.status == now.status && before.body == now.body) {
+Evidence compare_states(const Observation& before, const Observation& now, std::string_view body) {
+  // What an earlier release could not read as JSON, it has observed by its bytes.
+  if (before.status == now.status && (before.body == now.body || before.body == sha256(body))) {
     return {Proof::nothing, "it is as it was before the write"};
   }
   // Error pages often differ by a time or a request's id.
@@ -158,7 +159,7 @@ Evidence weigh(const Probe& probe, const Result<Response>& answer) {
   if (auto reason = why_no_proof(answer)) {
     evidence = {Proof::no_proof, std::move(*reason)};
   } else if (probe.plan.applied_if == AppliedIf::changed) {
-    evidence = compare_states(known(probe.before), now);
+    evidence = compare_states(known(probe.before), now, answer->body);
   } else if (is_absent(now.status)) {
     evidence = {Proof::nothing, "it does not exist"};
   } else if (probe.plan.applied_if == AppliedIf::match) {

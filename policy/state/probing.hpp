@@ -10,10 +10,11 @@
 // Learning from the upstream's own state what an unknown operation did.
 namespace picket {
 
-/// The other writes with an applicant's probe URL.
+/// The other writes with an applicant's probe URL, and those whose call has had its name.
 struct Neighbours {
   std::span<const Hold> lane;
   std::vector<const Operation*> watchers;
+  std::vector<const Operation*> namesakes;
 };
 
 /// `changed` can tell only what one write at a time did. `own` is the applicant's operation, if

@@ -21,11 +21,9 @@ void complete(Operation& operation, Response response, Time now, Changes& change
   response.head.headers.set("Picket-Reconciled", "true");
   operation.completed_at = now;
   operation.status = response.head.status;
-  operation.has_response = operation.key.has_value();
-  if (operation.has_response) {
-    changes.responses.push_back(
-        {operation.id, std::make_shared<const Response>(std::move(response))});
-  }
+  keep_answer(operation,
+              operation.key ? std::make_shared<const Response>(std::move(response)) : nullptr,
+              changes);
 }
 
 }  // namespace
@@ -95,13 +93,17 @@ Changes conclude(Operation operation, Resolution resolution,
                                  resolution.note)},
           changes);
   operation.resolution = std::move(resolution);
+  operation.is_pending = false;
+  std::erase_if(operation.detours,
+                [](const Detour& detour) { return detour.sequel != Sequel::redirect; });
   changes.operations.push_back(std::move(operation));
   return changes;
 }
 
 bool is_unresolved(const Operation& operation, Time now) {
   // A probe that finds the write leaves its attempts open, so as not to shorten a drain.
-  const bool was_found = operation.resolution && operation.resolution->is_applied;
+  const bool was_found =
+      operation.is_pending || (operation.resolution && operation.resolution->is_applied);
   return std::ranges::any_of(operation.attempts, [&](const Attempt& attempt) {
     return attempt.is_open() && (!was_found || now < attempt.holds_until());
   });

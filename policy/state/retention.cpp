@@ -19,7 +19,8 @@ Time expires_at(const Operation& operation) {
     return never;
   }
   Time expiry = after(operation.completed_at.value_or(operation.attempts.back().ended_at),
-                      operation.keep_key);
+                      operation.has_rounds() ? std::min(operation.keep_response, operation.keep_key)
+                                             : operation.keep_key);
   for (const Attempt& attempt : operation.attempts) {
     if (attempt.state == State::in_flight || (attempt.is_open() && !attempt.fences.empty())) {
       expiry = std::max(expiry, attempt.holds_until());

@@ -135,6 +135,7 @@ Json View::operator()(const Operation& operation) const {
           {"path", operation.path},
           {"route", operation.route},
           {"state", spell(operation.state())},
+          {"pending", operation.is_pending},
           {"status", only_if(operation.status != 0, operation.status)},
           {"created_at", format_time(operation.created_at)},
           {"completed_at", shown(operation.completed_at.value_or(never))}};

@@ -46,8 +46,12 @@ int serve(const Arguments& arguments) {
 
 int check(const Arguments& arguments) {
   const auto settings = config::load(sources_of(arguments));
-  fmt::print("The settings are sound. Routes: {}. Secrets: {}.\n", settings->routes.listed.size(),
-             settings->secrets.size());
+  for (const std::string& warning : settings->warnings) {
+    fmt::print(stderr, "{}\n", warning);
+  }
+  fmt::print("The settings are {}. Routes: {}. Secrets: {}.\n",
+             settings->warnings.empty() ? "sound" : "valid, but see the warnings",
+             settings->routes.listed.size(), settings->secrets.size());
   return 0;
 }
 

@@ -2,34 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <numeric>
-
 #include "policy/base/units.hpp"
 
 namespace picket::config {
-namespace {
 
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const std::size_t replaced = diagonal + (to_lower(from) == b[at - 1] ? 0 : 1);
-      diagonal = std::exchange(row[at], std::min({replaced, row[at] + 1, row[at - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-}  // namespace
-
-void Field::fail(std::string_view problem) const {
+std::string Field::describe(std::string_view problem) const {
   const bool is_flag = where.starts_with("--");
-  throw ConfigError(name.empty() || is_flag
-                        ? fmt::format("{}: {}", where, problem)
-                        : fmt::format("{}: {}: {}", where, printable(name), problem));
+  return name.empty() || is_flag ? fmt::format("{}: {}", where, problem)
+                                 : fmt::format("{}: {}: {}", where, printable(name), problem);
 }
+
+void Field::fail(std::string_view problem) const { throw ConfigError(describe(problem)); }
 
 void Field::expect(Kind wanted, std::string_view problem) const {
   if (kind != wanted) {

@@ -31,9 +31,12 @@ struct Field {
   std::string where;
   std::filesystem::path folder;  // where a relative path starts
   std::string string;
-  std::int64_t number = 0;  // or the boolean
+  std::string empty_variable;  // one in the string whose value is empty
+  std::int64_t number = 0;     // or the boolean
   std::vector<Field> children;
 
+  /// The problem, after where it is.
+  std::string describe(std::string_view problem) const;
   [[noreturn]] void fail(std::string_view problem) const;
   void expect(Kind wanted, std::string_view problem) const;
 

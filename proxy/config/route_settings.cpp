@@ -73,7 +73,7 @@ Duration positive(const Field& field) {
 }
 
 void read_not_applied_on(Route& route, const Field& field) {
-  route.set_not_applied_on({list_of(field, read_status)});
+  route.not_applied_on = {list_of(field, read_status)};
 }
 
 void read_unknown_on(Route& route, const Field& field) {
@@ -128,7 +128,7 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"timeout", [](R r, F f) { r.timeout = positive(f); }},
     {"linger", [](R r, F f) { r.linger = f.duration(); }},
     {"settle", [](R r, F f) { r.settle = f.string == "never" ? forever : f.duration(); }},
-    {"keep_response", [](R r, F f) { r.keep_response = f.duration(); }},
+    {"keep_response", [](R r, F f) { r.keep_response = f.duration(); r.is_keep_response_set = true; }},
     {"keep_key", [](R r, F f) { r.keep_key = positive(f); }},
     {"max_body", [](R r, F f) { r.max_body = f.size(); }},
     {"max_recorded", read_max_recorded},

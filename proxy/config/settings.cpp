@@ -7,6 +7,7 @@
 
 #include "proxy/config/field.hpp"
 #include "proxy/config/route_settings.hpp"
+#include "proxy/config/warnings.hpp"
 #include "proxy/ledger/open.hpp"
 
 namespace picket::config {
@@ -172,6 +173,7 @@ std::shared_ptr<const Settings> load(const Sources& sources) {
   settings->spool_dir = usual_spool_dir();
   read_settings(top_level, top, *settings);
   settings->routes = read_routes(top);
+  settings->warnings = check_for_slips(top, settings->routes);
   settings->limits.pause = settings->routes.longest_finite_settle();
   check_exposure(*settings, top);
   settings->endpoints = endpoints_of(settings->routes, top);

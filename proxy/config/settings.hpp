@@ -33,6 +33,7 @@ struct Settings {
 
   Routes routes;
   std::vector<Secret> secrets;
+  std::vector<std::string> warnings;
   std::vector<http::Endpoint> endpoints;  // by the routes' ids
 
   /// Where one of `routes` sends its requests.

@@ -32,7 +32,7 @@ std::string read_file(const std::filesystem::path& path) {
 }
 
 /// $${ stands for a literal ${.
-std::string with_variables(std::string_view text, const Field& field) {
+std::string with_variables(std::string_view text, Field& field) {
   std::string filled;
   for (std::size_t at = text.find("${"); at != std::string_view::npos; at = text.find("${")) {
     filled += text.substr(0, at);
@@ -52,6 +52,7 @@ std::string with_variables(std::string_view text, const Field& field) {
     if (value == nullptr) {
       field.fail(fmt::format("the environment variable {} is not set", quote(variable)));
     }
+    field.empty_variable = *value == 0 ? variable : field.empty_variable;
     filled += value;
     text.remove_prefix(end + 1);
   }

@@ -53,7 +53,7 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   };
   const TellUnknown tell_unknown = std::cref(tell);
   Recording recording(services, route, received.intent, ticket.operation);
-  Sending sending(received.request, attempt->relay, recording);
+  Sending sending(services.ledger, ticket, received.request, attempt->relay, recording);
 
   ++services.attempts;
   bool may_send = true;
@@ -62,8 +62,7 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   }
   Report report;
   if (may_send) {
-    report = co_await sending.run(services.ledger, pool, attempt->outgoing, known(received.body),
-                                  ticket, tell_unknown);
+    report = co_await sending.run(pool, attempt->outgoing, known(received.body), tell_unknown);
   } else {
     report = {ticket, State::not_applied, 0, "the ledger failed, so it was not sent"};
   }

@@ -55,7 +55,7 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
                               client);
   }
   if (admission->kind == Admission::Kind::read) {
-    co_return co_await pass_through(pool_, *received, client);
+    co_return co_await pass_through(services_.ledger, pool_, *received, client);
   }
   co_return co_await make_attempt(services_, pool_, received, *admission, client);
 }

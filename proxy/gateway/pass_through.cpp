@@ -1,7 +1,9 @@
 #include "proxy/gateway/pass_through.hpp"
 
 #include "proxy/gateway/outgoing.hpp"
+#include "proxy/gateway/resumption.hpp"
 #include "proxy/http/channel.hpp"
+#include "proxy/ledger/commands/calls.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -46,9 +48,11 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
           lost.cause};
 }
 
-Async<> relay_answer(http::Call& call, ResponseHead head, const Request& request,
-                     http::Exchange& client) {
+Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head,
+                     const Request& request, http::Exchange& client) {
   accept_head(head);
+  const auto resumption =
+      request.call.resumes ? std::make_unique<Resumption>(ledger, request, head) : nullptr;
   adapt_head(head, request, peer_of(client));
   client.begin(std::move(head), call.framing().size());
   if (!call.has_input()) {
@@ -56,7 +60,11 @@ Async<> relay_answer(http::Call& call, ResponseHead head, const Request& request
   }
   for (bool is_last = false; !is_last && !client.is_broken();) {
     const auto piece = co_await call.read_body({request.route().timeout, stream_grace});
-    if (!piece) {
+    bool may_go_on = static_cast<bool>(piece);
+    if (piece && resumption) {
+      may_go_on = co_await resumption->see(piece->bytes);
+    }
+    if (!may_go_on) {
       co_await client.send_body({}, false);
       client.cut();
       co_return;
@@ -83,8 +91,8 @@ Async<> relay_websocket(http::Call& call, ResponseHead head, http::Exchange& cli
   client.cut();
 }
 
-Async<std::optional<Refusal>> forward(http::Pool& pool, Received& received, http::Exchange& client,
-                                      telemetry::Outcome& outcome) {
+Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, Received& received,
+                                      http::Exchange& client, telemetry::Outcome& outcome) {
   Outgoing outgoing(received, client);
   http::BodySource& body =
       received.body ? static_cast<http::BodySource&>(*received.body) : client.body();
@@ -118,7 +126,7 @@ Async<std::optional<Refusal>> forward(http::Pool& pool, Received& received, http
       co_return refusal_for(answer.error(), call);
     }
     if (answer->status != 101) {
-      co_await relay_answer(call, std::move(*answer), received.request, client);
+      co_await relay_answer(ledger, call, std::move(*answer), received.request, client);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {
@@ -130,12 +138,16 @@ Async<std::optional<Refusal>> forward(http::Pool& pool, Received& received, http
 
 }  // namespace
 
-Async<telemetry::Served> pass_through(http::Pool& pool, Received& received,
+Async<telemetry::Served> pass_through(ledger::Ledger& ledger, http::Pool& pool, Received& received,
                                       http::Exchange& client) {
+  if (const std::optional<Digest>& call = received.request.call.cancels) {
+    // If the ledger cannot take it, the call still ends when its client leaves.
+    [[maybe_unused]] const auto noted = co_await ledger.ask(ledger::cancel_call, *call);
+  }
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   telemetry::Served served;
-  served.refusal = co_await forward(pool, received, client, served.outcome);
+  served.refusal = co_await forward(ledger, pool, received, client, served.outcome);
   if (served.refusal && served.outcome == telemetry::Outcome::passed) {
     served.refusal = after_sending(std::move(*served.refusal), received.request, received.intent);
   }

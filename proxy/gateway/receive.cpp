@@ -61,7 +61,8 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
                                          std::shared_ptr<const config::Settings> settings,
                                          http::SpoolSpace& space) {
   // Most bodies come with their head, and then one reading is enough.
-  const auto at_hand = client.awaits_invitation() ? std::nullopt : client.body().peek();
+  const bool is_coded = client.request().headers.is_coded();  // and so may decode to a long one
+  const auto at_hand = is_coded || client.awaits_invitation() ? std::nullopt : client.body().peek();
   const auto body = at_hand ? std::optional(Body{at_hand->size(), *at_hand}) : std::nullopt;
   Reading reading =
       read_request(std::move(client.request()), body, settings->routes, settings->secrets);
@@ -77,7 +78,8 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
         co_await spool_body(client, received->request, *needs, received->body.emplace(space));
     if (digest) {
       const auto work = [&] { read_again(*received, *needs, *digest); };
-      co_await net::offload_if(client.body().received() >= net::least_offloaded_bytes, work);
+      co_await net::offload_if(is_coded || client.body().received() >= net::least_offloaded_bytes,
+                               work);
     } else {
       received->body.reset();
       received->next = digest.error();

@@ -27,6 +27,8 @@ class Relay {
   Async<> pass(std::string_view bytes, bool is_last);
   void set_trailers(const Headers& trailers) { trailers_ = trailers; }
   void finish();
+  /// Whether the client has gone, or has had a refusal.
+  bool is_ended() const { return is_ended_; }
   void refuse(Refusal refusal);
 
  private:

@@ -15,7 +15,7 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
 
   const net::Instant client_waits_until = net::Clock::now() + std::min(route.wait, route.timeout);
   int breakdowns = 0;
-  for (bool is_ready = report.state != State::completed;;) {
+  for (bool is_ready = !report.needs_response();;) {
     if (!is_ready && recording.can_load()) {
       report.response = recording.load(std::move(*answer));
       is_ready = true;

@@ -14,12 +14,13 @@ using TellUnknown = std::function<void(const std::string& cause)>;
 /// An attempt's call of the upstream. Its answer goes to the relay and the recording as it arrives.
 class Sending {
  public:
-  Sending(const Request& request, Relay& relay, Recording& recording)
-      : request_(request), relay_(relay), recording_(recording) {}
+  Sending(ledger::Ledger& ledger, Ticket ticket, const Request& request, Relay& relay,
+          Recording& recording)
+      : ledger_(ledger), ticket_(ticket), request_(request), relay_(relay), recording_(recording) {}
 
   /// Gives how the attempt ended. After the route's `timeout` it tells the client, and lingers.
-  Async<Report> run(const ledger::Ledger& ledger, http::Pool& pool, const Outgoing& outgoing,
-                    http::BodySource& body, Ticket ticket, const TellUnknown& tell_unknown);
+  Async<Report> run(http::Pool& pool, const Outgoing& outgoing, http::BodySource& body,
+                    const TellUnknown& tell_unknown);
 
   /// The answer's head, if all of the answer has come.
   ResponseHead* whole_answer() { return is_whole_ ? &known(answer_).head : nullptr; }
@@ -27,10 +28,16 @@ class Sending {
  private:
   Async<std::optional<http::Lost>> read_answer(http::Call& call, net::Timeout timeout);
 
+  Async<bool> has_waited_in_vain();
+
+  ledger::Ledger& ledger_;
+  Ticket ticket_;
   const Request& request_;
   Relay& relay_;
   Recording& recording_;
   std::optional<Answer> answer_;
+  net::Instant next_check_ = net::Clock::now() + request_.route().timeout / 2;
+  std::optional<net::Instant> unwanted_since_;
   bool is_whole_ = false;
 };
 

@@ -74,7 +74,7 @@ class Node {
     for (net::Loop& loop : loops_) {
       proxy_acceptor_.add(loop, workers_.emplace_back(loop, services_).gateway);
     }
-    declare_routes();
+    take_up_settings();
     if (most_per_listener_ < first_->max_connections) {
       log_message(fmt::format("the limit on open files allows {} connections, not max_connections",
                               most_per_listener_));
@@ -115,8 +115,9 @@ class Node {
                             listener.address().text()));
   }
 
-  void declare_routes() {
+  void take_up_settings() {
     const auto settings = settings_.get();
+    std::ranges::for_each(settings->warnings, log_message);
     metrics_.declare(settings->routes.defaults.name());
     for (const Route& route : settings->routes.listed) {
       metrics_.declare(route.name());
@@ -130,7 +131,7 @@ class Node {
     try {
       const config::Reloaded reloaded = config::reload(sources_, *first_);
       settings_.set(reloaded.settings);
-      declare_routes();
+      take_up_settings();
       if (!reloaded.needing_restart.empty()) {
         log_message("these changes need a restart: " + join(reloaded.needing_restart, ", "));
       }

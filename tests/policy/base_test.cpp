@@ -198,5 +198,16 @@ TEST(Digests, OfFieldsDependOnWhereEachEnds) {
   EXPECT_NE(Hasher().field("ab").field("c").finish(), Hasher().field("a").field("bc").finish());
 }
 
+TEST(Text, IsPlainUpToItsFirstByteThatNeedsCare) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const bool is_plain = byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+    for (std::size_t at = 0; at < 20; ++at) {
+      std::string text(20, '~');
+      text[at] = static_cast<char>(byte);
+      EXPECT_EQ(count_plain(text), is_plain ? text.size() : at) << byte;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace picket::test

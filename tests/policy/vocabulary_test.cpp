@@ -195,6 +195,7 @@ TEST(Refusals, AreProblemDetailsWithAnErrorMemberForSdks) {
       {"title", "Response not kept"},
       {"status", 410},
       {"detail", detail},
+      {"message", detail},
       {"code", "response_gone"},
       {"operation", "op_7"},
       {"original_status", 201},

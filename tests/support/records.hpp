@@ -43,8 +43,9 @@ inline Operation operation_of(const Write& write, std::initializer_list<State> s
   operation.id = OperationId{7};
   operation.key = application.intent.key;
   operation.key_hash = application.intent.key_hash;
-  operation.fingerprint = application.intent.fingerprint;
-  operation.credential = application.intent.credential;
+  operation.identity.fingerprint = application.intent.identity.fingerprint;
+  operation.identity.credential = application.intent.identity.credential;
+  operation.version = Version::latest;
   operation.keep_response = route.keep_response;
   operation.keep_key = route.keep_key;
   for (const State state : states) {

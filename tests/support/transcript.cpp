@@ -15,17 +15,34 @@ namespace picket::test {
 namespace transcript {
 namespace {
 
-std::string run_line(Scene& scene, std::string_view command) try {
+Words words_in(std::string_view command) {
   Words words;
-  for (const std::string_view word : split(command, ' ')) {
-    if (const auto [name, value] = cut(word, '='); name != word) {
-      words.options.emplace(name, value);
-    } else if (!word.empty()) {
+  while (!(command = trim(command)).empty()) {
+    const std::size_t end = command.find_first_of(" ='");
+    std::string name;
+    if (end != std::string_view::npos && command[end] == '=' &&
+        is_http_token(command.substr(0, end))) {
+      name = command.substr(0, end);
+      command.remove_prefix(end + 1);
+    }
+    const auto [word, rest] =
+        command.starts_with('\'') ? cut(command.substr(1), '\'') : cut(command, ' ');
+    command = rest;
+    if (name.empty()) {
       words.plain.emplace_back(word);
+    } else {
+      words.options.emplace(name, word);
     }
   }
-  const auto verb = verbs().find(words.next());
-  if (verb == verbs().end()) {
+  return words;
+}
+
+std::string run_line(Scene& scene, std::string_view command) try {
+  Words words = words_in(command);
+  const std::string name = words.next();
+  const auto& table = http_verbs().contains(name) ? http_verbs() : verbs();
+  const auto verb = table.find(name);
+  if (verb == table.end()) {
     return "(no such verb)";
   }
   const std::string result = verb->second(scene, words);

@@ -5,13 +5,14 @@
 
 namespace picket::test {
 
-/// Runs a script against the rules of policy/state, on an empty ledger in memory:
+/// Runs a script against the rules, on an empty ledger in memory:
 ///
 ///     claim t owner=ann  -> token 1
 ///     after 30s          # a line with no arrow expects "ok"
 ///     renew t 1          -> lease_ended
 ///
-/// A line is a verb, its words and its `name=value` options; transcript_verbs.cpp has them all. A
+/// A line is a verb, its words and its `name=value` options, in single quotes if they have spaces.
+/// transcript_verbs.cpp has the verbs of the ledger, and transcript_http.cpp those of messages. A
 /// refusal reads as its code and members, and a wait as "waits 30s, else CODE". The first mismatch
 /// ends the script, and is reported at its own line if the script begins on the line of the call.
 void expect_transcript(std::string_view script,

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "policy/routing/request.hpp"
 #include "tests/support/transcript_ledger.hpp"
 
 namespace picket::test::transcript {
@@ -29,11 +30,15 @@ struct Scene {
   Route route;
   ProbePlan probe;  // of each write, if the route has one
   std::map<OperationId, ProbeResult> probes_under_way;
+  Routes routes;
+  std::map<OperationId, Request> sent;
+  Response refused;  // the latest refusal, as its protocol has it
 };
 
 /// Carries out a line, and returns what came of it.
 using Verb = std::string (*)(Scene& scene, Words& words);
 
 const std::map<std::string_view, Verb>& verbs();
+const std::map<std::string_view, Verb>& http_verbs();
 
 }  // namespace picket::test::transcript

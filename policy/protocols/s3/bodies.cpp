@@ -89,6 +89,16 @@ bool starts_error(std::string_view start) {
   return false;
 }
 
+bool is_whole_document(std::string_view xml) {
+  return pugi::xml_document().load_buffer(xml.data(), xml.size());
+}
+
+std::string error_code(std::string_view xml) {
+  pugi::xml_document document;
+  return document.load_buffer(xml.data(), xml.size()) ? document.child("Error").child_value("Code")
+                                                      : "";
+}
+
 std::string error_document(const Refusal& refusal) {
   pugi::xml_document document;
   pugi::xml_node error = document.append_child("Error");

@@ -20,6 +20,11 @@ Checked<std::vector<std::string>> objects_to_delete(std::string_view xml);
 /// Whether a body that starts so is an <Error> document.
 bool starts_error(std::string_view start);
 
+bool is_whole_document(std::string_view xml);
+
+/// The code in an <Error> document; else empty.
+std::string error_code(std::string_view xml);
+
 std::string error_document(const Refusal& refusal);
 
 }  // namespace picket::s3

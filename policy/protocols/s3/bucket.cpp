@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/base/percent.hpp"
 #include "policy/protocols/protocol.hpp"
 
 namespace picket::s3 {
@@ -10,6 +11,31 @@ namespace {
 bool is_s3(const Route& route) { return route.protocol == &s3_protocol(); }
 
 bool is_same_store(const Route& a, const Route& b) { return a.upstream.url() == b.upstream.url(); }
+
+/// "/bucket" if the Host names one: before the store's own name, or before a label like
+/// s3-eu-west-1.
+std::string bucket_in_host(const Request& request) {
+  const std::string host = host_name(request.head.headers.get("Host").value_or(""));
+  const std::string store = host_name(request.route().upstream.authority);
+  if (request.route().host != HostRule::preserve || host == store) {
+    return "";
+  }
+  const std::size_t end =
+      host.ends_with('.' + store) ? host.size() - store.size() - 1 : host.rfind(".s3");
+  return end == std::string::npos ? "" : '/' + host.substr(0, end);
+}
+
+/// Whether the store reads the Host cannot be known, so a request stands behind both readings.
+void add_if_guarded(Request& request, Place place) {
+  const Route& route = *place.route;
+  if (is_same_store(route, request.route()) &&
+      (route.is_fenced() || route.access == Access::required)) {
+    if (request.other_places.empty()) {
+      request.other_places.push_back(request.place);
+    }
+    request.other_places.push_back(std::move(place));
+  }
+}
 
 }  // namespace
 
@@ -41,6 +67,42 @@ std::optional<Refusal> route_multi_delete(Request& request, const Routes& routes
   place.route = &*found;
   place.captures.clear();
   return std::nullopt;
+}
+
+void add_other_places(Request& request, const Routes& routes) {
+  if (!routes.has(is_s3) || request.destination || is_multi_delete(request)) {
+    return;
+  }
+  const std::string& path = request.place.target.decoded;
+  const std::string hosted = bucket_in_host(request);
+  if (!hosted.empty()) {
+    add_if_guarded(request, routes.locate(request.head.method, Target::of_path(hosted + path)));
+  }
+  for (const std::string_view written : request.head.headers.values("x-amz-rename-source")) {
+    // It is in the same bucket, which it may name or not.
+    const std::string source =
+        '/' + percent_decode(cut(written.substr(written.starts_with('/') ? 1 : 0), '?').first);
+    for (const std::string& bucket : {path.substr(0, path.find('/', 1)), hosted}) {
+      if (!bucket.empty()) {
+        add_if_guarded(request,
+                       routes.locate("DELETE", Target::of_path(source.starts_with(bucket + '/')
+                                                                   ? source
+                                                                   : bucket + source)));
+      }
+    }
+  }
+}
+
+void add_objects(Request& request, std::span<const std::string> objects, const Routes& routes) {
+  std::string bucket = request.place.target.canonical;
+  bucket += bucket.ends_with('/') ? "" : "/";
+  const std::string hosted = bucket_in_host(request);
+  for (const std::string& object : objects) {
+    request.other_places.push_back(routes.locate("DELETE", Target::of_path(bucket + object)));
+    if (!hosted.empty()) {
+      add_if_guarded(request, routes.locate("DELETE", Target::of_path(hosted + bucket + object)));
+    }
+  }
 }
 
 std::optional<Refusal> check_form_upload(const Request& request, const Routes& routes) {

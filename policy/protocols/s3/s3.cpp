@@ -46,6 +46,23 @@ bool is_aws_chunked(const Headers& headers) {
          headers.get("x-amz-content-sha256").value_or("").starts_with("STREAMING-");
 }
 
+/// Those that say who may read an object, and how and where it is kept.
+bool is_choosing_header(std::string_view name) {
+  constexpr auto starts = std::to_array<std::string_view>(
+      {"x-amz-acl", "x-amz-expected-bucket-owner", "x-amz-grant-", "x-amz-metadata-directive",
+       "x-amz-object-lock-", "x-amz-rename-source", "x-amz-server-side-encryption",
+       "x-amz-storage-class", "x-amz-tagging", "x-amz-website-redirect-location",
+       "x-amz-write-offset-bytes"});
+  return std::ranges::any_of(
+      starts, [&](std::string_view start) { return iequals(name.substr(0, start.size()), start); });
+}
+
+/// These calls send their 200 at once, and say only in the body how they have ended.
+bool ends_in_body(const Request& request) {
+  return request.head.headers.has("x-amz-copy-source") ||
+         (iequals(request.head.method, "POST") && request.place.target.parameter("uploadId"));
+}
+
 class S3 final : public Protocol {
  public:
   void set_defaults(Route& route) const override {
@@ -54,9 +71,12 @@ class S3 final : public Protocol {
     route.max_body = 5 * gib;
     route.has_verbatim_paths = route.keeps_framing = true;
     route.transient_key_header = "amz-sdk-invocation-id";
+    route.signature_parameters = signature_parameters;
+    route.is_choosing_header = is_choosing_header;
   }
 
   std::optional<Refusal> locate(Request& request, const Routes& routes) const override {
+    add_other_places(request, routes);
     return route_multi_delete(request, routes);
   }
 
@@ -66,9 +86,9 @@ class S3 final : public Protocol {
 
   bool reads_body(const Request& request) const override { return is_multi_delete(request); }
 
-  Checked<bool> read(Request& request, const Parts& parts, const Routes& routes) const override {
+  Checked<Checks> read(Request& request, const Parts& parts, const Routes& routes) const override {
     if (!is_multi_delete(request)) {
-      return true;
+      return Checks::all;
     }
     if (!parts.body().is_visible()) {
       return Refusal(Code::body_too_large,
@@ -78,12 +98,8 @@ class S3 final : public Protocol {
     if (!objects) {
       return objects.error();
     }
-    std::string bucket = request.place.target.canonical;
-    bucket += bucket.ends_with('/') ? "" : "/";
-    for (const std::string& object : *objects) {
-      request.other_places.push_back(routes.locate("DELETE", Target::of_path(bucket + object)));
-    }
-    return true;
+    add_objects(request, *objects, routes);
+    return Checks::all;
   }
 
   bool compares_by_value(const Parts& request) const override {
@@ -95,13 +111,19 @@ class S3 final : public Protocol {
     return is_aws_chunked(request) ? make_chunk_hasher(data_bytes) : make_body_hasher(request);
   }
 
-  Digest fingerprint(const Request& request, const Parts& parts) const override {
-    return picket::fingerprint(request, parts, {copy_headers, signature_parameters});
+  Digest fingerprint(const Request& request, const Parts& parts, Version version) const override {
+    return picket::fingerprint(request, parts, version, copy_headers);
   }
 
-  std::string credential(const Request& request) const override {
+  std::string credential(const Request& request, const Intent& intent,
+                         Version version) const override {
     const std::string id = access_key_id(request);
-    return id.empty() ? Protocol::credential(request) : "s3 " + id;
+    if (id.empty()) {
+      return Protocol::credential(request, intent, version);
+    }
+    // An SDK may renew its credentials between two tries, and its id for them is no easier to
+    // guess.
+    return intent.is_key_transient && version > Version::first ? "" : "s3 " + id;
   }
 
   /// Puts back each signed header as the client sent it, but for those that frame the body.
@@ -125,25 +147,30 @@ class S3 final : public Protocol {
   }
 
   /// While a long call runs, the server sends spaces to keep the connection alive.
-  Interest interest(const ResponseHead& answer) const override {
-    return {answer.status == 200 ? 1 * mib : 0};
+  Interest interest(const Request& /*request*/, const ResponseHead& answer) const override {
+    return {answer.status == 200 || answer.status == 503 ? 1 * mib : 0};
   }
 
-  std::optional<State> judge(const Request& /*request*/, const Answer& answer) const override {
+  std::optional<Outcome> judge(const Request& request, const Answer& answer) const override {
     const unsigned status = answer.head.status;
     const Parts parts = answer.parts();
-    const auto text = parts.text();
-    if (status == 500 || starts_error(text ? *text : parts.body().bytes)) {
-      return State::unknown;
+    const auto decoded = parts.text();
+    const std::string_view text = decoded ? *decoded : parts.body().bytes;
+    // A 301 sends the client to the bucket's own region.
+    if (status == 301 || (status == 503 && error_code(text) == "SlowDown")) {
+      return Outcome{State::not_applied};
     }
-    // The redirects send the client to the bucket's own region.
-    return status == 503 || status == 301 || status == 307 ? std::optional(State::not_applied)
-                                                           : std::nullopt;
+    const bool has_failed = status == 200 && (starts_error(text) ||
+                                              (ends_in_body(request) && !is_whole_document(text)));
+    return status == 500 || status == 503 || has_failed ? std::optional(Outcome{State::unknown})
+                                                        : std::nullopt;
   }
 
   Response refusal(const Request& /*request*/, const Refusal& refusal) const override {
-    Response response =
-        make_response(info(refusal.code).status, "application/xml", error_document(refusal));
+    // The SDKs retry no 4xx.
+    const unsigned status = info(refusal.code).status;
+    Response response = make_response(refusal.should_retry && status < 500 ? 503 : status,
+                                      "application/xml", error_document(refusal));
     add_refusal_headers(response.head.headers, refusal);
     return response;
   }

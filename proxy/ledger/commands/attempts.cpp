@@ -2,9 +2,18 @@
 
 #include "policy/state/fencing.hpp"
 #include "policy/state/observing.hpp"
+#include "policy/state/retries.hpp"
+#include "proxy/ledger/commands/calls.hpp"
 
 namespace picket::ledger {
 namespace {
+
+/// `rows` is either Needs or Rows.
+const Operation* earlier_in(auto& rows, const Intent& intent) {
+  const Operation* const own = intent.key ? rows.latest_with_key(intent.key_hash) : nullptr;
+  return earlier_of(own,
+                    intent.first_key_hash ? rows.latest_with_key(*intent.first_key_hash) : nullptr);
+}
 
 Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
                                    const Applicant& applicant) {
@@ -23,11 +32,15 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
       neighbours.watchers.push_back(rows.operation(hold.operation));
     }
   }
-  const Operation* const earlier = intent.key ? rows.latest_with_key(intent.key_hash) : nullptr;
+  if (intent.call) {
+    neighbours.namesakes = namesakes_of(rows, *intent.call);
+  }
+  const Operation* const earlier = earlier_in(rows, intent);
   Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours);
   auto* const admission = std::get_if<Admission>(&ruling.decision);
   if (admission != nullptr && admission->kind == Admission::Kind::replay) {
-    admission->response = rows.response(admission->ticket.operation);
+    admission->response =
+        admission->response ? admission->response : rows.response(admission->ticket.operation);
   } else if (admission != nullptr && admission->kind == Admission::Kind::attempt) {
     ruling.changes.admitted = &applicant;
   }
@@ -49,12 +62,16 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
       needs.operation(hold.operation);
     }
   }
-  const Operation* const earlier = intent.key ? needs.latest_with_key(intent.key_hash) : nullptr;
+  if (intent.call) {
+    namesakes_needs(needs, *intent.call);
+  }
+  const Operation* const earlier = earlier_in(needs, intent);
   // A response can be large, so it is loaded only for one who will get it.
   if (earlier != nullptr && earlier->has_response && !needs.rows.response(earlier->id)) {
     const Ruling<Admission> trial = decide_admission(needs.rows, needs.context, applicant);
     const auto* const admission = std::get_if<Admission>(&trial.decision);
-    if (admission != nullptr && admission->kind == Admission::Kind::replay) {
+    if (admission != nullptr && admission->kind == Admission::Kind::replay &&
+        !admission->response) {
       needs.response(*earlier);
     }
   }

@@ -49,10 +49,10 @@ auto members(Layout<Finding> /*tag*/, auto& it) {
                   it.created_at, it.cause, it.state, it.resolution);
 }
 auto members(Layout<Operation> /*tag*/, auto& it) {
-  return std::tie(it.id, it.key, it.key_hash, it.fingerprint, it.credential, it.method, it.path,
-                  it.route, it.key_scheme, it.is_observed, it.created_at, it.keep_response,
-                  it.keep_key, it.attempts, it.completed_at, it.status, it.has_response, it.doubt,
-                  it.probe, it.resolution);
+  return std::tie(it.id, it.key, it.key_hash, it.identity.fingerprint, it.identity.credential,
+                  it.method, it.path, it.route, it.key_scheme, it.is_observed, it.created_at,
+                  it.keep_response, it.keep_key, it.attempts, it.completed_at, it.status,
+                  it.has_response, it.doubt, it.probe, it.resolution);
 }
 auto members(Layout<Claim> /*tag*/, auto& it) {
   return std::tie(it.owner, it.secret, it.ttl, it.granted_at, it.expires_at, it.lease);
@@ -71,9 +71,19 @@ auto members(Layout<ResponseHead> /*tag*/, auto& it) {
   return std::tie(it.status, it.reason, it.headers);
 }
 
+auto members(Layout<Response> /*tag*/, auto& it) { return std::tie(it.head, it.body); }
+auto members(Layout<Detour> /*tag*/, auto& it) {
+  return std::tie(it.sequel, it.identity.fingerprint, it.identity.credential, it.round, it.at,
+                  it.response);
+}
+
 template <class Record>
 auto added(Layout<Record> /*tag*/, auto& /*it*/) {
   return std::tie();
+}
+auto added(Layout<Operation> /*tag*/, auto& it) {
+  return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
+                  it.is_pending, it.call, it.is_cancelled, it.detours);
 }
 auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
 

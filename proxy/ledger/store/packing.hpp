@@ -46,10 +46,17 @@ class Packer {
 
   void put(Number auto value) {
     auto bits = static_cast<std::uint64_t>(value);
-    for (; bits >= 0x80; bits >>= 7U) {
-      bytes_ += static_cast<char>(bits | 0x80U);
+    if (bits < 0x80) {
+      bytes_ += static_cast<char>(bits);
+      return;
     }
-    bytes_ += static_cast<char>(bits);
+    std::array<char, 10> digits{};
+    char* last = digits.data();
+    for (; bits >= 0x80; bits >>= 7U) {
+      *last++ = static_cast<char>(bits | 0x80U);
+    }
+    *last++ = static_cast<char>(bits);
+    bytes_.append(digits.data(), static_cast<std::size_t>(last - digits.data()));
   }
 
   void put(Duration span) { put(span.count()); }

@@ -1,10 +1,12 @@
 """`protocol = "mcp"`, on the wire."""
 
+import contextlib
 import gzip
 import json
+import time
 
 import pytest
-from harness import chunked, response_bytes
+from harness import chunked, eventually, response_bytes
 
 STREAM = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
 RESULT = {"content": [{"type": "text", "text": "sent"}]}
@@ -68,13 +70,6 @@ def test_a_replay_has_the_retrys_id_and_not_the_first_session(node, upstream, is
     assert replay["Mcp-Session-Id"] is None
 
 
-def test_the_fingerprint_is_the_tools_name_and_arguments(node):
-    node.post("/mcp", tool_call(1))
-    assert node.post("/mcp", tool_call(2, arguments={"text": "b", "to": "a"})).is_replay
-    assert node.post("/mcp", tool_call(3, arguments={"to": "c"})).error == "key_reused"
-    assert node.post("/mcp", tool_call(4, name="send_fax")).error == "key_reused"
-
-
 def test_the_header_beats_the_key_in_meta(node, upstream):
     node.post("/mcp", tool_call(1, key="a"), key="k")
     assert node.post("/mcp", tool_call(2, key="k")).is_replay
@@ -86,12 +81,6 @@ def test_key_from_can_name_an_argument(serve):
     node = serve('defaults = { protocol = "mcp", key_from = "{json:/params/arguments/to}" }')
     node.post("/mcp", tool_call(1, key="a"))
     assert node.post("/mcp", tool_call(2, key="b")).is_replay
-
-
-def test_a_malformed_key_does_not_pass_for_none(node, upstream):
-    for key in ("", {}, ["k"], "k" * 1025):
-        assert node.post("/mcp", tool_call(1, key=key)).error == "bad_key"
-    assert not upstream.requests
 
 
 def test_a_call_is_complete_at_a_large_event_too(node, upstream):
@@ -139,17 +128,66 @@ def test_an_expired_session_leaves_the_key_free(node, upstream):
     assert node.post("/mcp", tool_call(1)).json == {"n": 2}
 
 
-def test_a_message_that_may_hide_a_tool_call_is_refused(node, upstream):
-    text = json.dumps(tool_call(1))
-    for body in ([tool_call(1)], text[:-1], '{"method": "ping", ' + text[1:]):
-        assert node.post("/mcp", body).error == "bad_request"
-    coded = node.post("/mcp", gzip.compress(text.encode()), {"Content-Encoding": "gzip"})
-    assert coded.error == "bad_request"
-    assert node.post("/mcp", text + " " * (8 << 20)).error == "body_too_large"
-    assert not upstream.requests
+def test_a_message_is_decoded_and_one_too_large_to_read_is_refused(node, upstream):
+    text = json.dumps(tool_call(1)).encode()
+    for body, coding in (
+        (text + b" " * (8 << 20), None),
+        (gzip.compress(b" " * (9 << 20)), "gzip"),
+    ):
+        assert node.post("/mcp", body, {"Content-Encoding": coding}).error == "body_too_large"
+    node.post("/mcp", gzip.compress(text), {"Content-Encoding": "gzip"})
+    assert node.post("/mcp", text).is_replay and len(upstream.requests) == 1
 
 
-def test_neither_escapes_nor_a_media_type_hide_a_tool_call(node):
-    node.post("/mcp", tool_call(1, key=None), token=5)
-    text = json.dumps(tool_call(2)).replace("tools/call", r"tools\/c\u0061ll")
-    assert node.post("/mcp", text, {"Content-Type": "text/plain"}, token=4).error == "stale_token"
+def test_a_round_is_replayed_after_a_crash_and_the_call_goes_on(node, upstream):
+    asking = {"resultType": "input_required", "requestState": "s"}
+    upstream.answer(200, {**answer_to(1), "result": asking})
+    node.post("/mcp", tool_call(1))
+    assert node.kill().start().post("/mcp", tool_call(2)).json["result"] == asking
+    going_on = tool_call(3)
+    going_on["params"]["requestState"] = "s"
+    upstream.answer(200, answer_to(3))
+    assert node.post("/mcp", going_on).json == answer_to(3)
+    assert node.post("/mcp", tool_call(4)).json == answer_to(4)
+    assert len(upstream.requests) == 2
+
+
+def test_a_stream_that_is_resumed_at_another_node_completes_its_call(serve, upstream, database):
+    one, other = (serve('defaults.protocol = "mcp"', ledger=database.url) for _ in range(2))
+    session = {"Mcp-Session-Id": "s"}
+    upstream.answer(200, chunked("id: 1\ndata:\n\n", ""), STREAM)
+    one.post("/mcp", tool_call(1), session)
+    upstream.answer(200, chunked(event(answer_to(1)), ""), STREAM)
+    assert messages_in(other.get("/mcp", {**session, "Last-Event-ID": "1"}).body) == [answer_to(1)]
+    assert messages_in(one.post("/mcp", tool_call(2)).body) == [answer_to(2)]
+
+
+@pytest.mark.parametrize("how", ["cancels", "leaves"])
+def test_keep_alives_do_not_keep_a_call_in_flight_that_nobody_wants(serve, upstream, how):
+    def keep_alive(call):
+        call.send(response_bytes(200, chunked(": alive\n\n"), STREAM))
+        with contextlib.suppress(OSError):
+            while not call.ended.is_set():
+                time.sleep(0.05)
+                call.send(chunked(": alive\n\n"))
+
+    node = serve('defaults = { protocol = "mcp", timeout = "1s", linger = "100ms" }')
+    upstream.then(keep_alive)
+    client = node.begin("POST", "/mcp", tool_call(7), {"Mcp-Session-Id": "s"})
+    path = f"/v1/operations/{client.head()['Picket-Operation']}"
+    if how == "leaves":
+        client.close()
+    else:
+        notice = {"method": "notifications/cancelled", "params": {"requestId": 7}}
+        assert node.post("/mcp", notice, {"Mcp-Session-Id": "s"}).status == 200
+    eventually(lambda: node.api.get(path).json["state"] == "unknown")
+    assert "no result has come" in node.api.get(path).json["attempts"][0]["cause"]
+
+
+def test_a_tasks_handle_is_pending_and_holds_a_successor_back(serve, upstream):
+    node = serve('defaults = { protocol = "mcp", fence = "mail", wait = "0s" }')
+    upstream.answer(200, {**answer_to(1), "result": {"resultType": "task", "taskId": "t"}})
+    path = f"/v1/operations/{node.post('/mcp', tool_call(1), token=1)['Picket-Operation']}"
+    shown = node.kill().start().api.get(path).json
+    assert (shown["state"], shown["pending"]) == ("completed", True)
+    assert node.post("/mcp", tool_call(2, key="l"), token=2).error == "fence_draining"

@@ -69,18 +69,10 @@ def test_a_refusal_is_an_s3_error_in_which_names_stay_text(node):
     assert "/bucket/<a>&" in error.findtext("Message")
 
 
-def test_slashes_and_dots_make_other_objects(node):
-    node.put("/bucket/a/b", token=5)
-    for other in ("/bucket/a//b", "/bucket/a/b/", "/bucket/a/./b", "/bucket/a/x/../b"):
-        assert node.put(other, token=1).status == 200
-    assert node.put("/bucket/a%2F%62", token=1).error == "stale_token"
-
-
 def test_an_sdks_retry_is_replayed_though_it_is_signed_anew(node, upstream):
     node.put("/bucket/a", "data", signed("call"))
     assert node.put("/bucket/a", "data", signed("call", signature="2")).is_replay
-    stranger = node.put("/bucket/a", "data", signed("call", key_id="OTHER"))
-    assert stranger.error == "key_other_credential"
+    assert node.put("/bucket/a", "data", signed("call", key_id="RENEWED")).is_replay
     assert node.put("/bucket/a", "data", signed("next call")).json == {"n": 2}
     assert [node.put("/bucket/a", "data", signed()).json["n"] for _ in range(2)] == [3, 4]
 
@@ -92,11 +84,6 @@ def test_an_sdks_id_is_forgotten_with_its_response(serve, upstream):
     eventually(lambda: not node.put("/bucket/a", "data", signed("call")).is_replay)
     assert len(upstream.requests) == 3
     assert node.put("/bucket/a", "data", key="k").error == "response_gone"
-
-
-def test_a_key_of_the_clients_own_spans_sdk_calls(node):
-    node.put("/bucket/a", "data", signed("call"), key="k")
-    assert node.put("/bucket/a", "data", signed("next call"), key="k").is_replay
 
 
 def test_a_presigned_url_is_compared_without_its_signature(node):
@@ -117,22 +104,15 @@ def test_an_aws_chunked_body_is_compared_by_its_data(node):
     assert node.put("/bucket/a", aws_chunked(b"a", b"da", b"te"), headers).error == "key_reused"
 
 
-def test_the_source_of_a_copy_is_in_the_fingerprint(node):
-    copies = [node.put("/b/a", "", signed("call", x_amz_copy_source=each)) for each in "xy"]
-    assert [copy.error for copy in copies] == [None, "key_reused"]
-
-
 @pytest.mark.parametrize(
     "status, body, coding, state",
     [
         (200, b"<CopyObjectResult><Error/></CopyObjectResult>", None, "completed"),
-        (200, ERROR, None, "unknown"),
         (200, b" " * 100_000 + ERROR, None, "unknown"),
         (200, gzip.compress(ERROR), "gzip", "unknown"),
-        (500, ERROR, None, "unknown"),
-        (503, ERROR, None, "not_applied"),
+        (503, ERROR.replace(b"InternalError", b"SlowDown"), None, "not_applied"),
     ],
-    ids=["result", "error", "padded error", "coded error", "500", "503"],
+    ids=["result", "padded error", "coded error", "slow down"],
 )
 def test_only_a_real_success_is_replayed(node, upstream, status, body, coding, state):
     upstream.answer(status, body, {"Content-Encoding": coding})

@@ -36,10 +36,10 @@ REFUSALS = {
 
 def assert_is_problem(answer, code, status, should_retry):
     assert (answer.error, answer.status) == (code, status)
-    assert answer["Content-Type"] == "application/problem+json"
+    assert answer["Content-Type"] == "application/problem+json; charset=utf-8"
     problem = answer.json
     assert (problem["code"], problem["status"], problem["error"]["code"]) == (code, status, code)
-    assert all(problem[name] for name in ("type", "title", "detail"))
+    assert all(problem[name] for name in ("type", "title", "detail", "message"))
     assert problem["error"]["type"] and problem["error"]["message"]
     assert answer["Proxy-Status"].startswith("picket; error=")
     assert answer["X-Should-Retry"] == answer["Stripe-Should-Retry"] == str(should_retry).lower()

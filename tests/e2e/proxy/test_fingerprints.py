@@ -1,5 +1,7 @@
 """What makes a request under a known key a retry, and what makes it another request."""
 
+import gzip
+
 import pytest
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
@@ -90,3 +92,29 @@ def test_chosen_headers_are_compared(serve):
     node = serve('defaults.fingerprint_headers = ["account"]')
     errors = [node.post("/", "", {"Account": value}, key="k").error for value in (1, 1, 2, None)]
     assert errors == [None, None, "key_reused", "key_reused"]
+
+
+@pytest.mark.parametrize("size", [10, 9 << 20])
+def test_a_body_that_is_compressed_anew_is_the_same(node, upstream, size):
+    def send(last, time):
+        body = gzip.compress(b"a" * size + last, 1, mtime=time)
+        return node.post("/", body, {"Content-Encoding": "gzip"}, key="k")
+
+    first = send(b"a", 1)
+    assert send(b"a", 2).is_replay
+    refusal = send(b"b", 1)
+    assert (refusal.error, refusal["Picket-Operation"]) == ("key_reused", first["Picket-Operation"])
+
+
+def test_a_redirect_is_given_again_after_a_crash(node, upstream):
+    upstream.answer(307, b"", {"Location": "/new"})
+    node.post("/old", key="k")
+    assert node.post("/new", key="k").status == 200
+    again = node.kill().start().post("/old", key="k")
+    assert (again.status, again["Location"], again.is_replay) == (307, "/new", True)
+
+
+def test_half_a_surrogate_pair_is_kept_in_a_tasks_result(board):
+    assert board.use(board.claim("t"), "complete", result="cut \ud83d").status == 200
+    assert board.task("t")["result"] == "cut \ud83d"
+    assert board.post("/v1/tasks", task="cut \ud83d").error == "bad_request"

@@ -135,5 +135,6 @@ def test_a_key_in_json_that_cannot_be_read_does_not_pass_for_none(serve, upstrea
 def test_a_key_in_a_multipart_form_does_not_pass_for_none(serve, upstream):
     node = serve('defaults.key_from = "{form:id}"')
     body = '--b\r\nContent-Disposition: form-data; name="id"\r\n\r\na\r\n--b--\r\n'
-    refusal = node.post("/", body, {"Content-Type": "multipart/form-data; boundary=b"})
-    assert refusal.error == "bad_key" and not upstream.requests
+    headers = {"Content-Type": "multipart/form-data; boundary=b"}
+    assert node.post("/", body[:-8], headers).error == "bad_key" and not upstream.requests
+    assert [node.post("/", body, headers).is_replay for _ in range(2)] == [False, True]

@@ -116,6 +116,17 @@ def test_a_read_cannot_reach_a_guarded_route_by_a_path_with_two_readings(serve, 
         """
     )
     assert node.get("/private/x").error == "unauthorized"
-    for path in ("/private//../x", "/private/%2F/../x"):
+    assert node.get("/private/%2F/../x").error == "unauthorized"
+    for path in ("/private//../x", "/private;a/x", "/a/..;/private/x"):
         assert node.get(path).error == "bad_request"
     assert not upstream.requests and node.get("/private/../x").status == 200
+
+
+def test_a_method_in_a_form_that_comes_after_its_head_is_seen(serve, upstream):
+    node = serve('route = [{ path = "/orders/{id}", methods = ["DELETE"], fence = "{id}" }]')
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    padding = "a=" + "b" * 300_000
+    assert node.post("/orders/1", padding + "&_method=DELETE", form).error == "bad_request"
+    assert node.post("/orders/1", "a" * (9 << 20), form).error == "body_too_large"
+    assert node.post("/orders/1", padding, form).status == 200
+    assert [request.body for request in upstream.requests] == [padding.encode()]

@@ -135,3 +135,17 @@ def test_a_port_in_use_is_named(serve, node, listener):
     second = serve(start=False, **{listener: node.authority})
     done = run_picket(*second.arguments, cwd=second.folder)
     assert done.returncode == 1 and node.authority in done.stderr
+
+
+def test_a_slip_is_refused_or_warned_of_at_its_place(tmp_path):
+    def check(setting):
+        lines = ['upstream = "http://127.0.0.1:1"', "[[route]]", 'path = "/mails"', setting]
+        (tmp_path / "p.toml").write_text("\n".join(lines))
+        done = run_picket("check", "--config", "p.toml", cwd=tmp_path, env={"EMPTY": ""})
+        return done.returncode, done.stderr
+
+    status, message = check('methods = ["PUT", "DELTE"]')
+    assert status == 2 and message.startswith("p.toml:4:1: methods:") and "DELETE?" in message
+    for setting in ('key_from = "mail"', 'fence = "${EMPTY}"'):
+        status, message = check(setting)
+        assert status == 0 and message.startswith("p.toml:4:1: ") and "warning" in message

@@ -24,7 +24,7 @@ Reading post(std::string_view media_type, std::string_view body, const Routes& r
 
 Digest fingerprint_of(std::string_view media_type, std::string_view body) {
   const Routes routes;
-  return post(media_type, body, routes).intent.fingerprint;
+  return post(media_type, body, routes).intent.identity.fingerprint;
 }
 
 long double value_of(std::string_view number) {
@@ -189,7 +189,7 @@ void check_call(std::string_view body, std::string_view stream) {
     answer.append(piece);
   }
   const bool is_answered = answer.result().has_value();
-  require(is_answered == (judge(request, answer) != State::unknown),
+  require(is_answered == (judge(request, answer).state != State::unknown),
           "a stream that ends without an answer is unknown");
   const std::string replay = mcp_protocol().recast(request, response).value_or(Response()).body;
   const Texts events = events_by_model(replay);

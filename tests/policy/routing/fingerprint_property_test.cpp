@@ -31,7 +31,7 @@ Digest fingerprint_of(const Spelled& body, Dice& dice) {
     rest.remove_prefix(piece.size());
   }
   return read_request(head, Body{body.text.size(), body.text, hasher->finish()}, routes, {})
-      .intent.fingerprint;
+      .intent.identity.fingerprint;
 }
 
 void expect_one_fingerprint_for_each_value(Spelled (*draw)(Dice&)) {

@@ -22,7 +22,7 @@ Digest body_digest(const Sample& sample, std::size_t piece_size = std::string_vi
 }
 
 Digest fingerprint_of(const Sample& sample, const Route& route = {}) {
-  return keyed_intent_of(sample, orders_route(route)).fingerprint;
+  return keyed_intent_of(sample, orders_route(route)).identity.fingerprint;
 }
 
 auto compared_with(const Sample& first, const Route& route = {}) {
@@ -142,7 +142,8 @@ TEST(Fingerprints, DoNotDependOnHowABodyArrives) {
 TEST(Credentials, AreTheExplicitHeadersOrElseTheCookie) {
   using Pair = std::pair<std::string_view, std::string_view>;
   const auto compare = [](const Pair& pair) {
-    return credential_of(headers_of(pair.first)) == credential_of(headers_of(pair.second))
+    return credential_of(headers_of(pair.first), Version::latest) ==
+                   credential_of(headers_of(pair.second), Version::latest)
                ? "same"
                : "other";
   };

@@ -32,7 +32,7 @@ std::string name_of(const Checked<const Caller*>& caller) {
   return (*caller)->name.empty() ? "anyone" : (*caller)->name;
 }
 
-TEST(Writes, AreAllMethodsButFiveExactlySpelledReads) {
+TEST(Writes, AreAllMethodsButExactlySpelledReads) {
   for (const std::string_view method : {"GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND"}) {
     EXPECT_FALSE(is_write(method)) << method;
   }
@@ -110,7 +110,7 @@ TEST(Intents, HaveABuiltKeyOnlyIfAllItsPartsAreThereBeyondDoubt) {
       {
           {{.headers = "Fencing-Name: f", .body = R"({"step":"é"})"}, "write fence=f key=f/é"},
           {{.headers = "Fencing-Name: f", .body = "{}"}, "write fence=f"},
-          {{.headers = "Idempotency-Key: k", .body = R"({"step":1})"}, "passes"},
+          {{.headers = "Idempotency-Key: k", .body = R"({"step":1})"}, "write key=k"},
           {{.headers = "Fencing-Name: f", .body = R"({"step":""})"}, "bad_key"},
       });
 }

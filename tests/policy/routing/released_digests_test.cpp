@@ -14,20 +14,30 @@
 namespace picket::test {
 namespace {
 
-Intent stored_for(const Sample& sample, const Route& route) {
+struct Stored {
+  Digest key_hash;
+  Digest fingerprint;
+  Digest credential;
+};
+
+/// What the request is looked for by, and compared by, among the operations of that release.
+Stored stored_for(const Sample& sample, const Route& route) {
   const Routes routes{.defaults = route};
-  return route.key_from ? must(intent_of(reading_of(sample, routes)))
-                        : keyed_intent_of(sample, routes);
+  const Intent intent = route.key_from ? must(intent_of(reading_of(sample, routes)))
+                                       : keyed_intent_of(sample, routes);
+  const Identity identity = intent.first_identity.value_or(intent.identity);
+  return {intent.first_key_hash.value_or(intent.key_hash), identity.fingerprint,
+          identity.credential};
 }
 
-auto digest(Digest Intent::* which, const Route& route = {}) {
+auto digest(Digest Stored::* which, const Route& route = {}) {
   return
       [=](const Sample& sample) { return (stored_for(sample, route).*which).hex().substr(0, 24); };
 }
 
 TEST(ReleasedDigests, OfARequestsHead) {
   expect_rows<Sample>(
-      digest(&Intent::fingerprint, {.fingerprint_headers = {"If-Match"}}),
+      digest(&Stored::fingerprint, {.fingerprint_headers = {"If-Match"}}),
       {
           {{"POST", "/"}, "6d4889df217a56aa9d632f49"},
           {{"PUT", "/caf%C3%A9//a/./b/?z=1&a=%20+&a&z="}, "d142974aeeb4766c4ceaa7ac"},
@@ -43,7 +53,7 @@ TEST(ReleasedDigests, OfARequestsHead) {
 
 TEST(ReleasedDigests, OfJson) {
   const auto of_body = digest(
-      &Intent::fingerprint,
+      &Stored::fingerprint,
       {.ignore_fields = {must(JsonPointer::parse("/at")), must(JsonPointer::parse("/list/0"))}});
   expect_rows(
       [&](std::string_view body) { return of_body({.headers = json_body, .body = body}); },
@@ -63,7 +73,7 @@ TEST(ReleasedDigests, OfJson) {
 
 TEST(ReleasedDigests, OfOtherBodies) {
   expect_rows<Sample>(
-      digest(&Intent::fingerprint, {.ignore_fields = {must(JsonPointer::parse("/at"))}}),
+      digest(&Stored::fingerprint, {.ignore_fields = {must(JsonPointer::parse("/at"))}}),
       {
           {{.headers = form_body, .body = "b=2&at=1&a=x+y%21&b=1&c&_method=POST"},
            "ab5bd3c649d9d7cf3bbec70a"},
@@ -80,7 +90,7 @@ TEST(ReleasedDigests, OfOtherBodies) {
 
 TEST(ReleasedDigests, OfS3Requests) {
   expect_rows<Sample>(
-      digest(&Intent::fingerprint, route_for("s3")),
+      digest(&Stored::fingerprint, route_for("s3")),
       {
           {{"PUT", "/b/a//c?X-Amz-Signature=1&partNumber=2", "x-amz-acl: private", "data"},
            "5671cddacf94d1d0da08398c"},
@@ -102,7 +112,7 @@ TEST(ReleasedDigests, OfMcpToolCalls) {
       [&](std::string_view params) {
         const std::string body =
             fmt::format(R"({{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{}}})", params);
-        return digest(&Intent::fingerprint, route)({"POST", "/mcp", json_body, body});
+        return digest(&Stored::fingerprint, route)({"POST", "/mcp", json_body, body});
       },
       {
           {R"({"name":"send"})", "9df462630dfe19189d87bac3"},
@@ -115,7 +125,7 @@ TEST(ReleasedDigests, OfMcpToolCalls) {
 
 TEST(ReleasedDigests, OfKeysAndScopes) {
   const auto key_hash = [](const Route& route, const Sample& sample) {
-    return digest(&Intent::key_hash, route)(sample);
+    return digest(&Stored::key_hash, route)(sample);
   };
   const Route from_body{.key_from = template_of("mail/{json:/ref}")};
   EXPECT_EQ(key_hash({}, {}), "192d203783d0c6051b3842f3");
@@ -134,7 +144,7 @@ TEST(ReleasedDigests, OfKeysAndScopes) {
 TEST(ReleasedDigests, OfCredentials) {
   const auto of_headers = [](const Route& route) {
     return [=](std::string_view headers) {
-      return digest(&Intent::credential, route)({.headers = headers});
+      return digest(&Stored::credential, route)({.headers = headers});
     };
   };
   expect_rows(

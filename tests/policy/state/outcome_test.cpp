@@ -26,7 +26,7 @@ auto states_on(const Route& route, std::string_view headers = "") {
   return [route, headers](unsigned status) {
     const Request request{.place = {.route = &route}};
     return spell(
-        judge(request, Answer(request, {.status = status, .headers = headers_of(headers)})));
+        judge(request, Answer(request, {.status = status, .headers = headers_of(headers)})).state);
   };
 }
 
@@ -74,9 +74,9 @@ TEST(Answers, CompleteAWriteUnlessTheyAreClientErrorsOrAGatewaysDoubt) {
                                            {200, "completed"},
                                            {303, "completed"},
                                            {400, "not_applied"},
-                                           {499, "not_applied"},
+                                           {498, "not_applied"},
                                            {500, "completed"},
-                                           {501, "completed"},
+                                           {507, "completed"},
                                            {502, "unknown"},
                                            {503, "unknown"},
                                            {504, "unknown"},

@@ -32,10 +32,10 @@ Operation busy_operation() {
 TEST(Codec, KeepsEachMemberOfAnOperation) {
   const auto members = [](const Operation& it) {
     const Resolution& resolution = it.resolution.value();
-    return std::tie(it.id, it.key, it.key_hash, it.fingerprint, it.credential, it.method, it.path,
-                    it.route, it.created_at, it.keep_response, it.keep_key, it.completed_at,
-                    it.status, it.has_response, resolution.is_applied, resolution.at, resolution.by,
-                    resolution.note);
+    return std::tie(it.id, it.key, it.key_hash, it.identity.fingerprint, it.identity.credential,
+                    it.method, it.path, it.route, it.created_at, it.keep_response, it.keep_key,
+                    it.completed_at, it.status, it.has_response, resolution.is_applied,
+                    resolution.at, resolution.by, resolution.note);
   };
   const auto attempt_members = [](const Attempt& it) {
     return std::tie(it.id, it.token, it.fences, it.settle, it.state, it.ended_at, it.is_reported,
@@ -98,10 +98,16 @@ TEST(Codec, PutsAddedMembersInATailThatOlderRecordsLack) {
 }
 
 TEST(Codec, RefusesARecordThatIsCutShortOrRunsOn) {
-  const std::string bytes = encode(busy_operation());
+  Operation operation = busy_operation();
+  const std::string bytes = encode(operation);
+  operation.version = Version::first;
+  const std::size_t without_tail = encode(operation).size();
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THROW(decode<Operation>(bytes.substr(0, size)), StoreError) << size;
+    if (size != without_tail) {
+      EXPECT_THROW(decode<Operation>(bytes.substr(0, size)), StoreError) << size;
+    }
   }
+  EXPECT_EQ(decode<Operation>(bytes.substr(0, without_tail)).version, Version::first);
   EXPECT_THROW(decode<Operation>(bytes + '\0'), StoreError);
 }
 

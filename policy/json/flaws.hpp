@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace picket {
+
+/// The text with each escape for half of a surrogate pair replaced by the three bytes that UTF-8
+/// would have for it. Other bytes keep their places only up to the first of these.
+std::string unescape_half_pairs(std::string_view text);
+
+/// Says what is wrong with JSON that a parser has given up on at byte `at`, counted from 0.
+std::string describe_flaw(std::string_view text, std::size_t at);
+
+}  // namespace picket

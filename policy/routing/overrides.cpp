@@ -1,0 +1,137 @@
+#include "policy/routing/overrides.hpp"
+
+#include <fmt/core.h>
+
+#include "policy/base/percent.hpp"
+
+namespace picket {
+namespace {
+
+constexpr auto override_headers = std::to_array<std::string_view>(
+    {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"});
+
+constexpr auto path_headers = std::to_array<std::string_view>({"X-Original-URL", "X-Rewrite-URL"});
+
+Refusal leads_elsewhere(std::string_view method) {
+  return {Code::bad_request,
+          fmt::format("the method override {} belongs to another route; send the real method",
+                      quote(method))};
+}
+
+bool is_guarded(const Route* route) {
+  return route->mode == Mode::enforce && (route->is_fenced() || route->key == KeyRule::required ||
+                                          route->access == Access::required);
+}
+
+Result<std::vector<std::string>, Gap> methods_in_body(const Parts& parts) {
+  std::vector<std::string> methods;
+  // PHP reads a dot in a field's name as an underscore.
+  for (const std::string_view name : {"_method", ".method"}) {
+    auto values = parts.form_values(name);
+    if (!values) {
+      return values;
+    }
+    std::ranges::move(*values, std::back_inserter(methods));
+  }
+  if (const auto member = is_json_type(parts.media_type()) && parts.json()
+                              ? parts.json()->member("_method")
+                              : std::nullopt) {
+    methods.emplace_back(member->text());
+  }
+  return methods;
+}
+
+}  // namespace
+
+bool is_override_header(std::string_view name) { return is_one_of(name, override_headers); }
+
+std::vector<std::string> method_overrides(const Request& request) {
+  std::vector<std::string> methods;
+  for (const std::string_view name : override_headers) {
+    for (const std::string_view method : request.head.headers.list(name)) {
+      methods.emplace_back(method);
+    }
+  }
+  for (const FormField& field : parse_form(request.place.target.query())) {
+    if (field.name == "_method") {
+      methods.push_back(field.value.value_or(""));
+    }
+  }
+  return methods;
+}
+
+std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
+  const RequestHead& head = request.head;
+  for (const std::string& method : method_overrides(request)) {
+    if (!is_write(head.method)) {
+      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
+    }
+    if (routes.locate(method, request.place.target).route != request.place.route) {
+      return leads_elsewhere(method);
+    }
+  }
+  for (const std::string_view name : path_headers) {
+    for (const std::string_view path : head.headers.values(name)) {
+      const auto target = Target::parse(path);
+      if (target && is_write(head.method) && target->canonical != request.place.target.canonical) {
+        if (const Route* const other = routes.locate(head.method, *target).route;
+            other != &routes.defaults && is_guarded(other)) {
+          return Refusal(
+              Code::bad_request,
+              fmt::format("the {} header names another path, which a route guards", name));
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<const Route*> routes_by_body(const Request& request, const Routes& routes) {
+  std::vector<const Route*> others;
+  const auto lists_methods = [](const Route& route) { return !route.methods.empty(); };
+  if (!routes.has(lists_methods) || !iequals(request.head.method, "POST")) {
+    return others;
+  }
+  if (const Parts parts(request.head.headers);
+      !parts.is_form() && !is_json_type(parts.media_type())) {
+    return others;
+  }
+  std::vector<std::string_view> methods{"PUT", "PATCH", "DELETE"};
+  for (const Route& route : routes.listed) {
+    std::ranges::copy_if(route.methods, std::back_inserter(methods),
+                         [&](std::string_view method) { return !is_one_of(method, methods); });
+  }
+  for (const std::string_view method : methods) {
+    if (const Route* const route = routes.locate(method, request.place.target).route;
+        route != request.place.route) {
+      others.push_back(route);
+    }
+  }
+  return others;
+}
+
+std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts,
+                                            const Routes& routes) {
+  const std::vector<const Route*> others = routes_by_body(request, routes);
+  if (others.empty()) {
+    return std::nullopt;
+  }
+  const auto methods = methods_in_body(parts);
+  if (!methods && std::ranges::any_of(others, is_guarded)) {
+    request.is_observed = false;
+    return methods.error().refusal(
+        Code::bad_request,
+        "a _method in this form could lead to another route, and cannot be looked for");
+  }
+  for (const std::string& method : methods ? *methods : std::vector<std::string>()) {
+    const Route* const route = routes.locate(trim(method), request.place.target).route;
+    if (route != request.place.route && is_http_token(trim(method))) {
+      request.is_observed =
+          request.is_observed && std::ranges::count(others, Mode::enforce, &Route::mode) == 0;
+      return leads_elsewhere(method);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace picket

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "policy/routing/request.hpp"
+
+namespace picket {
+
+// Frameworks let a request name another method, or even another path, than its first line does.
+
+bool is_override_header(std::string_view name);
+
+/// The methods that the request's head asks the upstream to use in place of its own.
+std::vector<std::string> method_overrides(const Request& request);
+
+/// Refuses an override in the head that leads to another route.
+std::optional<Refusal> check_overrides(const Request& request, const Routes& routes);
+
+/// The other routes to which a `_method` in the request's body could lead.
+std::vector<const Route*> routes_by_body(const Request& request, const Routes& routes);
+
+/// Refuses a `_method` that does. That stands even on an observed route, if the other is enforced.
+std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts,
+                                            const Routes& routes);
+
+}  // namespace picket

@@ -1,0 +1,43 @@
+// Writes that reach more than the path that they name.
+
+#include <gtest/gtest.h>
+
+#include "tests/support/transcript.hpp"
+
+namespace picket::test {
+namespace {
+
+TEST(WebDav, FencesBothEndsOfAMoveAndTheDestinationOfACopy) {
+  expect_transcript(R"x(
+    listed /files/{name} methods=PUT fence={name}
+    send MOVE /files/a 'Destination: /files/b' token=5 -> sends op_1 behind a, b
+    send COPY /files/a 'Destination: c' token=4 -> sends op_2 behind c
+    send COPY /files/c 'Destination: http://host.test/x/../files/%62' token=4 -> stale_token
+    send COPY /files/c 'Destination: /files/b;x' token=4 -> bad_request
+    send POST /other 'X-HTTP-Method-Override: MOVE' 'Destination: /files/b' -> bad_request
+  )x");
+}
+
+TEST(WebDav, RemovesNoFolderAboveARouteThatRequiresTokens) {
+  expect_transcript(R"x(
+    listed /sites/{site}/{rest...} fence={site} token=required
+    listed /drafts/{draft}/{rest...} fence={draft} token=claim
+    listed /drafts token=off
+    listed /notes/{note} fence={note}
+    listed /watched/{page} fence={page} token=required mode=observe
+    send DELETE /sites -> bad_request
+    send DELETE / -> bad_request
+    send MOVE /sites/ 'Destination: /attic' -> bad_request
+    send COPY /attic 'Destination: /sites' -> bad_request
+    send POST /sites?_method=DELETE -> bad_request
+    send COPY /sites 'Destination: /attic' -> passes
+    send MKCOL /sites -> passes
+    send DELETE /drafts -> passes
+    send DELETE /notes -> passes
+    send DELETE /watched -> passes
+  )x");
+}
+
+}  // namespace
+
+}  // namespace picket::test
