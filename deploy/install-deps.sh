@@ -40,6 +40,8 @@ END
       cat <<'END'
 libgtest-dev header gtest/gtest.h
 libgmock-dev header gmock/gmock.h
+curl program curl
+git program git
 openssl program openssl
 postgresql program initdb
 python3-pytest module pytest
@@ -71,7 +73,6 @@ docker-compose program docker-compose
 dpkg-dev program dpkg-shlibdeps
 file program file
 fish program fish
-git program git
 groff-base program groff
 pgbouncer program pgbouncer
 python3-yaml module yaml

@@ -60,8 +60,8 @@ Checked<const Caller*> identify_client(const Headers& headers, Access access,
   return anyone();
 }
 
-Checked<const Caller*> identify_api_caller(const Headers& headers,
-                                           std::span<const Secret> secrets) {
+Checked<const Caller*> identify_api_caller(const Headers& headers, std::span<const Secret> secrets,
+                                           const LocalUsers& users) {
   if (!secrets.empty()) {
     const auto [scheme, presented] = cut(headers.get("Authorization").value_or(""), ' ');
     if (!iequals(scheme, "Bearer")) {
@@ -81,7 +81,21 @@ Checked<const Caller*> identify_api_caller(const Headers& headers,
                      "with no secrets configured, the API takes no calls from other origins");
     }
   }
-  return anyone();
+  static const Caller other_user{.role = Role::worker};
+  return users.peer == users.node || users.peer == 0U ? anyone() : &other_user;
+}
+
+Refusal operators_only(std::span<const Secret> secrets) {
+  if (!secrets.empty()) {
+    return {Code::forbidden, "this call is for operators"};
+  }
+  Refusal refusal(Code::forbidden,
+                  "this call is for operators, and with no secrets configured only the node's own "
+                  "user and root are");
+  refusal.advice =
+      "Call as one of them, or add a [[secret]] with role = \"operator\" to the node's settings "
+      "and send that.";
+  return refusal;
 }
 
 }  // namespace picket

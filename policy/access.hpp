@@ -43,8 +43,19 @@ struct Secret {
 Checked<const Caller*> identify_client(const Headers& headers, Access access,
                                        std::span<const Secret> secrets);
 
-/// The caller of the API, by its bearer secret. With no secrets configured every caller is an
-/// operator, so a request that a web page on another site could have made is refused.
-Checked<const Caller*> identify_api_caller(const Headers& headers, std::span<const Secret> secrets);
+/// The users, by their ids, at the two ends of a connection within this machine.
+struct LocalUsers {
+  std::uint32_t node = 0;
+  std::optional<std::uint32_t> peer;  // absent if it cannot be told
+};
+
+/// The caller of the API, by its bearer secret. With no secrets configured, those who could read
+/// the ledger's file anyway are operators: the node's own user and root. All others are workers,
+/// and a request that a web page on another site could have made is refused.
+Checked<const Caller*> identify_api_caller(const Headers& headers, std::span<const Secret> secrets,
+                                           const LocalUsers& users);
+
+/// The answer to a worker that makes an operator's call.
+Refusal operators_only(std::span<const Secret> secrets);
 
 }  // namespace picket

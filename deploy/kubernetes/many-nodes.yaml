@@ -56,7 +56,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # SIGTERM closes the listeners at once, so let the Service drop the pod first.
+            # After SIGTERM new operations are refused, so let the Service drop the pod first.
             preStop:
               exec: { command: [sleep, "5"] }
           resources:

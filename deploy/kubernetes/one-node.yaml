@@ -40,8 +40,10 @@ spec:
           livenessProbe:
             httpGet: { path: /healthz, port: api }
             timeoutSeconds: 5
+          # Not /readyz: no other pod could take over, and a node that is stopping or cannot write its
+          # ledger still serves reads. One that is stopping also renews leases.
           readinessProbe:
-            httpGet: { path: /readyz, port: api }
+            httpGet: { path: /healthz, port: api }
             periodSeconds: 5
             timeoutSeconds: 5
           resources:

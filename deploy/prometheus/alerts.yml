@@ -9,6 +9,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot be scraped. Check the process and the secret."
 
+      # A target that service discovery has dropped has no `up` at all.
+      - alert: PicketGone
+        expr: absent(up{job="picket"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Prometheus has no target in the job picket."
+
       - alert: PicketLedgerDown
         expr: picket_ledger_up == 0
         for: 1m
@@ -23,6 +31,13 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Unknown outcomes: {{ $value }}. Resolve them on the dashboard."
+
+      - alert: PicketFailedTasks
+        expr: max without (instance, pod, state) (picket_tasks{state="failed"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Failed tasks: {{ $value }}. See picket tasks list --state failed."
 
       - alert: PicketUpstreamFailing
         expr: |

@@ -19,6 +19,38 @@ tests:
             exp_annotations:
               summary: "a cannot be scraped. Check the process and the secret."
 
+  - name: a target that is gone fires
+    interval: 1m
+    input_series:
+      - series: up{job="picket", instance="a"}
+        values: 1 1 stale
+    alert_rule_test:
+      - { alertname: PicketGone, eval_time: 3m, exp_alerts: [] }
+      - alertname: PicketGone
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: picket }
+            exp_annotations:
+              summary: "Prometheus has no target in the job picket."
+
+  - name: failed tasks fire once for all nodes, and open ones do not
+    interval: 1m
+    input_series:
+      - series: picket_tasks{instance="a", state="failed"}
+        values: 0 197x7
+      - series: picket_tasks{instance="b", state="failed"}
+        values: 0 197x7
+      - series: picket_tasks{instance="a", state="open"}
+        values: 500x8
+    alert_rule_test:
+      - { alertname: PicketFailedTasks, eval_time: 5m, exp_alerts: [] }
+      - alertname: PicketFailedTasks
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Failed tasks: 197. See picket tasks list --state failed."
+
   - name: a ledger that stays unwritable fires
     interval: 1m
     input_series:

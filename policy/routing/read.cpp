@@ -7,6 +7,7 @@
 #include "policy/routing/credential.hpp"
 #include "policy/routing/fingerprint.hpp"
 #include "policy/routing/forwarding.hpp"
+#include "policy/routing/named_host.hpp"
 #include "policy/routing/overrides.hpp"
 #include "policy/routing/probe_plan.hpp"
 
@@ -46,6 +47,9 @@ std::optional<Refusal> screen(Request& request, const Routes& routes,
     return caller.error();
   }
   request.caller = *caller;
+  if (auto refusal = check_named_host(request, routes)) {
+    return refusal;
+  }
   return check_confined(request, routes);
 }
 

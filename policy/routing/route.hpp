@@ -155,6 +155,8 @@ struct Routes {
   std::vector<Route> listed;
   Route defaults;
   bool token_in_path = false;
+  std::string proxy_url;  // these two are the node's own listeners, once they have their ports
+  std::string api_url;
 
   /// The first listed route that matches, else the defaults.
   Place locate(std::string_view method, Target target) const;

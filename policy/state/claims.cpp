@@ -75,7 +75,10 @@ std::optional<Refusal> check_holder(const Holder& holder, const FenceView& view,
   }
   auto refusal = check_token(view, holder.token, true, now);
   if (refusal && (refusal->code != Code::lease_ended || view.task()->claim.lease != repeats)) {
-    return refusal;
+    // Whoever renews for a worker must be able to tell that it has finished, and lost nothing.
+    const bool is_done =
+        refusal->code == Code::lease_ended && view.task()->claim.lease == Lease::completed;
+    return is_done ? std::move(*refusal).with("state", spell(TaskState::completed)) : *refusal;
   }
   if (!holder.caller.is_operator() && view.task()->claim.secret != holder.caller.name) {
     return Refusal(Code::forbidden, "this claim was made under another secret");

@@ -20,6 +20,9 @@ constexpr auto spellings(TaskState /*tag*/) {
   return std::to_array<std::string_view>({"open", "claimed", "completed", "failed"});
 }
 
+/// A number for each state, in their order.
+using TaskCounts = std::array<std::int64_t, spellings(TaskState{}).size()>;
+
 enum class Lease : std::uint8_t { none, live, expired, released, completed, revoked };
 
 /// A task's latest claim. Its token is the fence's.

@@ -1,6 +1,7 @@
 #include "proxy/api/api.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "policy/base/units.hpp"
 #include "policy/problem.hpp"
@@ -24,15 +25,19 @@ std::optional<OperationId> match(std::string_view pattern, std::string_view path
   return parse_operation_id(path.substr(before.size(), path.size() - before.size() - after.size()));
 }
 
-Checked<const Caller*> authorize(Audience audience, const Headers& headers,
+Checked<const Caller*> authorize(Audience audience, http::Exchange& client,
                                  std::span<const Secret> secrets) {
   static const Caller nobody{.role = Role::worker};
   if (audience == Audience::anyone || (audience == Audience::visitors && !secrets.empty())) {
     return &nobody;
   }
-  auto caller = identify_api_caller(headers, secrets);
+  LocalUsers users;
+  if (secrets.empty()) {
+    users = {.node = ::geteuid(), .peer = client.channel().stream().peer_user()};
+  }
+  auto caller = identify_api_caller(client.request().headers, secrets, users);
   if (caller && audience == Audience::operators && !(*caller)->is_operator()) {
-    return Refusal(Code::forbidden, "this call is for operators");
+    return operators_only(secrets);
   }
   return caller;
 }
@@ -94,7 +99,7 @@ Answer Api::dispatch(http::Exchange& client) {
 
   const auto settings = services_.settings.get();
   const auto caller =
-      authorize(is_found ? endpoint->audience : Audience::workers, head.headers, settings->secrets);
+      authorize(is_found ? endpoint->audience : Audience::workers, client, settings->secrets);
   if (!caller) {
     co_return caller.error();
   }

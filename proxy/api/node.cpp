@@ -1,5 +1,9 @@
 // The calls on the node itself: health, metrics, its description and its dashboard.
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
 #include "proxy/api/assets.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/ledger/queries/operations.hpp"
@@ -13,10 +17,36 @@ Answer health(Call& /*call*/) {
 }
 
 Answer readiness(Call& call) {
+  if (net::Loop::current().is_stopping()) {
+    co_return Refusal(Code::overloaded, "picket is stopping");
+  }
   if (!call.ledger().is_working()) {
     co_return Refusal(Code::ledger_unavailable, "the ledger cannot be written");
   }
+  // All nodes of a ledger pause together, so a failure here would cut off reads and operators.
+  if (const Duration left = call.ledger().pause_left(); left > Duration{}) {
+    const Json paused = {{"status", "paused"}, {"paused_for_ms", left.count()}};
+    co_return json_response(200, paused);
+  }
   co_return co_await health(call);
+}
+
+/// Without base paths, which can hold a secret.
+Answer origins(Call& call) {
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const auto settings = call.services.settings.get();
+  const Routes& routes = settings->routes;
+  std::set<std::string> upstreams;
+  const auto add = [&](const Route& route) {
+    upstreams.insert((route.upstream.is_tls ? "https://" : "http://") + route.upstream.authority);
+  };
+  add(routes.defaults);
+  std::ranges::for_each(routes.listed, add);
+  const Json hosts = {
+      {"upstreams", upstreams}, {"proxy", routes.proxy_url}, {"api", routes.api_url}};
+  co_return json_response(200, hosts);
 }
 
 Answer metrics(Call& call) {
@@ -26,11 +56,14 @@ Answer metrics(Call& call) {
                            .spool_bytes = services.spool_space.disk_bytes,
                            .dropped_log_lines = services.access_log.dropped_lines(),
                            .is_ledger_up = call.ledger().is_working(),
+                           .pause_left = call.ledger().pause_left(),
                            .commit_times = call.ledger().commit_times()};
   if (gauges.is_ledger_up) {
     const Done nothing;
     const auto unknown = co_await call.ledger().ask(ledger::count_unknown, nothing);
     gauges.unknown_operations = unknown ? std::optional(*unknown) : std::nullopt;
+    const auto tasks = co_await call.ledger().ask(ledger::count_tasks, nothing);
+    gauges.tasks = tasks ? std::optional(*tasks) : std::nullopt;
   }
   co_return make_response(200, "text/plain; version=0.0.4; charset=utf-8",
                           services.metrics.expose(gauges));
@@ -61,6 +94,7 @@ std::vector<Endpoint> node_endpoints() {
       {"GET", "/healthz", Audience::anyone, health},
       {"GET", "/readyz", Audience::anyone, readiness},
       {"GET", "/metrics", Audience::workers, metrics},
+      {"GET", "/v1/origins", Audience::workers, origins},
       {"GET", "/v1/openapi.json", Audience::workers, description},
       {"GET", "/", Audience::visitors, page},
   };

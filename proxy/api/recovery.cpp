@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "proxy/api/call.hpp"
+#include "proxy/ledger/commands/operations.hpp"
 #include "proxy/ledger/engine/backup.hpp"
 #include "proxy/services/prober.hpp"
 
@@ -34,8 +35,20 @@ Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally)
       tally.refusal = state.error();
       co_return;
     }
-    tally.probed += state->has_value() ? 1 : 0;
-    ++tally[state->value_or(State::unknown)];
+    if (const std::optional<State>& probed = *state) {
+      ++tally.probed;
+      ++tally[*probed];
+      continue;
+    }
+    // It has no probe, or it has been settled since it was listed, as by a probe in the background.
+    const ledger::OperationName name{call.caller, id};
+    const auto card = co_await call.ledger().ask(ledger::show_operation, name);
+    if (card) {
+      ++tally[card->operation.state()];
+    } else if (card.error().code != Code::not_found) {
+      tally.refusal = card.error();
+      co_return;
+    }
   }
 }
 

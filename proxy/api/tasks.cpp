@@ -31,6 +31,10 @@ Answer add(Call& call) {
 }
 
 Answer claim(Call& call) {
+  // Its writes would be refused here, and it would count against the task's max_claims.
+  if (net::Loop::current().is_stopping()) {
+    co_return Refusal(Code::overloaded, "picket is stopping");
+  }
   Input& input = call.input;
   const auto key = read_key_header(call.client.request().headers, key_header);
   if (!key) {

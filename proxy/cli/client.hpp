@@ -33,6 +33,10 @@ class Client {
   /// Throws UsageError.
   explicit Client(const Arguments& arguments);
 
+  const Upstream& api() const { return api_; }
+  const http::Endpoint& endpoint() const { return endpoint_; }
+  const std::optional<std::string>& secret() const { return secret_; }
+
   http::Fetch get(std::string_view target) const;
   /// `wait` is how long the node may take on purpose.
   http::Fetch post(std::string_view path, const Json& fields, Duration wait = {}) const;

@@ -2,131 +2,26 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <random>
 
-#include "policy/base/percent.hpp"
 #include "proxy/cli/api_command.hpp"
 #include "proxy/cli/command.hpp"
-#include "proxy/cli/lease.hpp"
 #include "proxy/cli/output.hpp"
-#include "proxy/cli/process.hpp"
 #include "proxy/config/url.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "proxy/worker/forwarder.hpp"
+#include "proxy/worker/lease.hpp"
+#include "proxy/worker/private_folder.hpp"
+#include "proxy/worker/watch.hpp"
 
 namespace picket::cli {
 namespace {
 
 using namespace std::chrono_literals;
 using telemetry::log_message;
+using worker::HeldLease;
 
 constexpr int exit_try_later = 75;  // EX_TEMPFAIL
-
-Duration until(net::Instant instant) {
-  return std::max(std::chrono::floor<Duration>(instant - net::Clock::now()), Duration{});
-}
-
-/// Not those that picket was started to ignore, as by nohup: the command is to ignore them too.
-std::vector<int> signals_to_watch() {
-  std::vector<int> signals{SIGCHLD};
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2}) {
-    struct sigaction action{};
-    if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
-      signals.push_back(signal);
-    }
-  }
-  return signals;
-}
-
-/// Keeps a command running for as long as its lease is certain, and no longer.
-class Watch {
- public:
-  Watch(HeldLease& lease, const Launch& launch)
-      : lease_(lease),
-        signals_(
-            net::handle_signals(signals_to_watch(), [this](int signal) { on_signal(signal); })),
-        process_(launch) {}
-
-  /// The command's exit status, or nothing if it had to be stopped.
-  Async<std::optional<int>> run() {
-    Async<> renewing = keep_renewing();
-    while (!process_.poll() && !is_refused_ && net::Clock::now() < lease_.stop_at()) {
-      if (process_.was_suspended()) {
-        process_.resume();
-      }
-      co_await changed_.wait(net::Deadline({until(lease_.stop_at()) + 1ms}));
-    }
-    const std::optional<int> status = process_.poll();
-    is_over_ = true;
-    renewer_.wake();
-    if (!status) {
-      log_message(fmt::format("stopping the command, as the lease on {} {}: {}",
-                              quote(lease_.task()), is_refused_ ? "is lost" : "cannot be renewed",
-                              problem_));
-      co_await stop();
-    }
-    co_await renewing;
-    co_return status;
-  }
-
- private:
-  void on_signal(int signal) {
-    if (signal == SIGCHLD) {
-      changed_.wake();
-    } else if (signal == SIGTSTP) {
-      process_.suspend();
-      changed_.wake();
-    } else {
-      process_.signal_group(signal);
-    }
-  }
-
-  Async<> keep_renewing() {
-    while (!is_over_ && !is_refused_) {
-      if (lease_.is_renewal_due()) {
-        const Reply reply = co_await lease_.renew(until(lease_.stop_at()) / 2 + 1ms);
-        is_refused_ = reply.status == 412;
-        problem_ = reply.is_ok() ? "no renewal came in time" : reply.problem;
-      }
-      if (is_refused_) {
-        changed_.wake();
-      } else if (!is_over_) {
-        co_await renewer_.wait(
-            net::Deadline({std::clamp<Duration>(lease_.grace() / 4, 5ms, 250ms)}));
-      }
-    }
-  }
-
-  Async<> stop() {
-    const net::Instant kill_at = std::min(lease_.kill_at(), net::Clock::now() + lease_.grace());
-    process_.signal_group(SIGTERM);
-    while ((!process_.poll() || process_.is_group_alive()) && net::Clock::now() < kill_at) {
-      co_await changed_.wait(net::Deadline({std::min<Duration>(until(kill_at), 20ms)}));
-    }
-    process_.signal_group(SIGKILL);
-    process_.wait();
-  }
-
-  HeldLease& lease_;
-  net::Waker changed_;
-  net::Waker renewer_;
-  std::shared_ptr<void> signals_;
-  Process process_;
-  std::string problem_ = "no renewal came in time";
-  bool is_refused_ = false;
-  bool is_over_ = false;
-};
-
-Async<std::optional<int>> run_under(HeldLease& lease, const Launch& launch) {
-  constexpr std::size_t largest_variable = 127 * kib;  // Linux takes 128 KiB, with the name
-  if (launch.variables.at("PICKET_PAYLOAD").size() > largest_variable) {
-    log_message("the task's payload is too large for PICKET_PAYLOAD, which takes " +
-                format_size(largest_variable));
-    co_return 126;
-  }
-  Watch watch(lease, launch);
-  co_return co_await watch.run();
-}
 
 class Run {
  public:
@@ -139,7 +34,12 @@ class Run {
       throw UsageError("--ttl: must be at least 100ms");
     }
     if (const auto url = arguments.find("--proxy")) {
-      proxy_ = accept("--proxy", config::parse_server_url(*url));
+      const Upstream proxy = accept("--proxy", config::parse_server_url(*url));
+      proxy_ = {.address = {proxy.host, proxy.port}, .name = "the node"};
+      if (proxy.is_tls) {
+        proxy_->tls = accept("--ca-file",
+                             net::TlsContext::for_client(arguments.find("--ca-file").value_or("")));
+      }
     }
     Json body = body_of(claim_fields(), arguments);
     body["ttl_ms"] = ttl_.count();
@@ -153,8 +53,17 @@ class Run {
 
  private:
   Async<int> run() {
+    std::shared_ptr<worker::Forwarder> forwarder;
+    if (proxy_) {
+      const auto opened = co_await worker::Forwarder::open(client_, *proxy_);
+      if (!opened) {
+        log_message(opened.error().message);
+        co_return exit_failure;
+      }
+      forwarder = *opened;
+    }
     const net::Instant asked_at = net::Clock::now();
-    const Reply claim = co_await send_patiently(claiming_, 1s);
+    const Reply claim = co_await worker::send_patiently(claiming_, 1s);
     if (!claim.is_ok() || claim.json.is_null()) {
       co_return status_without_claim(claim);
     }
@@ -167,19 +76,49 @@ class Run {
         co_return exit_try_later;
       }
     }
-    const Launch launch = launch_for(lease, claim.json);
-    const std::optional<int> status = co_await run_under(lease, launch);
+    const std::optional<int> status = co_await work(lease, claim.json, forwarder.get());
     if (!status) {
       co_return exit_try_later;
     }
-    const std::string error = *status == 0 ? "" : fmt::format("exit status {}", *status);
-    const bool completes = *status == 0 && !arguments_.has("--release");
-    const Reply ended = co_await lease.end(completes, error);
-    if (!ended.is_ok()) {
-      log_message(fmt::format("cannot {} {}: {}", completes ? "complete" : "release",
-                              quote(lease.task()), ended.problem));
+    co_return co_await finish(lease, *status);
+  }
+
+  /// As worker::watch. `forwarder` may be null.
+  Async<std::optional<int>> work(HeldLease& lease, const Json& claim,
+                                 worker::Forwarder* forwarder) const {
+    worker::PrivateFolder folder;
+    std::optional<worker::Launch> launch = launch_for(claim, folder);
+    if (!launch) {
+      co_return 126;
     }
-    co_return *status != 0 || ended.is_ok() ? *status : exit_try_later;
+    std::function<void()> on_renewal = [] {};
+    if (forwarder != nullptr) {
+      launch->variables.merge(forwarder->start(lease.task(), lease.token()));
+      on_renewal = [forwarder] { forwarder->refresh(); };
+    }
+    const std::optional<int> status = co_await worker::watch(lease, *launch, on_renewal);
+    if (forwarder != nullptr && !forwarder->has_reached_node()) {
+      log_message(
+          "nothing was fenced: no request of the command's reached the node under its token. If it "
+          "calls https:// URLs or ignores http_proxy, give it PICKET_URL as its base URL");
+    }
+    co_return status;
+  }
+
+  /// Ends the claim, and gives picket's own exit status.
+  Async<int> finish(HeldLease& lease, int status) const {
+    if (lease.is_completed()) {
+      co_return status;
+    }
+    const std::string error = status == 0 ? "" : fmt::format("exit status {}", status);
+    const bool completes = status == 0 && !arguments_.has("--release");
+    const Reply ended = co_await lease.end(completes, error);
+    if (ended.is_ok() || lease.is_completed()) {
+      co_return status;
+    }
+    log_message(fmt::format("cannot {} {}: {}", completes ? "complete" : "release",
+                            quote(lease.task()), ended.problem));
+    co_return status != 0 ? status : exit_try_later;
   }
 
   static int status_without_claim(const Reply& reply) {
@@ -195,18 +134,29 @@ class Run {
     return can_come_later ? exit_try_later : exit_failure;
   }
 
-  Launch launch_for(const HeldLease& lease, const Json& claim) const {
-    Launch launch{.command = arguments_.all("COMMAND"),
-                  .variables = {{"PICKET_TASK", lease.task()},
-                                {"PICKET_TOKEN", lease.token()},
-                                {"PICKET_PAYLOAD", dump(member_of(claim, "payload"))}},
-                  .is_own_group = true};
-    if (proxy_) {
-      launch.variables["http_proxy"] = launch.variables["HTTP_PROXY"] =
-          fmt::format("{}://{}:{}@{}", proxy_->is_tls ? "https" : "http",
-                      percent_encode(lease.task()), lease.token(), proxy_->authority);
-      // An exception for the upstream's host would let writes go round the fence unseen.
-      launch.variables["no_proxy"] = launch.variables["NO_PROXY"] = "";
+  /// Nothing if the command could not learn its payload.
+  std::optional<worker::Launch> launch_for(const Json& claim, worker::PrivateFolder& folder) const {
+    constexpr std::size_t largest_variable = 127 * kib;  // Linux takes 128 KiB, with the name
+    const std::string payload = dump(member_of(claim, "payload"));
+    const bool fits = payload.size() <= largest_variable;
+    const Result<std::string> file = folder.write("claim.json", dump(claim) + '\n');
+    if (!file) {
+      log_message("there is no PICKET_CLAIM_FILE: " + file.error().message);
+    }
+    if (!file && !fits) {
+      return std::nullopt;
+    }
+    // Those without a value could else be inherited from an outer `run`.
+    worker::Launch launch{
+        .command = arguments_.all("COMMAND"),
+        .variables = {{"PICKET_TASK", text_of(claim, "task")},
+                      {"PICKET_TOKEN", text_of(claim, "token")},
+                      {"PICKET_PAYLOAD", fits ? std::optional(payload) : std::nullopt},
+                      {"PICKET_CLAIM_FILE", file ? std::optional(*file) : std::nullopt},
+                      {"PICKET_API", client_.api().url()}},
+        .is_own_group = true};
+    if (const auto ca_file = arguments_.find("--ca-file")) {
+      launch.variables["PICKET_CA_FILE"] = ca_file;
     }
     return launch;
   }
@@ -214,7 +164,7 @@ class Run {
   const Arguments& arguments_;
   Client client_;
   Duration ttl_;
-  std::optional<Upstream> proxy_;
+  std::optional<http::Endpoint> proxy_;
   http::Fetch claiming_;
 };
 
@@ -233,8 +183,10 @@ void add_run_command(Commands& commands) {
       options.end(),
       {{"--ttl", "DURATION", "The lease, which is renewed while COMMAND runs [30s]"},
        {"--release", "", "Release the task on success, for a recurring lock", Option::Kind::flag},
-       {"--proxy", "URL", "picket's proxy: sets http_proxy, with the task and token in it"},
-       {"COMMAND", "", "Gets PICKET_TASK, PICKET_TOKEN and PICKET_PAYLOAD", Option::Kind::rest}});
+       {"--proxy", "URL",
+        "picket's proxy: COMMAND's http:// calls go there under the claim's token"},
+       {"COMMAND", "", "Gets PICKET_TASK, PICKET_TOKEN, PICKET_PAYLOAD and PICKET_CLAIM_FILE",
+        Option::Kind::rest}});
   commands.push_back({"run", "Run a command under a claim; exit 75 if there is none to be had",
                       "picket run --pool crawl --wait 1m -- ./crawl.sh",
                       with_client_options(options, false), run_command});

@@ -2,6 +2,7 @@
 
 #include "proxy/cli/client.hpp"
 #include "proxy/cli/command.hpp"
+#include "proxy/cli/output.hpp"
 #include "proxy/node/node.hpp"
 
 namespace picket::cli {
@@ -59,8 +60,14 @@ int health(const Arguments& arguments) {
   const Client client(arguments);
   http::Fetch request = client.get("/readyz");
   request.timeout.span = std::chrono::seconds(10);
-  return client.print(client.call(request), [](const Json& /*answer*/) {
+  return client.print(client.call(request), [](const Json& answer) {
     fmt::print("The node is up, and can write its ledger.\n");
+    if (const auto left_ms = parse_decimal(text_of(answer, "paused_for_ms"))) {
+      fmt::print(
+          "Claims and operations are paused for another {}s, as the ledger has been restored or "
+          "has failed over.\n",
+          *left_ms / 1000 + 1);
+    }
   });
 }
 

@@ -11,8 +11,8 @@
 #include "policy/json/exact.hpp"
 #include "policy/json/pointer.hpp"
 #include "proxy/cli/command.hpp"
-#include "proxy/cli/process.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "proxy/worker/process.hpp"
 
 namespace picket::cli {
 namespace {
@@ -97,6 +97,7 @@ Lines differences(std::string_view before, std::string_view after,
 }
 
 using telemetry::log_message;
+using worker::Process;
 
 constexpr std::size_t largest_world = 64 * mib;
 constexpr std::size_t most_lines = 200;

@@ -123,7 +123,7 @@ void check_exposure(const Settings& settings, const Field& top) {
   }
   if (!settings.api_listen.is_loopback()) {
     top.require("api_listen")
-        .fail("with no [[secret]] every caller is an operator, so the API must listen on loopback");
+        .fail("with no [[secret]] any caller may claim tasks, so the API must listen on loopback");
   }
   std::vector<Field> tables =
       top.find("route") != nullptr ? top.require("route").elements() : std::vector<Field>();

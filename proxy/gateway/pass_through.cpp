@@ -24,7 +24,9 @@ Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, const Reques
   while (true) {
     const bool is_inviting = client.awaits_invitation();
     auto head = co_await call.read_head(
-        {is_inviting ? std::min(longest_invitation, timeout) : timeout, timeout});
+        {.span = is_inviting ? std::min(longest_invitation, timeout) : timeout,
+         .grace = timeout,
+         .is_serving = true});
     if (!head && is_inviting && head.error().kind == Lost::Kind::silence) {
       co_await client.invite_body();
       continue;
@@ -59,7 +61,8 @@ Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head
     co_await client.send_body({}, false);
   }
   for (bool is_last = false; !is_last && !client.is_broken();) {
-    const auto piece = co_await call.read_body({request.route().timeout, stream_grace});
+    const auto piece = co_await call.read_body(
+        {.span = request.route().timeout, .grace = stream_grace, .is_serving = true});
     bool may_go_on = static_cast<bool>(piece);
     if (piece && resumption) {
       may_go_on = co_await resumption->see(piece->bytes);
@@ -106,7 +109,8 @@ Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, 
 
   for (http::Reuse reuse = is_repeatable ? http::Reuse::any : http::Reuse::careful;;
        reuse = http::Reuse::none) {
-    auto connection = co_await outgoing.connect(pool, reuse, {timeout, timeout});
+    auto connection = co_await outgoing.connect(
+        pool, reuse, {.span = timeout, .grace = timeout, .is_serving = true});
     if (!connection) {
       const net::NotSent& failure = connection.error();
       co_return Refusal(failure.timed_out ? Code::upstream_timeout : Code::upstream_unreachable,

@@ -74,12 +74,17 @@ Async<std::optional<Lost>> Call::await_progress(net::Timeout timeout,
   if (sending_ == Sending::under_way && last_piece_.has_failed()) {
     co_return Lost{Lost::Kind::source, "the request's body broke off"};
   }
+  if (client_ != nullptr && client_->has_peer_left()) {
+    co_return Lost{Lost::Kind::source, "the client has left"};
+  }
   if (std::exchange(traffic_seen_, channel_->traffic()) != channel_->traffic() || !deadline) {
     deadline.emplace(timeout);
   }
   bool is_ready = false;
   if (sending_ == Sending::under_way && last_piece_.status == Piece::Status::blocked) {
     is_ready = co_await channel_->stream().changed_or(*source_.stream(), *deadline);
+  } else if (client_ != nullptr) {
+    is_ready = co_await channel_->stream().changed_or(*client_, *deadline);
   } else {
     is_ready = co_await channel_->stream().changed(*deadline);
   }

@@ -40,6 +40,9 @@ class Call {
   /// login.
   ~Call();
 
+  /// From now on, each wait ends with Lost::Kind::source once the peer of `client` has left.
+  void leave_with(net::Stream& client) { client_ = &client; }
+
   /// The next head, interim or final. The timeout is for silence in both directions.
   Async<Result<ResponseHead, Lost>> read_head(net::Timeout timeout);
 
@@ -79,6 +82,7 @@ class Call {
   const Endpoint& endpoint_;
   std::unique_ptr<Channel> channel_;
   BodySource& source_;
+  net::Stream* client_ = nullptr;
   Piece last_piece_{Piece::Status::blocked};
   Holder holder_;
   HeadScanner scanner_{Sender::server};

@@ -15,8 +15,8 @@ namespace picket::http {
 class Logins;
 
 /// How long a client may neither send nor take a byte in the middle of a message.
-inline constexpr net::Timeout client_timeout{.span = std::chrono::seconds(60),
-                                             .grace = std::chrono::seconds(10)};
+inline constexpr net::Timeout client_timeout{
+    .span = std::chrono::seconds(60), .grace = std::chrono::seconds(10), .is_serving = true};
 
 /// One request on a client's connection, and its answer. Once the client has gone, sending does
 /// nothing, so a handler can carry on without it.

@@ -10,9 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr net::Timeout idle_timeout{.span = 75s, .grace = 0s};
-constexpr net::Timeout head_timeout{.span = 30s, .grace = 1s};
-constexpr net::Timeout brief_timeout{.span = 2s, .grace = 1s};
+constexpr net::Timeout idle_timeout{.span = 75s, .grace = 0s, .is_serving = true};
+constexpr net::Timeout head_timeout{.span = 30s, .grace = 1s, .is_serving = true};
+constexpr net::Timeout brief_timeout{.span = 2s, .grace = 1s, .is_serving = true};
 constexpr Duration longest_farewell = 30s;
 
 /// Each is looked for among all headers.
@@ -87,7 +87,7 @@ Async<std::optional<Checked<Incoming>>> read_request(Channel& channel, net::Time
       co_return request;
     }
     if (!channel.input().empty() && !std::exchange(has_begun, true)) {
-      deadline = net::Deadline({std::min(head_timeout.span, idle.span), head_timeout.grace});
+      deadline = net::Deadline({std::min(head_timeout.span, idle.span), head_timeout.grace, true});
     }
     const net::Io status = channel.fill();
     if (status == net::Io::blocked) {

@@ -55,6 +55,11 @@ bool Ledger::may_send(const Ticket& ticket) const {
   return engine_.may_send(ticket, net::time_since_boot());
 }
 
+Duration Ledger::pause_left() const {
+  return std::max(std::chrono::floor<Duration>(paused_until_.load() - net::Clock::now()),
+                  Duration{});
+}
+
 void Ledger::stop_waiting() {
   {
     const std::scoped_lock lock(mutex_);
@@ -96,6 +101,7 @@ void Ledger::serve() {
     next_turn = now + turn.rest;
     is_working_ = engine_.is_working();
     waiters_ = engine_.waiters();
+    paused_until_ = now + engine_.pause_left();
     deliver(turn.answered);
   }
 }

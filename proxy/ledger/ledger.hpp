@@ -44,6 +44,8 @@ class Ledger {
   void stop_waiting();
 
   bool is_working() const { return is_working_; }
+  /// How long claims and operations stay paused, after a restore or a failover.
+  Duration pause_left() const;
   std::size_t waiters() const { return waiters_; }
   telemetry::Histogram commit_times();
 
@@ -73,6 +75,7 @@ class Ledger {
   Engine engine_;
   std::atomic<bool> is_working_ = true;
   std::atomic<std::size_t> waiters_ = 0;
+  std::atomic<net::Instant> paused_until_ = net::Clock::now() + engine_.pause_left();
 
   std::mutex mutex_;
   std::condition_variable has_work_;

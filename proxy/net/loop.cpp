@@ -64,7 +64,7 @@ struct Waker::State : std::enable_shared_from_this<State> {
   ~State() { loop.wakers.erase(this); }
 
   Instant due() const {
-    if (!loop.stopped_at || deadline.grace == forever) {
+    if (!loop.stopped_at || deadline.grace == forever || (deadline.is_serving && !loop.is_closed)) {
       return deadline.at;
     }
     return std::min(deadline.at, *loop.stopped_at + deadline.grace);
@@ -137,14 +137,16 @@ void Loop::spawn(Async<> work) { see_through(std::move(work), *state_); }
 void Loop::post(std::function<void()> work) { asio::post(state_->context, std::move(work)); }
 
 void Loop::stop() {
-  if (state_->stopped_at) {
-    return;
-  }
-  state_->stopped_at = Clock::now();
+  state_->is_closed = true;
+  wind_down();
+  state_->end_if_idle();
+}
+
+void Loop::wind_down() {
+  state_->stopped_at = state_->stopped_at.value_or(Clock::now());
   for (Waker::State* waker : state_->wakers) {
     waker->set_timer();
   }
-  state_->end_if_idle();
 }
 
 bool Loop::is_stopping() const { return state_->stopped_at.has_value(); }

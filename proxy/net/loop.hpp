@@ -18,13 +18,16 @@ using Instant = Clock::time_point;
 struct Timeout {
   Duration span;
   Duration grace = forever;  // how long after the loop was told to stop it ends at the latest
+  bool is_serving = false;   // it serves clients, so its grace does not end it during `wind_down`
 };
 
 struct Deadline {
-  explicit Deadline(Timeout timeout) : at(Clock::now() + timeout.span), grace(timeout.grace) {}
+  explicit Deadline(Timeout timeout)
+      : at(Clock::now() + timeout.span), grace(timeout.grace), is_serving(timeout.is_serving) {}
 
   Instant at;
   Duration grace;
+  bool is_serving;
 };
 
 /// An event loop. All that is made on it is used on its thread only, except for `post`.
@@ -47,6 +50,10 @@ class Loop {
 
   /// Shortens each wait, present or future, to its grace.
   void stop();
+  /// Begins to stop: each grace counts from now. But listeners and serving waits go on until
+  /// `stop`.
+  void wind_down();
+  /// After either.
   bool is_stopping() const;
 
   struct State;

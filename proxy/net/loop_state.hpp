@@ -47,9 +47,10 @@ struct Loop::State {
   std::vector<std::coroutine_handle<>> at_end_of_turn;
   std::size_t running = 0;
   std::optional<Instant> stopped_at;
+  bool is_closed = false;  // by `stop`
 
   void end_if_idle() {
-    if (stopped_at && running == 0) {
+    if (is_closed && running == 0) {
       context.stop();
     }
   }

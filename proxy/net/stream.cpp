@@ -9,6 +9,7 @@
 #include <boost/asio/post.hpp>
 
 #include "proxy/net/loop_state.hpp"
+#include "proxy/net/peer_user.hpp"
 
 namespace picket::net {
 namespace {
@@ -28,6 +29,7 @@ struct Stream::State final : Poller::Watcher {
   const Waker* borrowed_waker = nullptr;
   std::optional<TlsSession> tls;
   std::string error;
+  std::optional<std::uint32_t> peer_user;
   std::size_t moved_this_turn = 0;
   bool may_have_input = true;           // else a read need not ask the kernel
   std::atomic<bool> has_ended = false;  // read by other threads too
@@ -188,6 +190,13 @@ bool Stream::is_quiet() {
 }
 
 bool Stream::has_peer_left() const { return state_->has_ended; }
+
+std::optional<std::uint32_t> Stream::peer_user() {
+  if (!state_->peer_user) {
+    state_->peer_user = user_of_peer(state_->socket);
+  }
+  return state_->peer_user;
+}
 
 void Stream::close_sending() {
   if (state_->tls) {

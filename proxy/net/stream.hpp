@@ -57,6 +57,8 @@ class Stream {
   /// Whether the event loop has seen the peer close its side. Safe from any thread while the stream
   /// exists.
   bool has_peer_left() const;
+  /// As user_of_peer, which is asked only until it knows.
+  std::optional<std::uint32_t> peer_user();
 
   void close_sending();
 

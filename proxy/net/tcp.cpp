@@ -121,6 +121,7 @@ Result<Listener> Listener::open(const Address& address) try {
            .begin();
   acceptor = Acceptor(executor(), endpoint);
   acceptor.non_blocking(true);
+  ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
   listener.address_ = {address.host, acceptor.local_endpoint().port()};
   return listener;
 } catch (const boost::system::system_error& error) {
@@ -129,7 +130,7 @@ Result<Listener> Listener::open(const Address& address) try {
 
 Async<std::optional<Accepted>> Listener::accept() {
   ErrorCode error;
-  while (!Loop::current().is_stopping()) {
+  while (!Loop::current().state().is_closed) {
     Tcp::endpoint peer;
     Socket socket(executor());
     if (!state_->acceptor.accept(socket, peer, error)) {
@@ -147,7 +148,8 @@ Async<std::optional<Accepted>> Listener::accept() {
       };
       state_->acceptor.async_wait(Acceptor::wait_read, on_ready);
     }
-    const Deadline deadline({.span = is_empty ? Duration(1h) : 50ms, .grace = 0s});
+    const Deadline deadline(
+        {.span = is_empty ? Duration(1h) : 50ms, .grace = 0s, .is_serving = true});
     co_await state_->waker.wait(deadline);
   }
   std::ignore = state_->acceptor.close(error);

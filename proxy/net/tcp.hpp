@@ -33,7 +33,7 @@ class Listener {
   /// With the port that was picked, if 0 was asked for.
   const Address& address() const { return address_; }
 
-  /// The next connection, or nothing once the loop is stopping. The port is then closed.
+  /// The next connection, or nothing after the loop's `stop`. The port is then closed.
   Async<std::optional<Accepted>> accept();
 
  private:

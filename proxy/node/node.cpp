@@ -91,10 +91,13 @@ class Node {
     main.loop.run([&] {
       net::Listener proxy_listener = or_throw(net::Listener::open(first_->listen));
       net::Listener api_listener = or_throw(net::Listener::open(first_->api_listen));
+      proxy_url_ = url_of(proxy_listener);
+      api_url_ = url_of(api_listener);
+      put_in_force(*first_);
       signals_ = net::handle_signals({SIGTERM, SIGINT, SIGHUP},
                                      [this](int signal) { signal == SIGHUP ? reload() : stop(); });
-      announce("proxy", proxy_listener);
-      announce("API", api_listener);
+      log_message("proxy listening on " + proxy_url_);
+      log_message("API listening on " + api_url_);
       tell_systemd("READY=1");
 
       for (std::size_t index = 1; index < workers_.size(); ++index) {
@@ -110,9 +113,14 @@ class Node {
   }
 
  private:
-  void announce(std::string_view name, const net::Listener& listener) const {
-    log_message(fmt::format("{} listening on {}://{}", name, first_->tls ? "https" : "http",
-                            listener.address().text()));
+  std::string url_of(const net::Listener& listener) const {
+    return fmt::format("{}://{}", first_->tls ? "https" : "http", listener.address().text());
+  }
+
+  void put_in_force(config::Settings settings) {
+    settings.routes.proxy_url = proxy_url_;
+    settings.routes.api_url = api_url_;
+    settings_.set(std::make_shared<const config::Settings>(std::move(settings)));
   }
 
   void take_up_settings() {
@@ -130,7 +138,7 @@ class Node {
     }
     try {
       const config::Reloaded reloaded = config::reload(sources_, *first_);
-      settings_.set(reloaded.settings);
+      put_in_force(*reloaded.settings);
       take_up_settings();
       if (!reloaded.needing_restart.empty()) {
         log_message("these changes need a restart: " + join(reloaded.needing_restart, ", "));
@@ -148,6 +156,18 @@ class Node {
     log_message(fmt::format("stopping; attempts under way: {}", services_.attempts.load()));
     tell_systemd("STOPPING=1");
     ledger_->stop_waiting();
+    for (net::Loop& loop : loops_) {
+      loop.post([&loop] { loop.wind_down(); });
+    }
+    loops_.front().spawn(close_after_attempts());
+  }
+
+  /// Until then the listeners stay open, so that workers keep their leases. Each attempt's waits
+  /// end with their grace, and no new one starts.
+  Async<> close_after_attempts() {
+    while (services_.attempts > 0) {
+      co_await net::sleep({.span = std::chrono::milliseconds(10)});
+    }
     for (net::Loop& loop : loops_) {
       loop.post([&loop] { loop.stop(); });
     }
@@ -168,6 +188,8 @@ class Node {
   std::size_t most_per_listener_ = raise_descriptor_limit() / 5 * 3;
   Acceptor proxy_acceptor_{settings_, most_per_listener_};
   Acceptor api_acceptor_{settings_, most_per_listener_};
+  std::string proxy_url_;
+  std::string api_url_;
   std::shared_ptr<void> signals_;
   bool is_stopping_ = false;
 };

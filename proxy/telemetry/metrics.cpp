@@ -61,6 +61,12 @@ void expose_gauges(Exposition& out, const Gauges& gauges) {
   if (gauges.unknown_operations) {
     out.sample("", *gauges.unknown_operations);
   }
+  out.family("tasks", "gauge", "Tasks in the ledger, counted up to 10,000 in each state.");
+  for (std::size_t index = 0; gauges.tasks && index < gauges.tasks->size(); ++index) {
+    out.sample(label("state", spellings(TaskState{})[index]), (*gauges.tasks)[index]);
+  }
+  out.family("pause_seconds", "gauge", "What is left of the pause after a restore or a failover.")
+      .sample("", std::chrono::duration<double>(gauges.pause_left).count());
   out.family("waiters", "gauge", "Requests waiting for a twin, a drain or a task.")
       .sample("", gauges.waiters);
   out.family("attempts_in_flight", "gauge", "Attempts that this node has under way.")

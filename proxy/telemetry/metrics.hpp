@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "policy/state/fence.hpp"
 #include "proxy/telemetry/histogram.hpp"
 #include "proxy/telemetry/request_log.hpp"
 
@@ -18,8 +19,10 @@ struct Gauges {
   std::uint64_t spool_bytes = 0;
   std::uint64_t dropped_log_lines = 0;
   bool is_ledger_up = false;
+  Duration pause_left{};
   Histogram commit_times;
   std::optional<std::int64_t> unknown_operations;
+  std::optional<TaskCounts> tasks;
 };
 
 /// Counts what becomes of requests. Labels come from the configuration and from picket's own words,

@@ -73,6 +73,12 @@ bool Engine::hear(std::span<const Topic> topics) {
   return !ready_.empty();
 }
 
+Duration Engine::pause_left() const {
+  const Context& context = transaction_.context;
+  return std::clamp(context.paused_until, context.now, after(context.now, std::chrono::years(1))) -
+         context.now;
+}
+
 bool Engine::may_send(const Ticket& ticket, Duration uptime) const {
   return cluster_ == nullptr || heartbeats_.latest().may_send(ticket.attempt.started_at, uptime);
 }

@@ -41,6 +41,8 @@ class Engine {
   void stop_waiting() { is_stopping_ = true; }
 
   bool is_working() const { return is_working_; }
+  /// What was left, at the last turn, of the pause after lost commits.
+  Duration pause_left() const;
   std::size_t waiters() const { return waiters_.size(); }
 
  private:

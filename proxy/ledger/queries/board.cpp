@@ -120,10 +120,22 @@ Checked<Page<Fence>> read_fences(Reader& reader, const Context& /*context*/,
   return page;
 }
 
+Checked<TaskCounts> read_task_counts(Reader& reader, const Context& /*context*/,
+                                     const Done& /*nothing*/) {
+  constexpr std::size_t most_counted = 10'000;
+  TaskCounts counts{};
+  for (std::size_t index = 0; index < counts.size(); ++index) {
+    counts[index] =
+        reader.find(&Searches::task_count, static_cast<TaskState>(index), most_counted).at(0);
+  }
+  return counts;
+}
+
 }  // namespace
 
 const Query<Page<TaskCard>, TaskFilter> list_tasks{read_tasks, Awaits::due_tasks};
 const Query<Page<Fence>, NameFilter> list_fences{read_fences};
+const Query<TaskCounts, Done> count_tasks{read_task_counts, Awaits::due_tasks};
 
 void fill_in(Reader& reader, std::span<TaskCard> cards) {
   std::vector<std::vector<TaskTexts>> texts(cards.size());

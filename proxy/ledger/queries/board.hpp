@@ -50,4 +50,7 @@ struct TaskFilter {
 extern const Query<Page<TaskCard>, TaskFilter> list_tasks;
 extern const Query<Page<Fence>, NameFilter> list_fences;
 
+/// Each count stops at 10,000, so that a scrape of a large ledger holds no write up.
+extern const Query<TaskCounts, Done> count_tasks;
+
 }  // namespace picket::ledger

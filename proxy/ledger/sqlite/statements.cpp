@@ -71,6 +71,9 @@ const Searches standard_searches{
     .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
     .next_task_due = "SELECT due_at FROM fences WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
     .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",
+    .task_count =
+        "SELECT count(*) FROM (SELECT 1 FROM fences WHERE state = $1 ORDER BY name LIMIT $2) AS "
+        "few",
     .texts = "SELECT payload, result FROM task_texts WHERE task = $1",
     .line =
         "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"

@@ -65,6 +65,7 @@ struct Searches {
   Search<FenceName(Time now, Limit)> due_tasks;
   Search<Time()> next_task_due;
   Search<FenceName()> claimed_tasks;
+  Search<std::int64_t(TaskState, Limit)> task_count;
   Search<TaskTexts(Text task)> texts;
   Search<Place(Text pool, std::int64_t after, Limit)> line;
   Search<Stored<Receipt>(Digest key)> receipt;

@@ -197,3 +197,20 @@ def test_hostile_text_cannot_steer_the_terminal_or_forge_a_row(node, board, upst
         assert "{}%s" in text
         assert all(line.isprintable() for line in text.split("\n")), text
         assert "\nforged" not in text
+
+
+def test_adding_a_task_that_exists_says_what_differs(node):
+    def add(*options):
+        done = node.run("tasks", "add", "t", *options)
+        assert done.returncode == 0
+        return done.stderr
+
+    assert add("--payload", '{"a": 1, "b": 2}', "--max-claims", "3") == ""
+    assert add("--payload", '{"b": 2, "a": 1.0}', "--max-claims", "3") == add() == ""
+    assert "another pool and payload, and was not changed" in add("--payload", "2", "--pool", "p")
+
+
+def test_the_table_of_tasks_shows_the_error(node, board):
+    board.use(board.claim("t"), "release", error="timed out")
+    headings, row = node.run("tasks", "list").stdout.splitlines()
+    assert row[headings.index("ERROR") :] == "timed out"

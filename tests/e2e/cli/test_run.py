@@ -1,6 +1,7 @@
 """picket run: what the command gets, and what its end does to the task."""
 
 import json
+import os
 import signal
 import sys
 
@@ -25,6 +26,55 @@ def test_the_command_gets_its_claim_as_text_and_success_completes(node, board):
     assert (done.returncode, task["state"]) == (0, "completed")
     assert seen["PICKET_TOKEN"] == str(task["token"])
     assert not (node.folder / "made").exists()
+
+
+def test_a_payload_too_large_for_a_variable_is_in_the_claims_private_file(node, board):
+    board.add("t", payload="x" * 140_000)
+    script = """
+        path = os.environ["PICKET_CLAIM_FILE"]
+        print(path, os.stat(path).st_mode & 0o77, "PICKET_PAYLOAD" in os.environ)
+        print(os.environ["PICKET_API"], open(path).read())
+    """
+    options = f"--pool default --api {node.api.url}"
+    done = run(node, options, *python_command(script), env={"PICKET_PAYLOAD": 1, "PICKET_API": "x"})
+    path, others_rights, has_variable, api, claim = done.stdout.split()
+    assert (done.returncode, others_rights, has_variable, api) == (0, "0", "False", node.api.url)
+    assert json.loads(claim)["payload"] == "x" * 140_000
+    assert not os.path.exists(os.path.dirname(path))
+
+
+def test_the_claim_is_held_until_what_the_command_left_behind_has_ended(node, board, tmp_path):
+    script = """
+        if os.fork() == 0:
+            signal.signal(signal.SIGTERM, lambda *_: note("term"))
+            note("child", os.getpid())
+            until("go")
+        until("child")
+    """
+    with Job(tmp_path, node.api.url, "--task t --ttl 10m", script) as job:
+        job.noted("term")
+        assert board.task("t")["state"] == "claimed"
+        job.tell("go")
+        assert job.wait() == 0 and state_of(job.noted("child")) is None
+    assert board.task("t")["state"] == "completed"
+
+
+def test_what_is_left_behind_and_ignores_sigterm_is_killed(node, board):
+    done = run(node, "--task t --ttl 4s --release", "sh", "-c", "trap '' TERM; sleep 120 & echo $!")
+    assert done.returncode == 0 and state_of(done.stdout.strip()) is None
+    assert board.column("events", "kind") == ["claim", "release"]
+
+
+@pytest.mark.parametrize("options, seconds", [("--ttl 3s", 3.5), ("--ttl 10m --release", 0)])
+def test_a_command_that_completes_its_own_task_runs_on(node, board, tmp_path, options, seconds):
+    script = f"""
+        subprocess.run(["{BINARY}", "complete", "t", os.environ["PICKET_TOKEN"], "--result", "7"])
+        time.sleep({seconds})
+        note("end")
+    """
+    with Job(tmp_path, node.api.url, f"--task t {options}", script) as job:
+        assert job.wait() == 0 and job.has_noted("end") and not job.stderr
+    assert board.task("t")["result"] == 7
 
 
 def test_arguments_reach_the_command_unchanged(node):

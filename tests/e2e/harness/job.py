@@ -49,7 +49,7 @@ class Job:
             self.process = subprocess.Popen(
                 [BINARY, "run", *options.split(), "--", *python_command(script)],
                 cwd=folder,
-                env=environment({"PICKET_API": api}),
+                env=environment({"PICKET_API": api, "TMPDIR": folder}),
                 stdin=subprocess.DEVNULL,
                 stderr=stderr,
                 start_new_session=True,

@@ -89,3 +89,7 @@ def test_the_service_and_the_network_policy_select_pickets_pods(objects):
     assert rule["from"] == [{"podSelector": {"matchLabels": labels}}]
     port = re.search(r'upstream = ".*:(\d+)"', objects["ConfigMap"]["data"]["picket.toml"])[1]
     assert [each["port"] for each in rule["ports"]] == [int(port)]
+
+
+def test_the_only_node_stays_in_its_service_while_it_is_not_ready():
+    assert "path: /readyz" not in (ROOT / "deploy/kubernetes/one-node.yaml").read_text()

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 from harness import eventually
+from harness.board import Board, ok
 
 
 def begin_stop(node, number=signal.SIGTERM):
@@ -24,6 +25,29 @@ def test_an_attempt_under_way_is_finished_and_recorded(node, upstream, number):
     client.close()
     node.wait()
     assert node.start().post("/orders", key="k").body == b"made"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_reads_and_leases_go_on_while_attempts_finish(serve, upstream, threads):
+    node = serve(f"threads = {threads}")
+    board = Board(node)
+    claims = {verb: board.claim(verb) for verb in ("renew", "release", "complete")}
+    held = upstream.hold()
+    write = node.begin("POST", "/orders", key="k")
+    held.wait()
+    begin_stop(node)
+    assert (node.api.get("/healthz").status, node.api.get("/readyz").status) == (200, 503)
+    assert node.post("/orders", key="new").error == board.try_claim("new").error == "overloaded"
+    slow = node.connect()
+    slow.send("GET / HTTP/1.1\r\n")
+    assert slow.is_silent(1.2)  # beyond the grace of a head
+    slow.send("Host: a\r\n\r\n")
+    assert slow.response("GET").status == 200
+    for verb, claim in claims.items():
+        ok(board.use(claim, verb))
+    held.release(201)
+    assert write.response().status == 201
+    node.wait()
 
 
 def test_an_attempt_whose_client_has_left_is_finished_too(node, upstream):

@@ -123,6 +123,19 @@ def test_no_claim_from_before_a_restore_can_write(node, board):
     assert len(board.list("events", kind="restore")) == 1
 
 
+def test_the_pause_after_a_restore_shows_but_leaves_the_node_ready(serve):
+    node = serve('defaults = { settle = "1h" }')
+    assert node.api.get("/readyz").json == {"status": "ok"}
+    assert b"picket_pause_seconds 0\n" in node.api.get("/metrics").body
+    back_up(node)
+    restore(node.stop())
+    ready, health = node.start().api.get("/readyz"), node.run("health")
+    assert (ready.status, ready.json["status"]) == (200, "paused")
+    assert 3_000_000 < ready.json["paused_for_ms"] <= 3_600_000
+    assert health.returncode == 0 and "paused" in health.stdout
+    assert b"picket_pause_seconds 3" in node.api.get("/metrics").body
+
+
 def test_a_write_in_flight_at_the_backup_is_unknown_after_the_restore(node, upstream):
     held = upstream.hold()
     write = node.begin("POST", "/orders", "a", key="k")

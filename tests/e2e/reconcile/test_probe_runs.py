@@ -1,11 +1,12 @@
 """When probes run, and what they leave alone."""
 
 import json
+import threading
 import shlex
 
 import pytest
-from harness import eventually
-from harness.board import Board
+from harness import PATIENCE, eventually
+from harness.board import Board, ok
 
 FOUND = (200, "there")
 
@@ -52,6 +53,26 @@ def test_reconcile_goes_through_every_page_and_counts(probing, shop):
     shop.shows = FOUND
     assert node.run("reconcile").returncode == 0
     assert Board(node).column("operations", "path", state="unknown") == ["/unprobed"]
+
+
+def test_reconcile_counts_what_was_settled_meanwhile_as_it_now_is(probing, shop):
+    node = probing()
+    operations = [shop.lose(node, f"/orders/{n}", key=f"k{n}") for n in range(30)]
+    is_settled, waiting = threading.Event(), []
+
+    def hold(call):
+        waiting.append(call)
+        is_settled.wait(PATIENCE)
+        call.release(404)
+
+    shop.shows = hold
+    reconciling = Board(node).begin("/v1/reconcile")
+    eventually(lambda: len(waiting) > 8)  # more than the background sends
+    for each in operations:
+        ok(Board(node).post(f"/v1/operations/{each}/resolve", outcome="applied", note="seen"))
+    is_settled.set()
+    counts = reconciling.response().json
+    assert (counts["applied"], counts["unknown"]) == (30, 0)
 
 
 @pytest.mark.parametrize("kind", ["exists", "changed"])

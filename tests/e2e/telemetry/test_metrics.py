@@ -110,3 +110,14 @@ def test_the_manual_names_every_metric_and_the_alerts_no_other(node):
     rules = (ROOT / "deploy/prometheus/alerts.yml").read_text()
     used = {name.removesuffix("_bucket") for name in re.findall(r"picket_\w+", rules)}
     assert used and used <= families
+
+
+def test_tasks_are_counted_by_state(node, board):
+    for name in "ab":
+        board.add(name)
+    board.claim("c")
+    board.add("d", max_claims=1)
+    board.use(board.claim("d"), "release")
+    samples = scrape(node)
+    states = "open", "claimed", "completed", "failed"
+    assert [samples[f'tasks{{state="{state}"}}'] for state in states] == [2, 1, 0, 1]

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "policy/access.hpp"
+#include "policy/base/spelling.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
 #include "tests/support/requests.hpp"
@@ -169,7 +170,7 @@ TEST(Clients, NeedASecretOnlyWhereTheRouteSaysSoButMayNotSendAWrongOne) {
 TEST(ApiCallers, NeedABearerSecretOnceThereIsAny) {
   const std::vector<Secret> secrets = two_secrets();
   const auto caller = [&](std::string_view headers) {
-    return name_of(identify_api_caller(headers_of(headers), secrets));
+    return name_of(identify_api_caller(headers_of(headers), secrets, {}));
   };
   expect_rows(caller, {
                           {"Authorization: Bearer one\nHost: picket.test", "crawler"},
@@ -180,9 +181,19 @@ TEST(ApiCallers, NeedABearerSecretOnceThereIsAny) {
                       });
 }
 
+TEST(ApiCallers, WithoutSecretsAreOperatorsOnlyAsTheNodesUserOrRoot) {
+  const auto role = [](std::optional<std::uint32_t> peer) {
+    return spell((*identify_api_caller({}, {}, {.node = 7, .peer = peer}))->role);
+  };
+  expect_rows<std::optional<std::uint32_t>>(
+      role, {{7U, "operator"}, {0U, "operator"}, {8U, "worker"}, {std::nullopt, "worker"}});
+  EXPECT_FALSE((*identify_api_caller({}, {}, {.node = 0}))->is_operator());
+  EXPECT_NE(operators_only({}).detail().find("[[secret]]"), std::string::npos);
+}
+
 TEST(ApiCallers, WithoutSecretsAreAnyoneButAnotherSitesPage) {
   const auto caller = [](std::string_view headers) {
-    return name_of(identify_api_caller(headers_of(headers), {}));
+    return name_of(identify_api_caller(headers_of(headers), {}, {.node = 7, .peer = 7}));
   };
   expect_rows(caller, {
                           {"Host: 127.0.0.1:8081", "anyone"},

@@ -101,8 +101,8 @@ TEST(Claims, ThatAreCompletedFinishTheTaskAndKeepTheFirstResult) {
     complete t 1 result=2  -> no change
     task t                 -> completed claims=1 result=1
     events                 -> claim by ann, complete by ann
-    renew t 1              -> lease_ended
-    release t 1            -> lease_ended
+    renew t 1              -> lease_ended state=completed
+    release t 1            -> lease_ended state=completed
     claim t                -> task_finished state=completed
   )");
 }

@@ -1,4 +1,4 @@
-#include "proxy/cli/process.hpp"
+#include "proxy/worker/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <stdexcept>
+#include <utility>
 
 #include "policy/base/text.hpp"
 #include "proxy/telemetry/log.hpp"
 
-namespace picket::cli {
+namespace picket::worker {
 namespace {
 
 std::vector<std::string> environment_of(const Launch& launch) {
@@ -23,7 +23,9 @@ std::vector<std::string> environment_of(const Launch& launch) {
     }
   }
   for (const auto& [name, value] : launch.variables) {
-    entries.push_back(fmt::format("{}={}", name, value));
+    if (value) {
+      entries.push_back(fmt::format("{}={}", name, *value));
+    }
   }
   return entries;
 }
@@ -61,6 +63,10 @@ Process::Process(const Launch& launch)
       wants_terminal_(::isatty(STDIN_FILENO) == 1) {
   const pid_t parent = ::getpid();
   const pid_t own_group = ::getpgrp();
+  if (launch.is_own_group) {
+    // Where nothing else reaps them, as in many containers, they would keep the group alive.
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  }
   std::fflush(nullptr);
   id_ = ::fork();
   if (id_ < 0) {
@@ -133,6 +139,20 @@ void Process::signal_group(int signal) const {
   }
 }
 
-bool Process::is_group_alive() const { return id_ > 0 && ::kill(-id_, 0) == 0; }
+void Process::reap_orphans() {
+  siginfo_t ended{};
+  while (::waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && ended.si_pid != 0) {
+    if (const pid_t id = std::exchange(ended.si_pid, 0); id == id_ && !status_) {
+      reap(WNOHANG);
+    } else {
+      ::waitpid(id, nullptr, WNOHANG);
+    }
+  }
+}
 
-}  // namespace picket::cli
+bool Process::is_group_alive() {
+  reap_orphans();
+  return id_ > 0 && (::kill(-id_, 0) == 0 || errno == EPERM);
+}
+
+}  // namespace picket::worker

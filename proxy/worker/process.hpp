@@ -9,13 +9,17 @@
 
 #include "proxy/net/file.hpp"
 
-namespace picket::cli {
+namespace picket::worker {
+
+/// Set on top of picket's own. One without a value is taken away.
+using Variables = std::map<std::string, std::optional<std::string>>;
 
 struct Launch {
   std::vector<std::string> command;
-  std::map<std::string, std::string> variables;  // set on top of picket's own
-  int output = -1;                               // a descriptor in place of standard output
-  /// A process group of its own, which gets picket's terminal if it reads from that.
+  Variables variables;
+  int output = -1;  // a descriptor in place of standard output
+  /// A process group of its own, which gets picket's terminal if it reads from that. picket
+  /// adopts and reaps its orphans, and so must have no other child.
   bool is_own_group = false;
 };
 
@@ -38,7 +42,9 @@ class Process {
   void resume();
 
   void signal_group(int signal) const;
-  bool is_group_alive() const;
+  void reap_orphans();
+  /// Whether any process of the group is left.
+  bool is_group_alive();
 
  private:
   std::optional<int> reap(int flags);
@@ -51,4 +57,4 @@ class Process {
   bool was_suspended_ = false;
 };
 
-}  // namespace picket::cli
+}  // namespace picket::worker

@@ -4,7 +4,10 @@
 
 #include "proxy/cli/client.hpp"
 
-namespace picket::cli {
+namespace picket::worker {
+
+using cli::Client;
+using cli::Reply;
 
 /// A claim as its worker sees it. The lease is counted from when a request left, so it ends here no
 /// later than it does in the ledger.
@@ -15,6 +18,9 @@ class HeldLease {
   const std::string& task() const { return task_; }
   const std::string& token() const { return token_; }
   bool is_renewal_due() const { return net::Clock::now() >= ends_at_ - ttl_ * 2 / 3; }
+  /// Whether the node has said that this claim has completed its task, as the command may do
+  /// itself.
+  bool is_completed() const { return is_completed_; }
   /// When work must be told to stop, and when it must have stopped, unless a renewal comes first.
   net::Instant stop_at() const { return ends_at_ - grace() - grace() / 4; }
   net::Instant kill_at() const { return ends_at_ - grace() / 4; }
@@ -27,15 +33,17 @@ class HeldLease {
 
  private:
   Json fields() const;
+  void note_completion(const Reply& reply);
 
   const Client& client_;
   std::string task_;
   std::string token_;
   Duration ttl_;
   net::Instant ends_at_;
+  bool is_completed_ = false;
 };
 
 /// Sends a call that is safe to repeat, until it has a firm answer or has failed for `patience`.
 Async<Reply> send_patiently(http::Fetch request, Duration patience);
 
-}  // namespace picket::cli
+}  // namespace picket::worker

@@ -1,10 +1,11 @@
-#include "proxy/cli/lease.hpp"
+#include "proxy/worker/lease.hpp"
 
 #include "proxy/cli/output.hpp"
 
-namespace picket::cli {
+namespace picket::worker {
 
 using namespace std::chrono_literals;
+using cli::text_of;
 
 HeldLease::HeldLease(const Client& client, const Json& claim, Duration ttl, net::Instant asked_at)
     : client_(client),
@@ -15,6 +16,10 @@ HeldLease::HeldLease(const Client& client, const Json& claim, Duration ttl, net:
 
 Json HeldLease::fields() const { return {{"task", task_}, {"token", token_}}; }
 
+void HeldLease::note_completion(const Reply& reply) {
+  is_completed_ = reply.code == "lease_ended" && text_of(reply.json, "state") == "completed";
+}
+
 Async<Reply> HeldLease::renew(Duration patience) {
   http::Fetch request = client_.post("/v1/claims/renew", fields());
   request.timeout = {.span = patience, .grace = 0s};
@@ -23,6 +28,7 @@ Async<Reply> HeldLease::renew(Duration patience) {
   if (reply.is_ok()) {
     ends_at_ = asked_at + ttl_;
   }
+  note_completion(reply);
   co_return reply;
 }
 
@@ -36,7 +42,9 @@ Async<Reply> HeldLease::end(bool completes, std::string error) {
   request.timeout.span = 5s;
   // An unreleased task only waits for its lease to end, but an uncompleted one is done again.
   const auto left = std::chrono::floor<Duration>(ends_at_ - net::Clock::now());
-  co_return co_await send_patiently(request, std::min<Duration>(left, completes ? 10min : 2s));
+  Reply reply = co_await send_patiently(request, std::min<Duration>(left, completes ? 10min : 2s));
+  note_completion(reply);
+  co_return reply;
 }
 
 Async<Reply> send_patiently(http::Fetch request, Duration patience) {
@@ -51,4 +59,4 @@ Async<Reply> send_patiently(http::Fetch request, Duration patience) {
   }
 }
 
-}  // namespace picket::cli
+}  // namespace picket::worker

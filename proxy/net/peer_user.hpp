@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace picket::net {
+
+/// The id of the user who owns the other end of a TCP connection. There is none if that end is on
+/// another machine or has been closed, or if the kernel will not say. It takes one look into a hash
+/// table of the kernel's, and never waits.
+std::optional<std::uint32_t> user_of_peer(int socket);
+
+}  // namespace picket::net

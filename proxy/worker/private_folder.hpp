@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "policy/base/result.hpp"
+
+namespace picket::worker {
+
+/// A temporary folder that only this user can enter. It is made with its first file, and removed
+/// with this object.
+class PrivateFolder {
+ public:
+  PrivateFolder() = default;
+  PrivateFolder(const PrivateFolder&) = delete;
+  PrivateFolder& operator=(const PrivateFolder&) = delete;
+  ~PrivateFolder();
+
+  /// Gives the new file's absolute path.
+  Result<std::string> write(std::string_view name, std::string_view content);
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace picket::worker

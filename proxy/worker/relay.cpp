@@ -1,0 +1,100 @@
+#include "proxy/worker/relay.hpp"
+
+#include <chrono>
+
+#include "policy/routing/request.hpp"
+#include "proxy/http/call.hpp"
+#include "proxy/http/channel.hpp"
+#include "proxy/http/logins.hpp"
+#include "proxy/net/tcp.hpp"
+
+namespace picket::worker {
+namespace {
+
+constexpr net::Timeout connect_timeout{.span = std::chrono::seconds(10), .grace = Duration{}};
+/// The node's own timeouts, and the client's, are meant to come first.
+constexpr net::Timeout longest_silence{.span = std::chrono::hours(24), .grace = Duration{}};
+
+Refusal refusal_after(const http::Lost& lost, const http::Call& call, const RequestHead& head) {
+  if (call.failed_piece().has_failed()) {
+    return http::refusal_for(call.failed_piece());
+  }
+  const bool may_have_acted = is_write(head.method) && lost.kind != http::Lost::Kind::refused;
+  return {may_have_acted ? Code::outcome_unknown : Code::upstream_unreachable, lost.cause};
+}
+
+Async<> pass_body(http::Call& call, ResponseHead head, http::Exchange& client) {
+  remove_hop_by_hop(head.headers);
+  client.begin(std::move(head), call.framing().size());
+  if (!call.has_input()) {
+    co_await client.send_body({}, false);
+  }
+  for (bool is_last = false; !is_last && !client.is_broken();) {
+    const auto piece = co_await call.read_body(longest_silence);
+    if (!piece) {
+      co_await client.send_body({}, false);
+      client.cut();
+      co_return;
+    }
+    is_last = piece->status == http::Piece::Status::last;
+    if (is_last) {
+      client.set_trailers(call.trailers());
+    }
+    co_await client.send_body(piece->bytes, is_last);
+  }
+}
+
+Async<> join_channels(http::Exchange& client, http::Channel& server) {
+  co_await http::tunnel(client.channel(), server, longest_silence);
+  client.cut();
+}
+
+}  // namespace
+
+Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& head,
+                                    http::Pool& pool, const http::Endpoint& server,
+                                    bool& has_sent) {
+  const std::shared_ptr<http::Logins> logins = client.logins_for(head);
+  auto connecting = logins ? logins->acquire(pool, server, http::Reuse::careful, connect_timeout)
+                           : pool.acquire(server, http::Reuse::careful, connect_timeout);
+  auto connection = co_await connecting;
+  if (!connection) {
+    co_return Refusal(Code::upstream_unreachable,
+                      "picket run has not reached the node: " + connection.error().cause);
+  }
+  has_sent = true;
+  http::Call call(pool, server, std::move(*connection), head, client.body().framing(),
+                  client.body());
+  call.leave_with(client.channel().stream());
+  auto answer = co_await call.read_head(longest_silence);
+  while (answer && answer->status < 200 && answer->status != 101) {
+    co_await client.send_interim(*answer);
+    answer = co_await call.read_head(longest_silence);
+  }
+  if (!answer) {
+    co_return refusal_after(answer.error(), call, head);
+  }
+  if (answer->status == 101) {
+    client.begin(std::move(*answer), std::nullopt);
+    co_await client.send_body({}, true);
+    co_await join_channels(client, call.channel());
+  } else {
+    co_await pass_body(call, std::move(*answer), client);
+  }
+  co_return std::nullopt;
+}
+
+Async<std::optional<Refusal>> connect_unread(http::Exchange& client, const net::Address& server) {
+  auto connecting = net::connect(server, net::Deadline(connect_timeout));
+  auto stream = co_await connecting;
+  if (!stream) {
+    co_return Refusal(Code::upstream_unreachable, stream.error().cause);
+  }
+  http::Channel channel(std::move(*stream));
+  client.channel().text() +=
+      "HTTP/1.1 200 OK\r\n\r\n";  // which has no framing, unlike all other answers
+  co_await join_channels(client, channel);
+  co_return std::nullopt;
+}
+
+}  // namespace picket::worker
