@@ -54,9 +54,20 @@ check("the client throws", stale.message, /stale_token/);
 const reused = await errorOf(remind(successor, 8, "sales@example.com"));
 check("the client throws", reused.message, /key_reused/);
 
-step("5. Each email was sent once.");
+step("5. The server ends a stream early. The result on the resumed one is recorded, and replayed.");
+check("the answer", await remind(successor, 9, "everyone@example.com"), "sent as message 3");
+check("the repeat", await remind(successor, 9, "everyone@example.com"), "sent as message 3");
+
+step("6. This SDK's server reports an unknown tool as a result, so that is replayed too.");
+const misspelled = { name: "send_mail", _meta: { idempotencyKey: "reminder/10" } };
+const failure = await successor.callTool(misspelled);
+check("the answer", failure.content[0].text, /send_mail not found/);
+check("the repeat", await successor.callTool(misspelled), failure);
+
+step("7. Each email was sent once.");
 check("the outbox", fs.readFileSync("outbox.txt", "utf8").trim().split("\n"), [
   "accounts@example.com: Invoice 7 is due",
   "accounts@example.com: Invoice 8 is due",
+  "everyone@example.com: Invoice 9 is due",
 ]);
 finish();

@@ -10,7 +10,24 @@ import { z } from "zod";
 const sessions = new Map();
 let sent = 0;
 
-function sendEmail({ to, subject }) {
+/** Keeps a session's events, so that a client can take a stream up again. */
+function eventStore() {
+  const events = [];
+  return {
+    storeEvent: async (stream, message) => String(events.push({ stream, message })),
+    async replayEventsAfter(lastId, { send }) {
+      const { stream } = events[lastId - 1];
+      for (let index = Number(lastId); index < events.length; index += 1) {
+        if (events[index].stream === stream) await send(String(index + 1), events[index].message);
+      }
+      return stream;
+    },
+  };
+}
+
+function sendEmail({ to, subject }, { closeSSEStream }) {
+  // As a server does that will not keep a connection open for a slow call.
+  if (to.startsWith("everyone@")) closeSSEStream();
   fs.appendFileSync("outbox.txt", `${to}: ${subject}\n`);
   sent += 1;
   return { content: [{ type: "text", text: `sent as message ${sent}` }] };
@@ -25,6 +42,8 @@ async function openSession() {
   );
   const transport = new StreamableHTTPServerTransport({
     sessionIdGenerator: randomUUID,
+    eventStore: eventStore(),
+    retryInterval: 50,
     onsessioninitialized: (id) => sessions.set(id, transport),
   });
   await server.connect(transport);

@@ -1,37 +1,17 @@
 #!/usr/bin/env node
 // The aws CLI and boto3 write to MinIO, and get their token from http_proxy.
 
-import { spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { lossyLink } from "../support/link.mjs";
-import { file, freeAddress, missing, needPrograms, serve, servePicket } from "../support/stage.mjs";
+import { pythonWithBoto3, serveMinio } from "../support/minio.mjs";
+import { file, needPrograms, servePicket } from "../support/stage.mjs";
 import { check, finish, run, runRefused, step } from "../support/story.mjs";
 
 needPrograms("aws", "minio");
-const hasBoto3 = (python) => spawnSync(python, ["-c", "import boto3"]).status === 0;
-const python = ["python3", "/usr/bin/python3"].find(hasBoto3) ?? missing("boto3");
+const python = pythonWithBoto3();
 
-Object.assign(process.env, {
-  AWS_ACCESS_KEY_ID: "example",
-  AWS_SECRET_ACCESS_KEY: "example-secret",
-  AWS_DEFAULT_REGION: "us-east-1",
-  AWS_EC2_METADATA_DISABLED: "true",
-  AWS_PAGER: "",
-});
-const address = await freeAddress();
-await serve(
-  `http://${address}/minio/health/cluster`,
-  ["minio", "server", "--address", address, "store"],
-  {
-    MINIO_ROOT_USER: process.env.AWS_ACCESS_KEY_ID,
-    MINIO_ROOT_PASSWORD: process.env.AWS_SECRET_ACCESS_KEY,
-    MINIO_BROWSER: "off",
-    MINIO_CALLHOME_ENABLE: "off",
-    MINIO_UPDATE: "off",
-  },
-);
-const proxy = await servePicket("s3", `http://${address}`);
+const proxy = await servePicket("s3", await serveMinio());
 const link = await lossyLink(proxy);
 
 const aws = (words) => ["aws", "--endpoint-url", proxy, ...words.split(" ")];

@@ -17,8 +17,10 @@ EXIT_MISSING = 77
 EXAMPLES = {
     "rest-sdks": ("its code: stale_token", "rows from one stripe call: 2\nThat should have been 1"),
     "s3": ("(stale_token) when calling the DeleteObjects", "should have failed with (stale_token)"),
+    "s3-retries": ("the copy: [ 'completed' ]", "versions: 2\nThat should have been 1"),
     "webdav": ("index.html: by worker B", "should have failed with stale_token"),
     "mcp": ("stale_token: ", "the answer: sent as message 2\nThat should have been"),
+    "mcp-rounds": ("the revision: 2026-07-28", "'7: paid', '7: account?'"),
     "webhook": ("effects: [ 'deploy', 'ship' ]", "[ 'deploy', 'deploy' ]\nThat should have been"),
     "etcd": ("the balance: 160", "That should have been 'stale_token'"),
 }
