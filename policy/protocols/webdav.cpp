@@ -70,12 +70,16 @@ std::string upstream_destination(const Request& request, const Target& destinati
 
 /// A route that requires tokens below this folder, if the folder has no listed route of its own.
 const Route* guarded_below(const Place& folder, const Routes& routes) {
-  const std::string& path = folder.target.canonical;
+  const auto plain = folder.is_verbatim ? std::nullopt : folder.target.without_parameters();
+  const auto is_above = [](const Route& route, std::string_view path) {
+    return route.path.reaches_under(path) && !route.path.match(path);
+  };
   const auto found = std::ranges::find_if(routes.listed, [&](const Route& route) {
     return route.mode == Mode::enforce &&
            (route.token == TokenRule::required || route.token == TokenRule::claim) &&
-           route.upstream.url() == folder.route->upstream.url() && route.path.reaches_under(path) &&
-           !route.path.match(path);
+           route.upstream.url() == folder.route->upstream.url() &&
+           (is_above(route, folder.target.canonical) ||
+            (plain && is_above(route, plain->canonical)));
   });
   return folder.route == &routes.defaults && found != routes.listed.end() ? &*found : nullptr;
 }

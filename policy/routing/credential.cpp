@@ -22,17 +22,33 @@ constexpr auto other_endings = std::to_array<std::string_view>(
 /// A scheme that signs each request anew, and the parameters in it that say who signs.
 struct Signed {
   std::string_view scheme;
-  std::array<std::string_view, 2> ids;
+  std::array<std::string_view, 3> ids;
 };
 
 constexpr auto signed_schemes = std::to_array<Signed>({
     {"OAuth", {"oauth_consumer_key", "oauth_token"}},
-    {"Digest", {"username", "realm"}},
+    {"Digest", {"username", "username*", "realm"}},
     {"Hawk", {"id"}},
     {"Signature", {"keyId"}},
     {"AWS4-HMAC-SHA256", {"Credential"}},
     {"AWS4-ECDSA-P256-SHA256", {"Credential"}},
 });
+
+/// Splits at the commas that are not in a quoted string, as one is in username="Doe, Jane".
+std::vector<std::string_view> split_parameters(std::string_view text) {
+  std::vector<std::string_view> parameters;
+  std::size_t start = 0;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); at += is_quoted && text[at] == '\\' ? 2U : 1U) {
+    is_quoted = is_quoted != (text[at] == '"');
+    if (text[at] == ',' && !is_quoted) {
+      parameters.push_back(text.substr(start, at - start));
+      start = at + 1;
+    }
+  }
+  parameters.push_back(text.substr(start));
+  return parameters;
+}
 
 /// An Authorization header without what changes from one signature to the next.
 std::string stable_part(std::string_view authorization) {
@@ -45,7 +61,7 @@ std::string stable_part(std::string_view authorization) {
   }
   std::string ids;
   for (const std::string_view id : found->ids) {
-    for (const std::string_view parameter : split(parameters, ',')) {
+    for (const std::string_view parameter : split_parameters(parameters)) {
       if (const auto [name, value] = cut(parameter, '='); !id.empty() && iequals(trim(name), id)) {
         // Amazon's has the day after the id.
         ids.append(" ").append(id).append("=").append(id == "Credential" ? cut(value, '/').first

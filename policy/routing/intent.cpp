@@ -194,7 +194,7 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
                              ? read_key_header(parts.headers(), route.transient_key_header)
                              : std::nullopt;
   if (is_missing() && route.key_from) {
-    found = read_key_header(parts.headers(), key_header);
+    found = request.protocol().usual_key(parts);
   }
   if (is_missing()) {
     found = transient;

@@ -23,6 +23,13 @@ bool is_guarded(const Route* route) {
                                           route->access == Access::required);
 }
 
+/// Whether a write for `other` would get round one of its rules by coming in through `own`.
+bool is_stricter(const Route& other, const Route& own) {
+  return is_guarded(&other) && (own.mode == Mode::observe || other.is_fenced() ||
+                                (other.key == KeyRule::required && own.key != KeyRule::required) ||
+                                other.access > own.access);
+}
+
 Result<std::vector<std::string>, Gap> methods_in_body(const Parts& parts) {
   std::vector<std::string> methods;
   // PHP reads a dot in a field's name as an underscore.
@@ -38,6 +45,10 @@ Result<std::vector<std::string>, Gap> methods_in_body(const Parts& parts) {
                               : std::nullopt) {
     methods.emplace_back(member->text());
   }
+  for (std::string& method : methods) {
+    method = std::string(trim(method));
+  }
+  std::erase_if(methods, [](std::string_view method) { return !is_http_token(method); });
   return methods;
 }
 
@@ -60,9 +71,23 @@ std::vector<std::string> method_overrides(const Request& request) {
   return methods;
 }
 
+std::vector<std::string> routed_apart(std::span<const std::string> methods, const Routes& routes) {
+  std::vector<std::string> kept;
+  for (const std::string& method : methods) {
+    const auto is_alike = [&](const std::string& other) {
+      return !routes.has(
+          [&](const Route& route) { return route.serves(method) != route.serves(other); });
+    };
+    if (std::ranges::none_of(kept, is_alike)) {
+      kept.push_back(method);
+    }
+  }
+  return kept;
+}
+
 std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
   const RequestHead& head = request.head;
-  for (const std::string& method : method_overrides(request)) {
+  for (const std::string& method : routed_apart(method_overrides(request), routes)) {
     if (!is_write(head.method)) {
       return Refusal(Code::bad_request, "a read overrides its method; send the real method");
     }
@@ -117,15 +142,18 @@ std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts
     return std::nullopt;
   }
   const auto methods = methods_in_body(parts);
-  if (!methods && std::ranges::any_of(others, is_guarded)) {
+  const auto is_got_round = [&](const Route* other) {
+    return is_stricter(*other, request.route());
+  };
+  if (!methods && std::ranges::any_of(others, is_got_round)) {
     request.is_observed = false;
     return methods.error().refusal(
         Code::bad_request,
         "a _method in this form could lead to another route, and cannot be looked for");
   }
-  for (const std::string& method : methods ? *methods : std::vector<std::string>()) {
-    const Route* const route = routes.locate(trim(method), request.place.target).route;
-    if (route != request.place.route && is_http_token(trim(method))) {
+  for (const std::string& method :
+       routed_apart(methods ? *methods : std::vector<std::string>(), routes)) {
+    if (routes.locate(method, request.place.target).route != request.place.route) {
       request.is_observed =
           request.is_observed && std::ranges::count(others, Mode::enforce, &Route::mode) == 0;
       return leads_elsewhere(method);

@@ -11,6 +11,10 @@ bool is_override_header(std::string_view name);
 /// The methods that the request's head asks the upstream to use in place of its own.
 std::vector<std::string> method_overrides(const Request& request);
 
+/// The first of each set of methods that the routes serve alike. A request can name thousands, and
+/// routing each would read its path as often.
+std::vector<std::string> routed_apart(std::span<const std::string> methods, const Routes& routes);
+
 /// Refuses an override in the head that leads to another route.
 std::optional<Refusal> check_overrides(const Request& request, const Routes& routes);
 

@@ -26,11 +26,13 @@ bool is_only_observed(const Request& request, const Routes& routes) {
   }
   std::vector<Place> places = request.other_places;
   places.push_back(request.place);
-  for (const std::string& method : method_overrides(request)) {
+  for (const std::string& method : routed_apart(method_overrides(request), routes)) {
     places.push_back(routes.locate(method, request.place.target));
   }
-  const bool may_lead_anywhere = std::ranges::any_of(
-      places, [](const Place& place) { return check_unambiguous(place).has_value(); });
+  const bool may_lead_anywhere =
+      plain_http().check(request, routes) || std::ranges::any_of(places, [](const Place& place) {
+        return check_unambiguous(place).has_value();
+      });
   const auto is_enforced = [](const Route& route) { return route.mode == Mode::enforce; };
   return std::ranges::all_of(places, is_observed_place) &&
          !(may_lead_anywhere && routes.has(is_enforced));

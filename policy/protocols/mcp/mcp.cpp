@@ -11,8 +11,11 @@ namespace mcp {
 namespace {
 
 bool has_method(const ExactJson& message, std::string_view name) {
-  const auto method = message.member("method");
-  return method && method->text() == name;
+  // Servers in Go match a member's name in any letter case.
+  return message.kind() == ExactJson::Kind::object &&
+         std::ranges::any_of(message.children(), [&](const ExactJson& member) {
+           return iequals(member.name(), "method") && member.text() == name;
+         });
 }
 
 Checks checks_for(const ExactJson& message) {

@@ -22,8 +22,8 @@ add_compile_options(-O1 -g1 -fno-omit-frame-pointer -fsanitize=address,undefined
 link_libraries(Boost::json fmt::fmt OpenSSL::Crypto
                PkgConfig::Codings pugixml::pugixml nlohmann_json::nlohmann_json)
 
-file(GLOB_RECURSE parsers CONFIGURE_DEPENDS "${root}/policy/*.cpp" "${root}/proxy/protocol/*.cpp")
-foreach(name http/chunked http/coding http/framing http/head ledger/codec)
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS "${root}/policy/*.cpp")
+foreach(name http/framing http/head ledger/store/codec)
   list(APPEND parsers "${root}/proxy/${name}.cpp")
 endforeach()
 # Only picket's own code guides the search, and counts as coverage.

@@ -4,7 +4,9 @@
 #include <cstdlib>
 
 #include "policy/base/percent.hpp"
+#include "policy/json/flaws.hpp"
 #include "policy/message/event_stream.hpp"
+#include "policy/message/multipart.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/answer.hpp"
 #include "policy/routing/read.hpp"
@@ -65,6 +67,20 @@ void check_json(std::string_view body) {
           "JSON that is written out again has the same fingerprint");
 }
 
+void check_flaws(std::string_view body) {
+  const std::string unescaped = unescape_half_pairs(body);
+  require(unescaped.size() <= body.size() && (body.size() - unescaped.size()) % 3 == 0,
+          "half a pair goes from six bytes to three");
+  if (const auto json = ExactJson::parse(body)) {
+    require(json->has_half_pair() == (unescaped != body), "exactly the half pairs are noted");
+    require(is_utf8(json->dump()), "half a pair is written out as an escape");
+  }
+  for (const std::size_t at : {std::size_t{0}, body.size() / 2, body.size()}) {
+    const std::string flaw = describe_flaw(body, at);
+    require(printable(flaw) == flaw, "a flaw is named in picket's own words");
+  }
+}
+
 void check_form(std::string_view body) {
   std::vector<FormField> fields = parse_form(body);
   std::ranges::stable_sort(fields, std::greater(), &FormField::name);
@@ -78,11 +94,38 @@ void check_form(std::string_view body) {
   require(fingerprint_of(form_type, other + 'x') != original, "a form's content counts");
 }
 
+void check_parts(const std::string& boundary, std::string_view body) {
+  const auto parse = [](const std::string& its, std::string_view text) {
+    return parse_multipart(one_header("Content-Type", "multipart/form-data; boundary=" + its),
+                           text);
+  };
+  const auto parts = parse(boundary, body);
+  if (!parts) {
+    return;
+  }
+  const std::string fresh = sha256(body).hex();
+  std::string other;
+  for (const FormPart& part : *parts) {
+    require(part.content.find("--" + boundary) == std::string_view::npos, "no part hides another");
+    other.append("--" + fresh)
+        .append(part.head)
+        .append("\r\n\r\n")
+        .append(part.content)
+        .append("\r\n");
+  }
+  other += "--" + fresh + "--";
+  const auto again = parse(fresh, other);
+  require(again && std::ranges::equal(*parts, *again, {}, &FormPart::name, &FormPart::name) &&
+              std::ranges::equal(*parts, *again, {}, &FormPart::content, &FormPart::content),
+          "a form's parts read back under another boundary");
+}
+
 void check_multipart(std::string_view body) {
   const std::string boundary(cut(body.substr(std::min<std::size_t>(2, body.size())), '\r').first);
   if (!is_http_token(boundary) || boundary.size() > 70) {
     return;
   }
+  check_parts(boundary, body);
   const auto digest = [](const std::string& parameter, const Pieces& pieces) {
     const Headers headers = one_header("Content-Type", "multipart/mixed; boundary=" + parameter);
     return digest_of(make_body_hasher(headers), pieces);
@@ -172,10 +215,10 @@ void check_call(std::string_view body, std::string_view stream) {
     return;
   }
   const auto method = ExactJson::parse(body)->member("method");
-  require(intent.is_write == (method && method->dump() == R"("tools/call")"),
-          "exactly the tool calls are writes");
+  require(intent.is_write || !method || method->dump() != R"("tools/call")",
+          "each tool call is a write");
   const auto id = ExactJson::parse(body)->member("id");
-  if (!intent.is_write || !id) {
+  if (!intent.is_write || !method || !id) {
     return;
   }
   require(
@@ -202,6 +245,7 @@ void check_call(std::string_view body, std::string_view stream) {
 /// One body, read as each kind. A multipart body's first line gives its boundary.
 void check_body(std::string_view input) {
   check_json(input);
+  check_flaws(input);
   check_form(input);
   check_multipart(input);
 }

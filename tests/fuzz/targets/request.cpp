@@ -37,6 +37,21 @@ void check_canonical(const Target& target) {
           "the upstream gets the path that was routed");
 }
 
+void check_other_readings(const Target& target) {
+  const std::string_view path = target.raw_path();
+  const auto plain = target.without_parameters();
+  require(plain.has_value() == (path.find_first_of(";\\") != std::string_view::npos),
+          "exactly the paths with ; or \\ have a reading without them");
+  if (plain) {
+    require(!plain->without_parameters(), "that reading has neither");
+    check_canonical(*plain);
+  }
+  const auto encoded = target.with_encoded_slashes();
+  require(encoded.has_value() == icontains(path, "%2F"),
+          "exactly the paths with %2F have a reading that keeps it");
+  require(!encoded || *encoded == canonical_by_model(*encoded), "that reading is canonical");
+}
+
 void check_carriers(const Target& target, std::string_view name) {
   auto prefixed = Target::parse("/_picket/" + percent_encode(name) + "/34" + target.as_sent);
   const auto prefix = take_path_prefix(*prefixed);
@@ -199,6 +214,7 @@ void check_path(std::string_view input) {
     return;
   }
   check_canonical(*target);
+  check_other_readings(*target);
   check_carriers(*target, input);
   if (can_be_sent(text) && is_header_value(destination)) {
     check_destination(text, destination);

@@ -30,10 +30,12 @@ TEST(Mcp, RefusesWhatMayHideAToolCall) {
     listed /mcp protocol=mcp fence=mail
     send POST /mcp body=[{"method":"tools/call"}] -> bad_request
     send POST /mcp body=[{"method":"tasks/cancel"}] -> bad_request
+    send POST /mcp body=[{"METHOD":"tools/call"}] -> bad_request
     send POST /mcp body=[{"method":"ping"}] -> passes
     send POST /mcp body={"method":"ping","method":"tools/call"} -> bad_request
     send POST /mcp 'Content-Encoding: gzip' body={} -> bad_request
     send POST /mcp type=text/plain body={"method":"tools\/c\u0061ll"} -> sends op_1 behind mail
+    send POST /mcp body={"method":"ping","Method":"tools/call"} -> sends op_2 behind mail
   )x");
 }
 
@@ -47,6 +49,15 @@ TEST(Mcp, ReplaysTheSameToolAndArgumentsUnderTheRetrysId) {
     call 4 key=other params="_meta":{"idempotencyKey":"k"} -> sends op_2
     call 5 params="_meta":{"idempotencyKey":""} -> bad_key
     call 5 params="_meta":{"idempotencyKey":["k"]} -> bad_key
+  )x");
+}
+
+TEST(Mcp, TakesTheCallsOwnKeyIfItLacksAPartOfTheTemplate) {
+  expect_transcript(R"x(
+    listed /mcp protocol=mcp key_from={json:/params/arguments/invoice}
+    call 1 params="_meta":{"idempotencyKey":"k"} -> sends op_1
+    call 2 params="_meta":{"idempotencyKey":"k"} -> waits, else in_flight
+    call 3 params="arguments":{"invoice":7},"_meta":{"idempotencyKey":"k"} -> sends op_2
   )x");
 }
 

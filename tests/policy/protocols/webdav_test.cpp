@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "policy/routing/read.hpp"
+#include "tests/support/requests.hpp"
 #include "tests/support/transcript.hpp"
 
 namespace picket::test {
@@ -26,6 +28,7 @@ TEST(WebDav, RemovesNoFolderAboveARouteThatRequiresTokens) {
     listed /notes/{note} fence={note}
     listed /watched/{page} fence={page} token=required mode=observe
     send DELETE /sites -> bad_request
+    send DELETE /sites;jsessionid=A -> bad_request
     send DELETE / -> bad_request
     send MOVE /sites/ 'Destination: /attic' -> bad_request
     send COPY /attic 'Destination: /sites' -> bad_request
@@ -36,6 +39,17 @@ TEST(WebDav, RemovesNoFolderAboveARouteThatRequiresTokens) {
     send DELETE /notes -> passes
     send DELETE /watched -> passes
   )x");
+}
+
+TEST(WebDav, ReachesNoEnforcedRouteFromAnObservedOne) {
+  Routes routes{.listed = {{.path = pattern_of("/sites/{site}"), .token = TokenRule::required}}};
+  routes.defaults.mode = Mode::observe;
+  const auto is_observed = [&](const std::string& method, const std::string& target) {
+    return read_request({method, target}, Body{}, routes, {}).request.is_observed;
+  };
+  EXPECT_TRUE(is_observed("DELETE", "/drafts"));
+  EXPECT_FALSE(is_observed("DELETE", "/sites"));
+  EXPECT_FALSE(is_observed("POST", "/drafts?_method=MOVE"));
 }
 
 }  // namespace

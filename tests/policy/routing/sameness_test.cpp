@@ -71,6 +71,18 @@ TEST(Retries, MayBeSignedAnew) {
   )x");
 }
 
+TEST(Retries, AreToldApartByAllOfTheSignersName) {
+  expect_transcript(R"x(
+    send POST /a key=k 'Authorization: Digest username="Doe, Jane", realm="r", nc=1' -> sends op_1
+    send POST /a key=k 'Authorization: Digest nc=2, username="Doe, Jane", realm="r"' -> waits, else in_flight
+    send POST /a key=k 'Authorization: Digest username="Doe, John", realm="r", nc=1' -> key_other_credential
+    send POST /a key=l 'Authorization: Digest username*=J%C3%A4n, realm="r"' -> sends op_2
+    send POST /a key=l 'Authorization: Digest username*=J%C3%B6n, realm="r"' -> key_other_credential
+    send POST /a key=m 'Authorization: Signature keyId="CN=\",O=a"' -> sends op_3
+    send POST /a key=m 'Authorization: Signature keyId="CN=\",O=b"' -> key_other_credential
+  )x");
+}
+
 TEST(Retries, MayChangeTheIgnoredFieldsOfAForm) {
   expect_transcript(R"x(
     listed defaults ignore_fields=/sectok

@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include "policy/routing/overrides.hpp"
+#include "policy/routing/read.hpp"
+#include "tests/support/requests.hpp"
 #include "tests/support/transcript.hpp"
 
 namespace picket::test {
@@ -48,6 +51,28 @@ TEST(Spellings, OfAMethodInABodyLeadToNoOtherRoute) {
     send POST /orders/1 type=form body=_method=PATCH -> passes
     send POST /other type=form body=_method=PUT -> passes
   )x");
+}
+
+TEST(Spellings, OfAMethodAreNotSoughtInALargeFormIfNoStricterRouteIsNear) {
+  Routes routes{
+      .listed = {{.path = pattern_of("/uploads"), .methods = {"POST"}, .key = KeyRule::required}}};
+  const auto is_refused = [&] {
+    RequestHead head{"POST", "/uploads"};
+    head.headers.add("Content-Type", "multipart/form-data; boundary=x");
+    head.headers.add(key_header, "k");
+    const Body body{Body::max_visible + 1, "", Digest{}};
+    return std::holds_alternative<Refusal>(read_request(head, body, routes, {}).next);
+  };
+  routes.defaults.key = KeyRule::required;
+  EXPECT_FALSE(is_refused());
+  routes.defaults.token = TokenRule::required;
+  EXPECT_TRUE(is_refused());
+}
+
+TEST(Spellings, OfMethodsThatAllRoutesServeAlikeAreRoutedOnce) {
+  const Routes routes{.listed = {{.methods = {"PUT", "DELETE"}}, {.methods = {"PATCH"}}}};
+  const std::vector<std::string> methods{"a", "put", "b", "DELETE", "PATCH", "patch"};
+  EXPECT_EQ(routed_apart(methods, routes), (std::vector<std::string>{"a", "put", "PATCH"}));
 }
 
 TEST(Spellings, OfAPathInAHeaderLeadToNoGuardedRoute) {
