@@ -20,8 +20,10 @@ std::string Digest::hex() const {
 }
 
 std::int64_t from_big_endian(std::string_view bytes) {
-  const std::uint64_t bits =
-      boost::endian::load_big_u64(reinterpret_cast<const unsigned char*>(bytes.data()));
+  std::uint64_t bits = 0;
+  for (const char byte : bytes) {
+    bits = bits << 8U | static_cast<unsigned char>(byte);
+  }
   return static_cast<std::int64_t>(bits);
 }
 

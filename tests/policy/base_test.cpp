@@ -209,5 +209,11 @@ TEST(Text, IsPlainUpToItsFirstByteThatNeedsCare) {
   }
 }
 
+TEST(BigEndian, ReadsOnlyTheBytesThatItIsGiven) {
+  constexpr std::string_view bytes = "\x01\x02\x03\x04\x05\x06\x07\x08";
+  EXPECT_EQ(from_big_endian(bytes.substr(0, 4)), 0x01020304);
+  EXPECT_EQ(from_big_endian(bytes), 0x0102030405060708);
+}
+
 }  // namespace
 }  // namespace picket::test
