@@ -37,16 +37,11 @@ std::optional<Way> way_to(const HostPort& named, const KnownHosts& hosts) {
 }
 
 Checked<Way> choose_tunnel(std::string_view authority, const KnownHosts& hosts) {
-  if (const auto named = HostPort::of_authority(authority, true);
-      named && way_to(*named, hosts) == Way::api) {
-    return Way::api;
+  const auto named = HostPort::of_authority(authority, true);
+  if (!named || !is_authority(authority)) {
+    return Refusal(Code::bad_request, "a CONNECT must name a host and a port");
   }
-  Refusal refusal(
-      Code::forbidden,
-      fmt::format("picket run opens no tunnel to {}, as it could not fence what goes through",
-                  quote(authority)));
-  refusal.advice = "Send the request to PICKET_URL, without a proxy.";
-  return refusal;
+  return way_to(*named, hosts).value_or(Way::other);
 }
 
 void wear(const Badge& badge, Headers& headers) {
@@ -92,6 +87,11 @@ Checked<Way> choose_way(const RequestHead& head, const KnownHosts& hosts) {
   return refusal;
 }
 
+void aim_at(RequestHead& head, std::string_view authority) {
+  const auto target = Target::parse(head.target);
+  head.target = target ? fmt::format("http://{}{}", authority, target->as_sent) : "";
+}
+
 RequestHead onward_head(const RequestHead& head, Way way, const Badge& badge) {
   RequestHead onward{.method = head.method, .target = head.target, .headers = head.headers};
   Headers& headers = onward.headers;
@@ -114,6 +114,8 @@ RequestHead onward_head(const RequestHead& head, Way way, const Badge& badge) {
   }
   if (way != Way::api) {
     wear(badge, headers);
+    // So that links in the answer come back this way, also from a node that has TLS.
+    headers.set("X-Forwarded-Proto", istarts_with(head.target, "https:") ? "https" : "http");
   }
   return onward;
 }

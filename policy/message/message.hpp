@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -112,6 +113,8 @@ struct RequestHead {
   std::string target;
   bool is_http_1_0 = false;
   Headers headers;
+  std::shared_ptr<const std::string>
+      login;  // the Authorization that its connection has logged in with
 };
 
 struct ResponseHead {

@@ -46,7 +46,13 @@ Digest Protocol::fingerprint(const Request& request, const Parts& parts, Version
 
 std::string Protocol::credential(const Request& request, const Intent& /*intent*/,
                                  Version version) const {
-  return credential_of(request.head.headers, version);
+  const RequestHead& head = request.head;
+  if (version == Version::first || !head.login || head.headers.has("Authorization")) {
+    return credential_of(head.headers, version);
+  }
+  Headers logged_in = head.headers;
+  logged_in.add("Authorization", *head.login);
+  return credential_of(logged_in, version);
 }
 
 void Protocol::adjust(const Request& request, Headers& forwarded) const {

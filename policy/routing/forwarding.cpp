@@ -104,8 +104,11 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
 
 void adapt_fields(Headers& fields, const Request& request, const Peer& client) {
   const Headers& asked = request.head.headers;
-  const bool is_behind_tls = iequals(asked.get("X-Forwarded-Proto").value_or(""), "https");
-  const Front front{is_behind_tls ? "https" : scheme_of(client), asked.get("Host").value_or(""),
+  const std::string_view first_hop = asked.get("X-Forwarded-Proto").value_or("");
+  const Front front{iequals(first_hop, "https")
+                        ? "https"
+                        : (iequals(first_hop, "http") ? "http" : scheme_of(client)),
+                    asked.get("Host").value_or(""),
                     request.carried ? std::string_view(request.carried->prefix) : ""};
   lead_to_front(fields, request.route(), front);
 }

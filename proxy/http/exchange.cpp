@@ -26,8 +26,10 @@ Exchange::Exchange(Channel& channel, const std::string& peer, std::shared_ptr<Lo
                          request_.headers.lists("Expect", "100-continue")) {}
 
 const std::shared_ptr<Logins>& Exchange::logins_for(const RequestHead& outgoing) {
-  if (!logins_ && logs_connection_in(outgoing.headers)) {
-    logins_ = std::make_shared<Logins>();
+  if (logs_connection_in(outgoing.headers)) {
+    logins_ = logins_ ? logins_ : std::make_shared<Logins>();
+    logins_->latest =
+        std::make_shared<const std::string>(outgoing.headers.get("Authorization").value_or(""));
   }
   return logins_;
 }

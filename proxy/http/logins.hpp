@@ -15,6 +15,8 @@ class Logins {
  public:
   static constexpr std::size_t most_kept = 8;
 
+  std::shared_ptr<const std::string> latest;  // the Authorization header of the latest step
+
   /// The client's own connection to `endpoint` however long it was idle, unless that is closing or
   /// `reuse` is `none`. Else one from the pool.
   Async<Result<Connection, net::NotSent>> acquire(Pool& pool, const Endpoint& endpoint, Reuse reuse,

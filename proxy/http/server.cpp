@@ -4,6 +4,7 @@
 
 #include "policy/base/units.hpp"
 #include "policy/message/target.hpp"
+#include "proxy/http/logins.hpp"
 
 namespace picket::http {
 namespace {
@@ -135,6 +136,8 @@ Async<> refuse_and_close(Channel& channel, const std::string& peer, Handler& han
   co_await say_farewell(channel);
 }
 
+}  // namespace
+
 Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
                  std::optional<Refusal> turn_away) {
   std::shared_ptr<Logins> logins;
@@ -149,6 +152,7 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
       co_await refuse_and_close(channel, peer, handler, std::move(refusal));
       co_return;
     }
+    incoming->head.login = logins ? logins->latest : nullptr;
     Exchange exchange(channel, peer, logins, std::move(incoming->head), incoming->framing);
     co_await handler.handle(exchange);
     if (exchange.is_broken()) {
@@ -162,8 +166,6 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
   logins.reset();
   co_await say_farewell(channel);
 }
-
-}  // namespace
 
 Async<> serve(net::Accepted accepted, std::optional<net::TlsContext> tls, Handler& handler,
               std::optional<Refusal> turn_away) {

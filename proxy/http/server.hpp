@@ -23,4 +23,8 @@ class Handler {
 Async<> serve(net::Accepted accepted, std::optional<net::TlsContext> tls, Handler& handler,
               std::optional<Refusal> turn_away);
 
+/// The same on a channel that is open already, such as the inside of a tunnel.
+Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
+                 std::optional<Refusal> turn_away = {});
+
 }  // namespace picket::http

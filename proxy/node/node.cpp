@@ -162,10 +162,10 @@ class Node {
     loops_.front().spawn(close_after_attempts());
   }
 
-  /// Until then the listeners stay open, so that workers keep their leases. Each attempt's waits
+  /// Until then the listeners stay open, so that workers keep their leases. Each write's waits
   /// end with their grace, and no new one starts.
   Async<> close_after_attempts() {
-    while (services_.attempts > 0) {
+    while (services_.attempts + services_.passing_writes > 0) {
       co_await net::sleep({.span = std::chrono::milliseconds(10)});
     }
     for (net::Loop& loop : loops_) {

@@ -24,6 +24,26 @@ HostPort host_port_of(const net::Address& address) {
   return HostPort::of(address.host, address.port);
 }
 
+/// Hands the plain requests inside a tunnel to the forwarder. Node's fetch sends all of its own so.
+class InTunnel final : public http::Handler {
+ public:
+  InTunnel(Handler& forwarder, std::string authority)
+      : forwarder_(forwarder), authority_(std::move(authority)) {}
+
+  Async<> handle(http::Exchange& client) override {
+    aim_at(client.request(), authority_);
+    return forwarder_.handle(client);
+  }
+
+  Async<> reject(http::Exchange& client, Refusal refusal) override {
+    return forwarder_.reject(client, std::move(refusal));
+  }
+
+ private:
+  Handler& forwarder_;
+  std::string authority_;
+};
+
 }  // namespace
 
 Forwarder::Forwarder(const cli::Client& api, http::Endpoint node, net::Listener listener)
@@ -123,6 +143,19 @@ Async<> Forwarder::serve(std::shared_ptr<Forwarder> self, net::Accepted accepted
   --count;
 }
 
+Async<> Forwarder::serve_tunnel(http::Exchange& client, Way way) {
+  const auto address = net::Address::parse(client.request().target);
+  const bool is_tls = co_await open_tunnel(client);
+  if (way == Way::api || (way == Way::other && is_tls && address)) {
+    co_await connect_unread(client, way == Way::api ? api_.endpoint().address : *address);
+  } else {
+    // TLS for one of the node's hosts could not be fenced, and is refused as no plain request.
+    InTunnel inside(*this, client.request().target);
+    co_await http::converse(client.channel(), client.peer(), inside);
+  }
+  client.cut();
+}
+
 Async<std::optional<Refusal>> Forwarder::forward(http::Exchange& client) {
   const Checked<Way> way = choose_way(client.request(), hosts_);
   if (!way) {
@@ -130,7 +163,8 @@ Async<std::optional<Refusal>> Forwarder::forward(http::Exchange& client) {
   }
   const http::Endpoint& server = *way == Way::api ? api_.endpoint() : node_;
   if (iequals(client.request().method, "CONNECT")) {
-    co_return co_await connect_unread(client, server.address);
+    co_await serve_tunnel(client, *way);
+    co_return std::nullopt;
   }
   const RequestHead head = onward_head(client.request(), *way, badge_);
   bool is_unused = false;

@@ -36,6 +36,7 @@ class Forwarder final : public http::Handler, public std::enable_shared_from_thi
  private:
   Async<std::optional<Error>> learn_hosts(Duration patience);
   Async<std::optional<Refusal>> forward(http::Exchange& client);
+  Async<> serve_tunnel(http::Exchange& client, Way way);
   // Each of these keeps the forwarder alive by its parameter.
   static Async<> relearn(std::shared_ptr<Forwarder> self);
   static Async<> accept_all(std::shared_ptr<Forwarder> self);

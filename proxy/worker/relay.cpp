@@ -84,17 +84,28 @@ Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& h
   co_return std::nullopt;
 }
 
-Async<std::optional<Refusal>> connect_unread(http::Exchange& client, const net::Address& server) {
+Async<bool> open_tunnel(http::Exchange& client) {
+  http::Channel& channel = client.channel();
+  channel.text() += "HTTP/1.1 200 OK\r\n\r\n";  // which has no framing, unlike all other answers
+  bool goes_on = co_await channel.flush_within(http::client_timeout);
+  const net::Deadline deadline({.span = http::client_timeout.span, .grace = Duration{}});
+  while (goes_on && channel.input().empty()) {
+    const net::Io status = channel.fill();
+    goes_on = status == net::Io::ok;
+    if (status == net::Io::blocked) {
+      goes_on = co_await channel.stream().changed(deadline);
+    }
+  }
+  co_return channel.input().starts_with('\x16');
+}
+
+Async<> connect_unread(http::Exchange& client, const net::Address& server) {
   auto connecting = net::connect(server, net::Deadline(connect_timeout));
   auto stream = co_await connecting;
-  if (!stream) {
-    co_return Refusal(Code::upstream_unreachable, stream.error().cause);
+  if (stream) {
+    http::Channel channel(std::move(*stream));
+    co_await join_channels(client, channel);
   }
-  http::Channel channel(std::move(*stream));
-  client.channel().text() +=
-      "HTTP/1.1 200 OK\r\n\r\n";  // which has no framing, unlike all other answers
-  co_await join_channels(client, channel);
-  co_return std::nullopt;
 }
 
 }  // namespace picket::worker

@@ -13,7 +13,10 @@ namespace picket::worker {
 Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& head,
                                     http::Pool& pool, const http::Endpoint& server, bool& has_sent);
 
-/// Answers a CONNECT, and copies bytes between the client and `server`, unread.
-Async<std::optional<Refusal>> connect_unread(http::Exchange& client, const net::Address& server);
+/// Answers a CONNECT, and gives whether the client then begins a TLS handshake.
+Async<bool> open_tunnel(http::Exchange& client);
+
+/// Copies bytes between an open tunnel and `server`, unread.
+Async<> connect_unread(http::Exchange& client, const net::Address& server);
 
 }  // namespace picket::worker

@@ -24,7 +24,7 @@ std::string_view way_in_words(const Sample& sample, const KnownHosts& hosts) {
   if (!way) {
     return info(way.error().code).name;
   }
-  return std::to_array<std::string_view>({"routes", "upstream", "api"})
+  return std::to_array<std::string_view>({"routes", "upstream", "api", "other"})
       .at(static_cast<std::size_t>(*way));
 }
 
@@ -77,8 +77,9 @@ TEST(TheForwarder, SendsTheNodeOnlyWhatNamesItOrAnUpstream) {
                           {{"POST", "/a"}, "routes"},
                           {{"GET", "http://[::1]:8081/v1/tasks"}, "api"},
                           {{"CONNECT", "localhost:8081"}, "api"},
-                          {{"CONNECT", "127.0.0.1:9000"}, "forbidden"},
-                          {{"CONNECT", "other.test:443"}, "forbidden"},
+                          {{"CONNECT", "127.0.0.1:9000"}, "upstream"},
+                          {{"CONNECT", "other.test:443"}, "other"},
+                          {{"CONNECT", "http://127.0.0.1:9000/"}, "bad_request"},
                           {{"POST", "http://shop.test/a"}, "forbidden"},
                           {{"GET", "http://127.0.0.1:9001/a"}, "forbidden"},
                           {{"POST", "http://other.test/a", "Host: 127.0.0.1:9000"}, "forbidden"},

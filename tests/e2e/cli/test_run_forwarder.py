@@ -104,9 +104,32 @@ def test_a_node_with_tls_and_secrets_needs_nothing_of_the_command(serve, upstrea
 def test_another_hosts_request_reaches_nobody(node, upstream, upstreams, forwarder):
     other, proxy = upstreams(), forwarder(node)
     assert proxy.request("DELETE", f"{other.url}/orders").error == "forbidden"
-    for each in other, upstream:
-        assert proxy.request("CONNECT", each.authority).error == "forbidden"
+    tunnel = open_tunnel(proxy, other)
+    assert tunnel.request("DELETE", "/orders", host=upstream.authority).error == "forbidden"
     assert not other.wires and not upstream.wires
+
+
+def open_tunnel(proxy, server):
+    tunnel = proxy.connect()
+    tunnel.send(f"CONNECT {server.authority} HTTP/1.1\r\nHost: {server.authority}\r\n\r\n".encode())
+    assert tunnel.head("HEAD").status == 200
+    tunnel.read_body()
+    return tunnel
+
+
+def test_a_tunnel_is_fenced_if_it_is_plain_and_leads_with_tls_to_other_hosts_only(
+    node, board, upstream, upstreams, tmp_path
+):
+    root = Certificate.root(tmp_path)
+    other = upstreams(tls=root.issue().server_context())
+    script = f"""
+        curl -qsf -p -d x {upstream.url}/a && curl -qsf -p -d x "$PICKET_URL/b" &&
+        curl -qsfk --proxy "$http_proxy" -d x {other.url}/c &&
+        ! curl -qsfk --proxy "$http_proxy" -d x https://{upstream.authority}/d
+    """
+    assert shell(node, script).returncode == 0
+    assert board.column("operations", "path", fence="t") == ["/a", "/b"]
+    assert [len(each.requests) for each in (upstream, other)] == [2, 1]
 
 
 def test_the_claims_token_takes_the_place_of_the_commands(node, board, forwarder):

@@ -41,3 +41,10 @@ def test_only_its_owner_can_read_the_ledger(node):
     node.post("/orders", key="k")
     modes = {stat.S_IMODE(file.stat().st_mode) for file in node.folder.glob("picket.db*")}
     assert modes == {0o600}
+
+
+def test_a_connections_login_is_the_credential_of_its_requests(node):
+    ann = node.connect()
+    ann.request("GET", "/", None, {"Authorization": "NTLM YW5u"})
+    assert [ann.request("POST", "/", key="k").is_replay for _ in range(2)] == [False, True]
+    assert node.post("/", key="k").error == "key_other_credential"

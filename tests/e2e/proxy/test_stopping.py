@@ -124,3 +124,16 @@ def test_an_upload_that_ends_during_the_stop_is_not_sent(node, upstream):
     client.close()
     node.wait()
     assert node.start().post("/orders", "x", key="k").json == {"n": 1}
+
+
+def test_the_api_stays_open_for_a_write_that_is_no_operation(node, board, upstream):
+    claim, held = board.claim("t"), upstream.hold()
+    client = node.begin("POST", "/slow")
+    held.wait()
+    node.signal(signal.SIGTERM)
+    eventually(lambda: node.api.get("/readyz").status == 503)
+    for _ in range(20):
+        assert board.use(claim, "renew").status == 200
+    held.release(201)
+    assert client.response().status == 201
+    node.wait()
