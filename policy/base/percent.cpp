@@ -8,6 +8,9 @@ namespace picket {
 namespace {
 
 std::string decode(std::string_view text, char plus) {
+  if (text.find('%') == std::string_view::npos && plus == '+') {
+    return std::string(text);
+  }
   std::string decoded;
   decoded.reserve(text.size());
   for (std::size_t at = 0; at < text.size(); ++at) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -17,7 +18,10 @@ constexpr char to_lower(char c) {
 
 /// Equality without regard to ASCII letter case.
 constexpr bool iequals(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && (a == b || std::ranges::equal(a, b, {}, to_lower, to_lower));
+  // Most that differ do so at their last byte, and most that do not are spelt alike.
+  return a.size() == b.size() &&
+         (a.empty() || ((a.back() | 0x20) == (b.back() | 0x20) &&
+                        (a == b || std::ranges::equal(a, b, {}, to_lower, to_lower))));
 }
 
 constexpr bool istarts_with(std::string_view text, std::string_view start) {
@@ -41,6 +45,29 @@ constexpr std::string_view unquoted(std::string_view text) {
 constexpr bool is_one_of(std::string_view text, std::span<const std::string_view> names) {
   return std::ranges::any_of(names, [&](std::string_view name) { return iequals(text, name); });
 }
+
+/// For a long list of names that each request's headers are held against. Its filter turns most
+/// away by their length and last letter.
+template <std::size_t Size>
+class NameSet {
+ public:
+  constexpr explicit NameSet(const std::array<std::string_view, Size>& names) : names_(names) {
+    for (const std::string_view name : names) {
+      filter_[name.size() % filter_.size()] |= bit_of(name);
+    }
+  }
+
+  constexpr bool has(std::string_view name) const {
+    return !name.empty() && (filter_[name.size() % filter_.size()] & bit_of(name)) != 0 &&
+           is_one_of(name, names_);
+  }
+
+ private:
+  static constexpr std::uint32_t bit_of(std::string_view name) { return 1U << (name.back() & 31); }
+
+  std::array<std::string_view, Size> names_;
+  std::array<std::uint32_t, 32> filter_{};
+};
 
 std::string lowercase(std::string_view text);
 

@@ -24,14 +24,27 @@ void Headers::add(std::string_view name, std::string_view value) {
   invariant(
       value.find('\n') == std::string_view::npos && value.find('\r') == std::string_view::npos,
       "a header's value is one line");
+  append(name, value);
+}
+
+bool Headers::try_add(std::string_view name, std::string_view value) {
+  if (!is_header_value(value)) {
+    return false;
+  }
+  append(name, value);
+  return true;
+}
+
+void Headers::append(std::string_view name, std::string_view value) {
   lines_.push_back({static_cast<std::uint32_t>(text_.size()),
                     static_cast<std::uint32_t>(name.size()),
                     static_cast<std::uint32_t>(value.size())});
   name_bits_ |= bit_of(name);
-  text_ += name;
-  (text_ += ':') += ' ';
-  text_ += value;
-  (text_ += '\r') += '\n';
+  text_.append(name.size() + value.size() + 4, '\n');
+  char* const colon = std::copy_n(name.data(), name.size(), text_.data() + lines_.back().start);
+  colon[0] = ':';
+  colon[1] = ' ';
+  *std::copy_n(value.data(), value.size(), colon + 2) = '\r';
 }
 
 void Headers::add_all_but(std::string_view name, const Headers& other) {
@@ -84,18 +97,18 @@ std::vector<std::string_view> Headers::values(std::string_view name) const {
   return found;
 }
 
-std::vector<std::string_view> Headers::list(std::string_view name) const {
-  std::vector<std::string_view> elements;
+std::vector<std::string_view> Headers::elements(std::string_view name) const {
+  std::vector<std::string_view> found;
   for (const Line& line : lines_to_search(name)) {
     for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
       const auto [element, later] = cut(rest, ',');
       if (const std::string_view trimmed = trim(element); !trimmed.empty()) {
-        elements.push_back(trimmed);
+        found.push_back(trimmed);
       }
       rest = later;
     }
   }
-  return elements;
+  return found;
 }
 
 std::vector<std::string> Headers::names_where(bool (*test)(std::string_view name)) const {
@@ -110,8 +123,17 @@ std::vector<std::string> Headers::names_where(bool (*test)(std::string_view name
   return names;
 }
 
-bool Headers::lists(std::string_view name, std::string_view element) const {
-  return may_have(name) && is_one_of(element, list(name));
+bool Headers::finds(std::string_view name, std::string_view element) const {
+  for (const Line& line : lines_) {
+    for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
+      const auto [each, later] = cut(rest, ',');
+      if (iequals(trim(each), element)) {
+        return true;
+      }
+      rest = later;
+    }
+  }
+  return false;
 }
 
 std::vector<std::string_view> Headers::codings() const {

@@ -28,6 +28,8 @@ class Headers {
 
   /// Aborts on a line break: text from outside is checked with is_header_value first.
   void add(std::string_view name, std::string_view value);
+  /// Adds it only if is_header_value allows it.
+  bool try_add(std::string_view name, std::string_view value);
   void set(std::string_view name, std::string_view value);
   /// Adds all of `other`'s fields but those called `name`.
   void add_all_but(std::string_view name, const Headers& other);
@@ -49,11 +51,15 @@ class Headers {
   std::vector<std::string_view> values(std::string_view name) const;
 
   /// The elements of a comma-separated field, from all of its lines.
-  std::vector<std::string_view> list(std::string_view name) const;
+  std::vector<std::string_view> list(std::string_view name) const {
+    return may_have(name) ? elements(name) : std::vector<std::string_view>();
+  }
   /// In lower case, sorted, and each once.
   std::vector<std::string> names_where(bool (*test)(std::string_view name)) const;
 
-  bool lists(std::string_view name, std::string_view element) const;
+  bool lists(std::string_view name, std::string_view element) const {
+    return may_have(name) && finds(name, element);
+  }
 
   /// Content-Type in lower case, without parameters.
   std::string media_type() const;
@@ -100,8 +106,12 @@ class Headers {
     return std::span(lines_).first(may_have(name) ? lines_.size() : 0);
   }
 
+  // These four are for a name that the filter has let through.
   std::optional<std::string_view> find(std::string_view name) const;
   void erase(std::string_view name);
+  std::vector<std::string_view> elements(std::string_view name) const;
+  bool finds(std::string_view name, std::string_view element) const;
+  void append(std::string_view name, std::string_view value);
 
   std::uint64_t name_bits_ = 0;
   std::string text_;  // the lines as they go on the wire, removed ones too

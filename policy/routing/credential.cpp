@@ -9,15 +9,16 @@ constexpr auto explicit_headers =
     std::to_array<std::string_view>({"Authorization", "X-Api-Key", "Api-Key"});
 constexpr std::string_view fallback_header = "Cookie";
 
-constexpr auto other_headers = std::to_array<std::string_view>(
+constexpr NameSet other_headers(std::to_array<std::string_view>(
     {"Circle-Token", "DD-Application-Key", "Deploy-Token", "Fastly-Key", "Job-Token",
      "Private-Token", "Remote-User", "X-Auth-Email", "X-Auth-Key", "X-Auth-Request-User",
      "X-Consul-Token", "X-Figma-Token", "X-Forwarded-User", "X-Functions-Key", "X-Nomad-Token",
-     "X-Remote-User", "X-Vault-Token", "X-Webauth-User"});
-constexpr auto other_endings = std::to_array<std::string_view>(
+     "X-Remote-User", "X-Vault-Token", "X-Webauth-User"}));
+/// Whole words, in which a name may end.
+constexpr NameSet other_endings(std::to_array<std::string_view>(
     {"Access-Token", "Account-Token", "Admin-Secret", "Api-Key", "ApiKey", "Api-Secret",
      "Api-Token", "Auth-Token", "Client-Secret", "Server-Token", "Session-Token",
-     "Subscription-Key", "X-Authorization"});
+     "Subscription-Key", "X-Authorization"}));
 
 /// A scheme that signs each request anew, and the parameters in it that say who signs.
 struct Signed {
@@ -88,12 +89,12 @@ bool is_credential_header(std::string_view name) {
 }
 
 bool adds_to_credential(std::string_view name) {
-  const auto ends_it = [&](std::string_view ending) {
-    return name.size() >= ending.size() &&
-           iequals(name.substr(name.size() - ending.size()), ending);
-  };
-  return (is_one_of(name, other_headers) || std::ranges::any_of(other_endings, ends_it)) &&
-         !is_one_of(name, explicit_headers);
+  bool is_known = other_headers.has(name);
+  for (std::string_view ending = name; !is_known && !ending.empty();
+       ending = cut(ending, '-').second) {
+    is_known = other_endings.has(ending);
+  }
+  return is_known && !is_one_of(name, explicit_headers);
 }
 
 std::string credential_of(const Headers& headers, Version version) {

@@ -11,7 +11,7 @@ namespace {
 /// Sorting more fields than this would cost memory out of proportion to the body.
 constexpr std::ptrdiff_t most_form_fields = 100'000;
 
-constexpr auto choosing_headers = std::to_array<std::string_view>({
+constexpr NameSet choosing_headers(std::to_array<std::string_view>({
     // An account.
     "As-User",
     "Content-Profile",
@@ -51,7 +51,7 @@ constexpr auto choosing_headers = std::to_array<std::string_view>({
     "X-Goog-Upload-Offset",
     "x-ms-range",
     "X-Update-Range",
-});
+}));
 
 /// The name in a preserved Host. An address is none: a retry may come through another node.
 std::string preserved_name(const Request& request) {
@@ -60,28 +60,6 @@ std::string preserved_name(const Request& request) {
                                : "";
   return name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos ? ""
                                                                                              : name;
-}
-
-/// As lines of text.
-std::string choices_of(const Request& request) {
-  const Headers& headers = request.head.headers;
-  std::string lines = preserved_name(request);
-  for (const auto test : {is_choosing_header, request.route().is_choosing_header}) {
-    for (const std::string& name :
-         test != nullptr ? headers.names_where(test) : std::vector<std::string>()) {
-      lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
-    }
-  }
-  // SOAP 1.2 has its action in the media type.
-  if (const auto [type, parameters] = cut(headers.get("Content-Type").value_or(""), ';');
-      iequals(trim(type), "application/soap+xml")) {
-    for (const std::string_view parameter : split(parameters, ';')) {
-      lines.append(iequals(trim(cut(parameter, '=').first), "action")
-                       ? '\n' + std::string(trim(parameter))
-                       : "");
-    }
-  }
-  return lines;
 }
 
 bool is_ignored(const Route& route, std::string_view field) {
@@ -222,16 +200,36 @@ void add_target(Hasher& hasher, const Place& place) {
   add_fields(hasher.field(place.target.decoded), std::move(fields));
 }
 
-bool is_choosing_header(std::string_view name) { return is_one_of(name, choosing_headers); }
+bool is_choosing_header(std::string_view name) { return choosing_headers.has(name); }
 
-Digest with_choices(const Digest& fingerprint, const Request& request) {
-  const std::string choices = choices_of(request);
+std::string choices_of(const Request& request) {
+  const Headers& headers = request.head.headers;
+  std::string lines = preserved_name(request);
+  for (const auto test : {is_choosing_header, request.route().is_choosing_header}) {
+    for (const std::string& name :
+         test != nullptr ? headers.names_where(test) : std::vector<std::string>()) {
+      lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
+    }
+  }
+  // SOAP 1.2 has its action in the media type.
+  if (const auto [type, parameters] = cut(headers.get("Content-Type").value_or(""), ';');
+      iequals(trim(type), "application/soap+xml")) {
+    for (const std::string_view parameter : split(parameters, ';')) {
+      lines.append(iequals(trim(cut(parameter, '=').first), "action")
+                       ? '\n' + std::string(trim(parameter))
+                       : "");
+    }
+  }
+  return lines;
+}
+
+Digest with_choices(const Digest& fingerprint, std::string_view choices) {
   return choices.empty()
              ? fingerprint
              : Hasher().field("choices").append(fingerprint.view()).append(choices).finish();
 }
 
-Hints hints_for(const Request& request) {
+Hints hints_for(const Request& request, std::string_view choices) {
   const auto bits_of = [](Hasher& hasher) {
     return static_cast<std::uint16_t>(hasher.finish().brief());
   };
@@ -241,8 +239,7 @@ Hints hints_for(const Request& request) {
     add_target(hasher, request.place);
     hints.query = bits_of(hasher);
   }
-  if (const std::string choices = choices_of(request);
-      !choices.empty() || !request.route().fingerprint_headers.empty()) {
+  if (!choices.empty() || !request.route().fingerprint_headers.empty()) {
     add_chosen_headers(hasher.field(choices), request);
     hints.headers = bits_of(hasher);
   }

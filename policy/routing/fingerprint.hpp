@@ -25,10 +25,12 @@ void add_target(Hasher& hasher, const Place& place);
 /// Whether the header chooses an account, an action or a part of a resource.
 bool is_choosing_header(std::string_view name);
 
-/// From the second version on, a protocol's fingerprint is extended by such headers, and by the
-/// name in a preserved Host. Without any it stays as it is.
-Digest with_choices(const Digest& fingerprint, const Request& request);
+/// Such headers, and the name in a preserved Host, as lines of text.
+std::string choices_of(const Request& request);
 
-Hints hints_for(const Request& request);
+/// From the second version on, a protocol's fingerprint is extended by them. Without any it stays.
+Digest with_choices(const Digest& fingerprint, std::string_view choices);
+
+Hints hints_for(const Request& request, std::string_view choices);
 
 }  // namespace picket

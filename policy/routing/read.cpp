@@ -91,12 +91,15 @@ void identify(const Request& request, const Parts& parts, Intent& intent) {
   const Protocol& protocol = request.protocol();
   const Digest fingerprint = protocol.fingerprint(request, parts, Version::latest);
   const std::string credential = protocol.credential(request, intent, Version::latest);
-  intent.identity = {with_choices(fingerprint, request), conceal(credential, intent.key_hash)};
-  intent.hints = hints_for(request);
+  const std::string choices = choices_of(request);
+  intent.identity = {with_choices(fingerprint, choices), conceal(credential, intent.key_hash)};
+  intent.hints = hints_for(request, choices);
   intent.sender += std::hash<std::string>{}(credential) * 31;
 
   // For most requests the versions agree, and then nothing is hashed twice.
-  const std::string first_credential = protocol.credential(request, intent, Version::first);
+  const std::string first_credential = credential.empty() && !intent.first_key_hash
+                                           ? ""
+                                           : protocol.credential(request, intent, Version::first);
   const Identity first{
       is_body_read_anew(request, parts) ? protocol.fingerprint(request, parts, Version::first)
                                         : fingerprint,
@@ -164,11 +167,13 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
 
 }  // namespace
 
+Reading::Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
+                 std::span<const Secret> secrets)
+    : request{std::move(head)}, next(read_next(request, intent, body, routes, secrets)) {}
+
 Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,
                      std::span<const Secret> secrets) {
-  Reading reading{.request = {.head = std::move(head)}};
-  reading.next = read_next(reading.request, reading.intent, body, routes, secrets);
-  return reading;
+  return {std::move(head), body, routes, secrets};
 }
 
 Refusal body_too_large(const Route& route) {

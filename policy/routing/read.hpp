@@ -21,6 +21,10 @@ struct NeedsBody {
 
 /// What the rules make of a request.
 struct Reading {
+  /// As `read_request`, for one who keeps it elsewhere: it is large to move.
+  Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
+          std::span<const Secret> secrets);
+
   Request request;
   Intent intent;
   std::variant<Pass, Apply, NeedsBody, Refusal, Response> next;

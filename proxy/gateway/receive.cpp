@@ -64,9 +64,8 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
   const bool is_coded = client.request().headers.is_coded();  // and so may decode to a long one
   const auto at_hand = is_coded || client.awaits_invitation() ? std::nullopt : client.body().peek();
   const auto body = at_hand ? std::optional(Body{at_hand->size(), *at_hand}) : std::nullopt;
-  Reading reading =
-      read_request(std::move(client.request()), body, settings->routes, settings->secrets);
-  auto received = std::make_shared<Received>(std::move(reading), std::move(settings));
+  auto received =
+      std::make_shared<Received>(std::move(client.request()), body, std::move(settings));
 
   if (std::holds_alternative<Apply>(received->next)) {
     if (const auto error = received->body.emplace(space).append(client.body().poll().bytes)) {

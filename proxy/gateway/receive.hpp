@@ -13,8 +13,10 @@ namespace picket::gateway {
 /// A request that the rules have read. Later phases change nothing but use up its body. It is
 /// shared, since an attempt can outlive the exchange with its client.
 struct Received : Reading {
-  Received(Reading reading, std::shared_ptr<const config::Settings> in_force)
-      : Reading(std::move(reading)), settings(std::move(in_force)) {}
+  Received(RequestHead&& head, const std::optional<Body>& at_hand,
+           std::shared_ptr<const config::Settings> in_force)
+      : Reading(std::move(head), at_hand, in_force->routes, in_force->secrets),
+        settings(std::move(in_force)) {}
 
   std::shared_ptr<const config::Settings> settings;  // that the reading points into
   std::optional<http::Spool> body;                   // if all of it has been taken from the client

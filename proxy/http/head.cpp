@@ -51,9 +51,7 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
 
   void on_field_impl(beast::http::field /*field*/, Text name, Text value,
                      ErrorCode& error) override {
-    if (is_header_value(view(value))) {
-      headers().add(view(name), view(value));
-    } else {
+    if (!headers().try_add(view(name), view(value))) {
       error = beast::http::error::bad_value;
     }
   }
