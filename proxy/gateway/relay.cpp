@@ -19,7 +19,7 @@ constexpr Duration patience_with_client = 1s;
 void Relay::interim(ResponseHead head) {
   if (!is_ended_ && interims_.size() < most_interims) {
     interims_.push_back(std::move(head));
-    has_news_.open();
+    has_changed_.open();
   }
 }
 
@@ -34,7 +34,7 @@ void Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
   length_ = length;
   if (!is_body_at_hand && !is_held_whole()) {
     is_streaming_ = true;
-    has_news_.open();
+    has_changed_.open();
   }
 }
 
@@ -69,13 +69,13 @@ Async<> Relay::pass(std::string_view bytes, bool is_last) {
   if (!is_ended_) {
     next_ += bytes;
     is_streaming_ = true;
-    has_news_.open();
+    has_changed_.open();
   }
 }
 
 void Relay::finish() {
   is_ended_ = true;
-  has_news_.open();
+  has_changed_.open();
 }
 
 void Relay::refuse(Refusal refusal) {
@@ -116,7 +116,7 @@ void Relay::send_head(http::Exchange& client) {
 Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
   std::string piece;
   while (!client.is_broken()) {
-    has_news_.close();
+    has_changed_.close();
     if (!interims_.empty()) {
       ResponseHead head = std::move(interims_.front());
       interims_.erase(interims_.begin());
@@ -136,7 +136,7 @@ Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
       }
       break;
     } else {
-      co_await has_news_.wait();
+      co_await has_changed_.wait();
     }
   }
   is_ended_ = true;

@@ -40,7 +40,7 @@ class Relay {
 
   const Request& request_;
   OperationId operation_;
-  Latch has_news_;
+  Latch has_changed_;
   std::optional<net::Waker> room_;
   net::Clock::duration waited_{};  // by the attempt, for the client
 

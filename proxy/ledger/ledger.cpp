@@ -113,8 +113,8 @@ void Ledger::deliver(const std::vector<Question*>& answered) {
     by_loop[reply.loop].push_back(&reply.latch);
   }
   for (auto& [loop, latches] : by_loop) {
-    loop->post([latches = std::move(latches)] {
-      for (Latch* const latch : latches) {
+    loop->post([ready = std::move(latches)] {
+      for (Latch* const latch : ready) {
         latch->open();
       }
     });
