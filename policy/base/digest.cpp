@@ -4,6 +4,7 @@
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 
+#include <bit>
 #include <boost/endian/conversion.hpp>
 #include <utility>
 
@@ -28,7 +29,8 @@ std::int64_t from_big_endian(std::string_view bytes) {
 }
 
 std::int64_t Digest::brief() const {
-  return from_big_endian(view().substr(0, 8)) >> 1U & INT64_MAX;
+  const auto start = std::bit_cast<std::array<std::uint64_t, 4>>(bytes).front();
+  return static_cast<std::int64_t>(boost::endian::big_to_native(start) >> 1U);
 }
 
 bool same_secret(const Digest& a, const Digest& b) {

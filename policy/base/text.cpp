@@ -133,13 +133,15 @@ std::size_t count_plain(std::string_view text) {
   // Eight bytes at a time: each term sets the top bit of a byte only if one of them is not plain.
   constexpr std::uint64_t ones = 0x0101010101010101;
   std::size_t count = 0;
-  for (std::uint64_t word = 0; count + sizeof word <= text.size(); count += sizeof word) {
-    std::memcpy(&word, text.data() + count, sizeof word);
+  for (std::uint64_t word = 0; count < text.size() && text.size() >= sizeof word;) {
+    const std::size_t start = std::min(count, text.size() - sizeof word);
+    std::memcpy(&word, text.data() + start, sizeof word);
     if (((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
           ((word ^ ones * '\\') - ones)) &
          ones * 0x80) != 0) {
       break;
     }
+    count = start + sizeof word;
   }
   const auto is_plain = [](char c) { return c >= ' ' && c < '\x7f' && c != '"' && c != '\\'; };
   const char* const end = text.data() + text.size();

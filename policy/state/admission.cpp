@@ -90,7 +90,8 @@ class Hearing {
   bool has_live_claim_on(const Operation& operation) const {
     const FenceName* const fence = operation.fence();
     return fence != nullptr && std::ranges::any_of(fences_, [&](const FenceView& view) {
-             return view.name == *fence && !check_token(view, intent_.token, true, context_.now);
+             return view.name == *fence && view.task() != nullptr &&
+                    !check_token(view, intent_.token, true, context_.now);
            });
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "policy/base/spelling.hpp"
 #include "policy/state/retention.hpp"
@@ -98,12 +99,11 @@ void note_sequel(Operation& operation, const Report& report, Time now) {
   detours.push_back({report.sequel, operation.identity, report.round, now,
                      report.response ? std::optional(*report.response) : std::nullopt});
   std::size_t bytes = 0;
-  for (auto detour = detours.rbegin(); detour != detours.rend(); ++detour) {
-    const std::size_t size =
-        detour->response ? detour->response->head.headers.bytes() + detour->response->body.size()
-                         : 0;
+  for (Detour& detour : std::views::reverse(detours)) {
+    std::optional<Response>& response = detour.response;
+    const std::size_t size = response ? response->head.headers.bytes() + response->body.size() : 0;
     if (bytes + size > most_detour_bytes) {
-      detour->response.reset();
+      response.reset();
     } else {
       bytes += size;
     }

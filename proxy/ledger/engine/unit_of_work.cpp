@@ -64,7 +64,7 @@ void UnitOfWork::put(Fence fence) {
   row = std::move(fence);
 }
 
-void UnitOfWork::put(Operation operation) {
+void UnitOfWork::put(Operation&& operation) {
   RowCache::OperationEntry& entry = cache_.operations[operation.id];
   const Attempt& latest = operation.attempts.back();
   if (!entry.row || entry.row->attempts.back().id != latest.id) {

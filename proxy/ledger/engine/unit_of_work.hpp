@@ -45,7 +45,7 @@ class UnitOfWork {
 
   std::optional<Fence>& change(const FenceName& name);
   void put(Fence fence);
-  void put(Operation operation);
+  void put(Operation&& operation);
   void list_under_further_fences(const Operation& operation);
   void erase(OperationId id);
   void drop_response(RowCache::OperationEntry& entry);

@@ -38,12 +38,20 @@ class Database final : public Sql {
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
+  /// Many statements start alike, but few have one length.
+  struct ByLength {
+    using is_transparent = void;  // NOLINT(readability-identifier-naming): std::map looks for it
+    bool operator()(std::string_view a, std::string_view b) const {
+      return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+  };
+
   /// Throws StoreError unless `code` is one of SQLite's three for success.
   int check(int code) const;
   sqlite3_stmt* prepare(std::string_view statement);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
-  std::map<std::string, Statement, std::less<>> statements_;
+  std::map<std::string, Statement, ByLength> statements_;
 };
 
 }  // namespace picket::ledger::sqlite

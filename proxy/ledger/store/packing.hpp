@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -38,25 +39,23 @@ concept LaidOut = requires(T& record) { members(Layout<T>{}, record); };
 
 class Packer {
  public:
-  Packer() { bytes_.reserve(256); }
   /// Goes on after `start`.
-  explicit Packer(std::string start) : bytes_(std::move(start)) {}
+  explicit Packer(std::string start = {}) : bytes_(std::move(start)), size_(bytes_.size()) {}
 
-  std::string take() { return std::move(bytes_); }
+  std::string take() {
+    bytes_.resize(size_);
+    return std::move(bytes_);
+  }
 
   void put(Number auto value) {
+    constexpr std::size_t most_digits = 10;
+    char* last = room_for(most_digits);
     auto bits = static_cast<std::uint64_t>(value);
-    if (bits < 0x80) {
-      bytes_ += static_cast<char>(bits);
-      return;
-    }
-    std::array<char, 10> digits{};
-    char* last = digits.data();
     for (; bits >= 0x80; bits >>= 7U) {
       *last++ = static_cast<char>(bits | 0x80U);
     }
     *last++ = static_cast<char>(bits);
-    bytes_.append(digits.data(), static_cast<std::size_t>(last - digits.data()));
+    size_ = static_cast<std::size_t>(last - bytes_.data());
   }
 
   void put(Duration span) { put(span.count()); }
@@ -65,7 +64,8 @@ class Packer {
 
   void put(std::string_view text) {
     put(text.size());
-    bytes_ += text;
+    std::ranges::copy(text, room_for(text.size()));
+    size_ += text.size();
   }
 
   void put(const Headers& headers) {
@@ -107,7 +107,15 @@ class Packer {
   }
 
  private:
+  char* room_for(std::size_t more) {
+    if (bytes_.size() - size_ < more) {
+      bytes_.resize(size_ + more + 256);
+    }
+    return bytes_.data() + size_;
+  }
+
   std::string bytes_;
+  std::size_t size_;  ///< how many of them are in use
 };
 
 class Unpacker {
