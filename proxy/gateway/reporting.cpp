@@ -3,6 +3,13 @@
 #include "proxy/ledger/commands/attempts.hpp"
 
 namespace picket::gateway {
+namespace {
+
+bool has_large_answer(const Report& report) {
+  return report.response && report.response->body.size() > 64 * kib;
+}
+
+}  // namespace
 
 Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& report,
                          ResponseHead* answer, Recording& recording,
@@ -11,7 +18,6 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
   constexpr Duration turn_interval{5};
   // A large answer that has brought a working ledger down so often does not fit on its disk.
   constexpr int most_breakdowns = 5;
-  constexpr std::size_t large_answer = 64 * kib;
 
   const net::Instant client_waits_until = net::Clock::now() + std::min(route.wait, route.timeout);
   int breakdowns = 0;
@@ -30,8 +36,7 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
         tell_unknown("the ledger's record of the request is damaged");
         co_return;
       }
-      if (was_working && ++breakdowns == most_breakdowns && report.response &&
-          report.response->body.size() > large_answer) {
+      if (was_working && ++breakdowns == most_breakdowns && has_large_answer(report)) {
         tell_unknown("the ledger has no room for the answer");
         report.response.reset();
       }
