@@ -98,7 +98,8 @@ TEST(TheForwarder, TakesNoLocalServerForANodeThatIsElsewhere) {
 }
 
 TEST(TheForwarder, PutsTheClaimInPlaceOfTheCommandsOwn) {
-  const std::string badge = "|Proxy-Authorization: Basic dDo3|Picket-Access: s3";
+  const std::string badge =
+      "|Proxy-Authorization: Basic dDo3|Picket-Access: s3|X-Forwarded-Proto: http";
   EXPECT_EQ(
       onward_in_words(
           {"PUT", "http://up:1/a",
