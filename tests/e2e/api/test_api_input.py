@@ -81,6 +81,11 @@ def test_a_misspelt_field_is_named_rather_than_the_missing_one(board):
     assert_names(board.post("/v1/claims", task="t", onwer="ann"), "onwer")
 
 
+def test_a_name_with_half_a_surrogate_pair_is_refused(node, board):
+    assert_names(node.api.post("/v1/tasks", b'{"task": "\\ud800"}'), "task")
+    assert board.list("tasks") == []
+
+
 def test_a_body_that_is_not_one_json_object_is_refused(node, board):
     for body in [
         b'{"task": "t",}',
@@ -89,7 +94,6 @@ def test_a_body_that_is_not_one_json_object_is_refused(node, board):
         b"task=t",
         b'{"task": "t", "task": "u"}',
         b'{"task": "\xff"}',
-        b'{"task": "\\ud800"}',
         b'{"task": "t", "payload": NaN}',
         b'{"task": "t", "payload": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",
     ]:

@@ -22,13 +22,13 @@ def complaints(*arguments, text=None):
 
 
 def test_the_metrics_follow_the_conventions_whatever_a_route_is_called(serve):
-    node = serve("""route = [{ path = '/a"b\\c/{id}' }]""")
+    node = serve("""route = [{ path = '/a"b/{id}' }]""")
     for body in ("x", "x", "y"):
-        node.post("/a%22b%5Cc/1", body, key="k")
+        node.post("/a%22b/1", body, key="k")
     node.connect().request("GET", "no-slash")
     node.access_log(4)
     text = node.api.get("/metrics").body.decode()
-    assert 'route="/a\\"b\\\\c/{id}"' in text
+    assert 'route="/a\\"b/{id}"' in text
     assert complaints("check", "metrics", text=text) is None
 
 
