@@ -64,8 +64,7 @@ class Packer {
 
   void put(std::string_view text) {
     put(text.size());
-    std::ranges::copy(text, room_for(text.size()));
-    size_ += text.size();
+    size_ += text.copy(room_for(text.size()), text.size());
   }
 
   void put(const Headers& headers) {
