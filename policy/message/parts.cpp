@@ -40,6 +40,18 @@ std::vector<std::string> values_in(std::string_view encoded, std::string_view na
   return values;
 }
 
+/// Those of `pointers` that lead below `base`, as seen from there.
+std::vector<JsonPointer> relative_to(const JsonPointer& base,
+                                     std::span<const JsonPointer> pointers) {
+  std::vector<JsonPointer> below;
+  for (const JsonPointer& pointer : pointers) {
+    if (pointer.text.starts_with(base.text + '/')) {
+      below.push_back(*JsonPointer::parse(pointer.text.substr(base.text.size())));
+    }
+  }
+  return below;
+}
+
 Gap too_large() {
   return {Gap::Kind::too_large, fmt::format("the body is over the {} that picket looks into",
                                             format_size(Body::max_visible))};
@@ -130,7 +142,14 @@ Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) 
   }
   if (media_type() == form_type) {
     const auto plain = text();
-    return plain ? Result<std::vector<std::string>, Gap>(values_in(*plain, name)) : plain.error();
+    if (!plain) {
+      return plain.error();
+    }
+    values = values_in(*plain, name);
+    if (values.size() == most_values) {
+      return sole(values, "form field", name).error();
+    }
+    return values;
   }
   if (!form_parts()) {
     return form_parts().error();
@@ -143,7 +162,8 @@ Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) 
   return values;
 }
 
-Text Parts::get(const Part& part, std::string_view query) const {
+Text Parts::get(const Part& part, std::string_view query,
+                std::span<const JsonPointer> ignored) const {
   if (part.source == Part::Source::form) {
     const auto values = form_values(part.name);
     return values ? sole(*values, "form field", part.name) : values.error();
@@ -151,11 +171,11 @@ Text Parts::get(const Part& part, std::string_view query) const {
   if (part.source == Part::Source::query) {
     return sole(values_in(query, part.name), "query parameter", part.name);
   }
-  return part.source == Part::Source::json ? from_json(part.pointer)
+  return part.source == Part::Source::json ? from_json(part.pointer, ignored)
                                            : sole(headers_.values(part.name), "header", part.name);
 }
 
-Text Parts::from_json(const JsonPointer& pointer) const {
+Text Parts::from_json(const JsonPointer& pointer, std::span<const JsonPointer> ignored) const {
   std::vector<std::string> values;
   if (!json()) {
     // `curl -d` and others send JSON under any media type, so each body is tried. A part that may
@@ -173,7 +193,8 @@ Text Parts::from_json(const JsonPointer& pointer) const {
   } else if (const auto value = json()->at(pointer);
              value && value->kind() >= ExactJson::Kind::number) {
     const auto scalar = value->scalar();
-    values.push_back(scalar ? *scalar : sha256(value->canonical()).hex());
+    values.push_back(scalar ? *scalar
+                            : sha256(value->canonical(relative_to(pointer, ignored))).hex());
   }
   return sole(values, "body's value at", pointer.text);
 }

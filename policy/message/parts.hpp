@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -83,10 +84,13 @@ class Parts {
   Result<std::vector<std::string>, Gap> form_values(std::string_view name) const;
 
   /// The part's one value, which is not empty. `query` is that of the target that is being routed.
-  Result<std::string, Gap> get(const Part& part, std::string_view query = {}) const;
+  /// The digest of a JSON object or array leaves out what is `ignored`.
+  Result<std::string, Gap> get(const Part& part, std::string_view query = {},
+                               std::span<const JsonPointer> ignored = {}) const;
 
  private:
-  Result<std::string, Gap> from_json(const JsonPointer& pointer) const;
+  Result<std::string, Gap> from_json(const JsonPointer& pointer,
+                                     std::span<const JsonPointer> ignored) const;
 
   const Headers& headers_;
   Body body_;

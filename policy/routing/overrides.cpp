@@ -30,7 +30,31 @@ bool is_stricter(const Route& other, const Route& own) {
                                 other.access > own.access);
 }
 
-Result<std::vector<std::string>, Gap> methods_in_body(const Parts& parts) {
+/// Why a `_method` cannot be ruled out in JSON that picket cannot read. Laxer parsers may read it.
+std::optional<Gap> gap_in_json(const Parts& parts) {
+  const auto text = parts.text();
+  if (!text) {
+    return text.error();
+  }
+  if (!parts.json() && (text->find("_method") != std::string_view::npos ||
+                        text->find("\\u00") != std::string_view::npos)) {
+    return Gap{Gap::Kind::doubtful, parts.json().error().message};
+  }
+  return std::nullopt;
+}
+
+Result<std::vector<std::string>, Gap> methods_in_body(const Parts& sent) {
+  // Rack takes a POST with no media type for a form.
+  Headers as_form;
+  if (sent.media_type().empty()) {
+    as_form = sent.headers();
+    as_form.set("Content-Type", form_type);
+  }
+  const Parts form(as_form, sent.body());
+  const Parts& parts = sent.media_type().empty() ? form : sent;
+  if (auto gap = is_json_type(parts.media_type()) ? gap_in_json(parts) : std::nullopt) {
+    return *gap;
+  }
   std::vector<std::string> methods;
   // PHP reads a dot in a field's name as an underscore.
   for (const std::string_view name : {"_method", ".method"}) {
@@ -85,28 +109,35 @@ std::vector<std::string> routed_apart(std::span<const std::string> methods, cons
   return kept;
 }
 
-std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
+std::optional<std::string_view> header_to_guarded_route(const Request& request,
+                                                        const Routes& routes) {
   const RequestHead& head = request.head;
-  for (const std::string& method : routed_apart(method_overrides(request), routes)) {
-    if (!is_write(head.method)) {
-      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
-    }
-    if (routes.locate(method, request.place.target).route != request.place.route) {
-      return leads_elsewhere(method);
-    }
-  }
   for (const std::string_view name : path_headers) {
     for (const std::string_view path : head.headers.values(name)) {
       const auto target = Target::parse(path);
       if (target && is_write(head.method) && target->canonical != request.place.target.canonical) {
         if (const Route* const other = routes.locate(head.method, *target).route;
             other != &routes.defaults && is_guarded(other)) {
-          return Refusal(
-              Code::bad_request,
-              fmt::format("the {} header names another path, which a route guards", name));
+          return name;
         }
       }
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> check_overrides(const Request& request, const Routes& routes) {
+  for (const std::string& method : routed_apart(method_overrides(request), routes)) {
+    if (!is_write(request.head.method)) {
+      return Refusal(Code::bad_request, "a read overrides its method; send the real method");
+    }
+    if (routes.locate(method, request.place.target).route != request.place.route) {
+      return leads_elsewhere(method);
+    }
+  }
+  if (const auto name = header_to_guarded_route(request, routes)) {
+    return Refusal(Code::bad_request,
+                   fmt::format("the {} header names another path, which a route guards", *name));
   }
   return std::nullopt;
 }
@@ -118,7 +149,7 @@ std::vector<const Route*> routes_by_body(const Request& request, const Routes& r
     return others;
   }
   if (const Parts parts(request.head.headers);
-      !parts.is_form() && !is_json_type(parts.media_type())) {
+      !parts.is_form() && !is_json_type(parts.media_type()) && !parts.media_type().empty()) {
     return others;
   }
   std::vector<std::string_view> methods{"PUT", "PATCH", "DELETE"};
@@ -149,7 +180,7 @@ std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts
     request.is_observed = false;
     return methods.error().refusal(
         Code::bad_request,
-        "a _method in this form could lead to another route, and cannot be looked for");
+        "a _method in this body could lead to another route, and cannot be looked for");
   }
   for (const std::string& method :
        routed_apart(methods ? *methods : std::vector<std::string>(), routes)) {

@@ -15,6 +15,10 @@ std::vector<std::string> method_overrides(const Request& request);
 /// routing each would read its path as often.
 std::vector<std::string> routed_apart(std::span<const std::string> methods, const Routes& routes);
 
+/// The header, if any, in which a write names another path that an enforced route guards.
+std::optional<std::string_view> header_to_guarded_route(const Request& request,
+                                                        const Routes& routes);
+
 /// Refuses an override in the head that leads to another route.
 std::optional<Refusal> check_overrides(const Request& request, const Routes& routes);
 

@@ -21,7 +21,7 @@ bool is_observed_place(const Place& place) { return place.route->mode == Mode::o
 /// Whether the request is only observed. It is not if the upstream might take it for a write to an
 /// enforced route: an observed route must not be a way round another's fence.
 bool is_only_observed(const Request& request, const Routes& routes) {
-  if (!is_observed_place(request.place)) {
+  if (!is_observed_place(request.place) || header_to_guarded_route(request, routes)) {
     return false;
   }
   std::vector<Place> places = request.other_places;

@@ -37,7 +37,8 @@ Result<Template::Piece> parse_piece(std::string_view inside) {
 
 Result<std::string, Gap> value_of(const Template::Piece& piece, const Template::Input& input) {
   if (piece.source == Source::part) {
-    return input.request.get(piece.part, input.place.target.query());
+    return input.request.get(piece.part, input.place.target.query(),
+                             input.place.route->ignore_fields);
   }
   if (piece.source == Source::text || piece.source == Source::path) {
     return std::string(piece.source == Source::text ? piece.argument : input.place.path());

@@ -105,27 +105,25 @@ void add_objects(Request& request, std::span<const std::string> objects, const R
   }
 }
 
-std::optional<Refusal> check_form_upload(const Request& request, const Routes& routes) {
+const Route* route_of_form_upload(const Request& request, const Routes& routes) {
   if (!routes.has(is_s3) || !iequals(request.head.method, "POST") ||
       request.head.headers.media_type() != "multipart/form-data") {
-    return std::nullopt;
+    return nullptr;
   }
   const Route& own = request.route();
   const Target& target = request.place.target;
   // Below a bucket it is another API's form, or a step of a multipart upload of such an object.
   if (target.canonical.rfind('/') > 0 &&
       (!is_s3(own) || target.parameter("uploads") || target.parameter("uploadId"))) {
-    return std::nullopt;
+    return nullptr;
   }
-  const auto guards_objects = [&](const Route& route) {
-    return is_s3(route) && route.is_fenced() &&
-           (&route == &own || (route.mode == Mode::enforce && is_same_store(route, own) &&
-                               route.path.reaches_under(target.canonical)));
-  };
-  if (guards_objects(own) || std::ranges::any_of(routes.listed, guards_objects)) {
-    return Refusal(Code::bad_request, "a form upload cannot be fenced; PUT the object instead");
+  for (const Route& route : routes.listed) {
+    if (is_s3(route) && route.is_fenced() && route.mode == Mode::enforce &&
+        is_same_store(route, own) && route.path.reaches_under(target.canonical)) {
+      return &route;
+    }
   }
-  return std::nullopt;
+  return is_s3(own) && own.is_fenced() ? &own : nullptr;
 }
 
 }  // namespace picket::s3

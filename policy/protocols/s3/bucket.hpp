@@ -21,7 +21,8 @@ void add_other_places(Request& request, const Routes& routes);
 /// Adds the paths of the objects that a multi-object delete names.
 void add_objects(Request& request, std::span<const std::string> objects, const Routes& routes);
 
-/// Refuses a form upload that could write to a fenced object.
-std::optional<Refusal> check_form_upload(const Request& request, const Routes& routes);
+/// The fenced route, if any, to whose objects a form upload could write. An enforced one comes
+/// first.
+const Route* route_of_form_upload(const Request& request, const Routes& routes);
 
 }  // namespace picket::s3

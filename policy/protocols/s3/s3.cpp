@@ -77,11 +77,18 @@ class S3 final : public Protocol {
 
   std::optional<Refusal> locate(Request& request, const Routes& routes) const override {
     add_other_places(request, routes);
+    if (const Route* const route = route_of_form_upload(request, routes)) {
+      // If that route is enforced, so is the refusal.
+      request.other_places.emplace_back(request.place).route = route;
+    }
     return route_multi_delete(request, routes);
   }
 
   std::optional<Refusal> check(const Request& request, const Routes& routes) const override {
-    return check_form_upload(request, routes);
+    if (route_of_form_upload(request, routes) != nullptr) {
+      return Refusal(Code::bad_request, "a form upload cannot be fenced; PUT the object instead");
+    }
+    return std::nullopt;
   }
 
   bool reads_body(const Request& request) const override { return is_multi_delete(request); }

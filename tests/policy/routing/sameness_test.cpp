@@ -95,6 +95,15 @@ TEST(Retries, MayChangeTheIgnoredFieldsOfAForm) {
   )x");
 }
 
+TEST(Retries, MayChangeAnIgnoredFieldInsideTheObjectThatIsTheirKey) {
+  expect_transcript(R"x(
+    listed defaults key_from={json:/order} ignore_fields=/order/at,/id
+    send POST /a type=json body={"order":{"id":1,"at":1}} -> sends op_1
+    send POST /a type=json body={"order":{"id":1,"at":2}} -> waits, else in_flight
+    send POST /a type=json body={"order":{"id":2,"at":1}} -> sends op_2
+  )x");
+}
+
 TEST(Retries, OfWhatTheFirstReleaseStoredAreComparedAsItDid) {
   expect_transcript(R"x(
     send POST /a key=k type=json 'Stripe-Account: 1' 'Private-Token: a' body=["\ud83d"] -> sends op_1

@@ -48,9 +48,23 @@ TEST(Spellings, OfAMethodInABodyLeadToNoOtherRoute) {
     send POST /orders/1 'Content-Type: multipart/form-data; boundary=x' body='--x|content-disposition: form-data; filename="name=a"; name=_method||PUT|--x--' -> bad_request
     send POST /orders/1 'Content-Type: multipart/form-data; boundary=x' body='--x|Content-Disposition: form-data; name="a"||b--x|--x--' -> bad_request
     send POST /orders/1 'Content-Type: multipart/form-data; boundary=x' body='--x|Content-Disposition: form-data; name="a"||_method|--x--|' -> passes
+    send POST /orders/1 body=_method=PUT -> bad_request
+    send POST /orders/1 type=json body={"_method":"POST","_method":"PUT"} -> bad_request
+    send POST /orders/1 type=json body={"a":1,"a":2} -> passes
     send POST /orders/1 type=form body=_method=PATCH -> passes
     send POST /other type=form body=_method=PUT -> passes
   )x");
+}
+
+TEST(Spellings, OfAMethodCannotHideBehindRepeats) {
+  std::string form;
+  for (int count = 0; count < 1000; ++count) {
+    form += "_method=POST&";
+  }
+  expect_transcript(
+      "listed /orders/{id} methods=PUT fence=order/{id}\n"
+      "send POST /orders/1 type=form body=" +
+      form + "_method=PUT -> bad_request");
 }
 
 TEST(Spellings, OfAMethodAreNotSoughtInALargeFormIfNoStricterRouteIsNear) {
@@ -82,6 +96,25 @@ TEST(Spellings, OfAPathInAHeaderLeadToNoGuardedRoute) {
     send POST /other 'X-Rewrite-URL: /shop/other' -> passes
     send POST /pay 'X-Original-URL: /pay' token=1 -> sends op_1 behind pay
   )x");
+}
+
+TEST(Spellings, ReachNoEnforcedRouteFromAnObservedOne) {
+  Routes routes{.listed = {route_for("s3")}};
+  routes.listed[0].path = pattern_of("/b/{name...}");
+  routes.listed[0].token = TokenRule::required;
+  routes.defaults.mode = Mode::observe;
+  const auto is_observed = [&](const std::string& target, const char* name, const char* value) {
+    RequestHead head{"POST", target};
+    head.headers.add(name, value);
+    return read_request(head, Body{}, routes, {}).request.is_observed;
+  };
+  EXPECT_TRUE(is_observed("/other", "X-Original-URL", "/c/page"));
+  EXPECT_FALSE(is_observed("/other", "X-Original-URL", "/b/page"));
+  routes.listed.push_back(route_for("s3"));
+  routes.listed[1].path = pattern_of("/{bucket}");
+  routes.listed[1].mode = Mode::observe;
+  EXPECT_TRUE(is_observed("/c", "Content-Type", "multipart/form-data; boundary=x"));
+  EXPECT_FALSE(is_observed("/b", "Content-Type", "multipart/form-data; boundary=x"));
 }
 
 TEST(Spellings, OfAReadIncludeThoseWithABody) {
