@@ -103,6 +103,8 @@ RequestHead onward_head(const RequestHead& head, Way way, const Badge& badge) {
     onward.target = way == Way::upstream ? head.target : target->as_sent;
   } else if (!headers.has("Host")) {
     headers.add("Host", "localhost");
+  } else if (way == Way::upstream && head.target.starts_with('/')) {
+    onward.target = fmt::format("http://{}{}", headers.get("Host").value_or(""), head.target);
   }
   if (!head.is_http_1_0 && head.headers.lists("Connection", "upgrade") &&
       head.headers.lists("Upgrade", "websocket")) {

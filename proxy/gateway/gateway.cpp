@@ -55,12 +55,7 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
                               client);
   }
   if (admission->kind == Admission::Kind::read) {
-    const bool is_counted =
-        is_write(received->request.head.method) && !net::Loop::current().is_stopping();
-    services_.passing_writes += is_counted ? 1 : 0;
-    telemetry::Served served = co_await pass_through(services_.ledger, pool_, *received, client);
-    services_.passing_writes -= is_counted ? 1 : 0;
-    co_return served;
+    co_return co_await pass_through(services_, pool_, *received, client);
   }
   co_return co_await make_attempt(services_, pool_, received, *admission, client);
 }

@@ -18,6 +18,10 @@ constexpr Duration longest_invitation = 250ms;
 constexpr Duration stream_grace = 10s;
 constexpr net::Timeout websocket_idle{.span = 1h, .grace = stream_grace};
 
+/// Counts a write in `Services::passing_writes` for as long as it is held.
+using UnansweredWrite =
+    std::unique_ptr<std::atomic<std::size_t>, void (*)(std::atomic<std::size_t>*)>;
+
 Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, const Request& request,
                                                   http::Exchange& client) {
   const Duration timeout = request.route().timeout;
@@ -95,7 +99,8 @@ Async<> relay_websocket(http::Call& call, ResponseHead head, http::Exchange& cli
 }
 
 Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, Received& received,
-                                      http::Exchange& client, telemetry::Outcome& outcome) {
+                                      http::Exchange& client, telemetry::Outcome& outcome,
+                                      UnansweredWrite write) {
   Outgoing outgoing(received, client);
   http::BodySource& body =
       received.body ? static_cast<http::BodySource&>(*received.body) : client.body();
@@ -129,6 +134,7 @@ Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, 
     if (!answer) {
       co_return refusal_for(answer.error(), call);
     }
+    write.reset();
     if (answer->status != 101) {
       co_await relay_answer(ledger, call, std::move(*answer), received.request, client);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
@@ -142,16 +148,28 @@ Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, 
 
 }  // namespace
 
-Async<telemetry::Served> pass_through(ledger::Ledger& ledger, http::Pool& pool, Received& received,
+Async<telemetry::Served> pass_through(Services& services, http::Pool& pool, Received& received,
                                       http::Exchange& client) {
+  // An observed write that would have been refused has no intent.
+  const bool writes = received.intent.is_write ||
+                      (received.request.is_observed && is_write(received.request.head.method));
+  if (writes && net::Loop::current().is_stopping()) {
+    // Its answer might come too late, and then nobody would know whether it had happened.
+    co_return telemetry::Served{.refusal = Refusal(Code::overloaded, "picket is stopping")};
+  }
+  UnansweredWrite write(writes ? &services.passing_writes : nullptr, [](auto* count) { --*count; });
+  if (write) {
+    ++*write;
+  }
   if (const std::optional<Digest>& call = received.request.call.cancels) {
     // If the ledger cannot take it, the call still ends when its client leaves.
-    [[maybe_unused]] const auto noted = co_await ledger.ask(ledger::cancel_call, *call);
+    [[maybe_unused]] const auto noted = co_await services.ledger.ask(ledger::cancel_call, *call);
   }
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   telemetry::Served served;
-  served.refusal = co_await forward(ledger, pool, received, client, served.outcome);
+  served.refusal =
+      co_await forward(services.ledger, pool, received, client, served.outcome, std::move(write));
   if (served.refusal && served.outcome == telemetry::Outcome::passed) {
     served.refusal = after_sending(std::move(*served.refusal), received.request, received.intent);
   }

@@ -20,6 +20,14 @@
 namespace picket::node {
 namespace {
 
+Duration longest_timeout(const Routes& routes) {
+  Duration longest = routes.defaults.timeout;
+  for (const Route& route : routes.listed) {
+    longest = std::max(longest, route.timeout);
+  }
+  return longest;
+}
+
 using telemetry::log_message;
 
 template <class T>
@@ -162,10 +170,11 @@ class Node {
     loops_.front().spawn(close_after_attempts());
   }
 
-  /// Until then the listeners stay open, so that workers keep their leases. Each write's waits
-  /// end with their grace, and no new one starts.
+  /// Until then the listeners stay open, so that workers keep their leases. No new write
+  /// starts. An attempt's waits end with their grace; a passing write's only once the loops stop.
   Async<> close_after_attempts() {
-    while (services_.attempts + services_.passing_writes > 0) {
+    const net::Instant limit = net::Clock::now() + longest_timeout(settings_.get()->routes);
+    while (services_.attempts > 0 || (services_.passing_writes > 0 && net::Clock::now() < limit)) {
       co_await net::sleep({.span = std::chrono::milliseconds(10)});
     }
     for (net::Loop& loop : loops_) {

@@ -18,9 +18,9 @@ struct Services {
   http::SpoolSpace& spool_space;
   telemetry::AccessLog& access_log;
   telemetry::Metrics& metrics;
-  std::atomic<std::size_t> attempts = 0;               // under way, with a client or lingering
-  std::atomic<std::size_t> passing_writes = 0;         // no operations, and begun before any stop
-  std::atomic<std::size_t> probes = 0;                 // that retries are waiting for
+  std::atomic<std::size_t> attempts = 0;        // under way, with a client or lingering
+  std::atomic<std::size_t> passing_writes = 0;  // no operations, whose answers have not begun
+  std::atomic<std::size_t> probes = 0;          // that retries are waiting for
   std::atomic<std::uint64_t> loaded_answer_bytes = 0;  // on their way into the ledger
 };
 

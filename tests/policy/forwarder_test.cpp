@@ -110,6 +110,11 @@ TEST(TheForwarder, PutsTheClaimInPlaceOfTheCommandsOwn) {
             "/a?b|Fencing-Token: 7|Host: node" + badge);
 }
 
+TEST(TheForwarder, ShowsTheNodeAnUpstreamThatOnlyHostNames) {
+  EXPECT_EQ(cut(onward_in_words({"PUT", "/a?b", "Host: up:1"}, Way::upstream), '|').first,
+            "http://up:1/a?b");
+}
+
 TEST(TheForwarder, AddsNothingForTheApi) {
   EXPECT_EQ(
       onward_in_words({"GET", "http://api/v1/tasks", "Proxy-Authorization: Basic dDo3"}, Way::api),

@@ -1,5 +1,6 @@
 """A graceful stop."""
 
+import contextlib
 import signal
 
 import pytest
@@ -136,4 +137,46 @@ def test_the_api_stays_open_for_a_write_that_is_no_operation(node, board, upstre
         assert board.use(claim, "renew").status == 200
     held.release(201)
     assert client.response().status == 201
+    node.wait()
+
+
+def test_a_write_that_is_no_operation_is_not_begun_during_the_stop(node, upstream):
+    held = upstream.hold()
+    client = node.begin("POST", "/orders", key="k")
+    held.wait()
+    begin_stop(node)
+    eventually(lambda: node.api.get("/readyz").status == 503)
+    assert node.post("/keyless").error == "overloaded"
+    assert len(upstream.requests) == 1
+    held.release(201)
+    assert client.response().status == 201
+    node.wait()
+
+
+def test_the_streamed_answer_to_a_write_does_not_keep_the_listeners_open(serve, upstream):
+    node, held = serve('defaults.timeout = "1h"'), upstream.hold()
+    idle, client = node.connect(), node.begin("POST", "/stream")
+    idle.request("OPTIONS", "*", None, {"Max-Forwards": 0})
+    held.send("HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\na")
+    assert client.head().status == 200
+    begin_stop(node)
+    assert idle.is_closed()
+    held.finish("b")
+    assert client.read_body() == b"ab"
+    node.wait()
+
+
+def test_a_trickled_upload_does_not_hold_the_stop(serve, upstream):
+    node, held = serve('defaults.timeout = "1s"'), upstream.hold(reads_body=False)
+    client = node.begin("POST", "/upload", None, {"Content-Length": 1_000_000})
+    client.send("x")
+    held.wait()
+    begin_stop(node)
+
+    def has_exited():
+        with contextlib.suppress(OSError):
+            client.send("x")
+        return node.process.poll() is not None
+
+    eventually(has_exited)
     node.wait()
