@@ -162,7 +162,7 @@ def test_the_streamed_answer_to_a_write_does_not_keep_the_listeners_open(serve, 
     begin_stop(node)
     assert idle.is_closed()
     held.finish("b")
-    assert client.read_body() == b"ab"
+    assert client.read_body().body == b"ab"
     node.wait()
 
 
