@@ -241,8 +241,9 @@ class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
     run_.reset();
     connection_.reset();
     connection_ = std::make_unique<Connection>(connect(options_.url, skipped_hosts), patience);
-    if (!listener_) {  // which may have a pooler's last connection
+    if (!has_session_) {  // later the listener may have a pooler's last connection
       check_has_session(*connection_, options_.url, skipped_hosts);
+      has_session_ = true;
     }
     prepare_ledger(*connection_, options_.log);
     server_.id =
@@ -263,7 +264,8 @@ class PostgresStore final : public Store, sqlite::StandardReader, Cluster {
   Timeline seen_;
   Time has_company_until_;  // a node that is alone notifies nobody
   Whereabouts whereabouts_;
-  std::unique_ptr<Listener> listener_;
+  bool has_session_ = false;
+  std::unique_ptr<Listener> listener_;  // not the ledger's thread's to touch
 };
 
 }  // namespace
