@@ -9,13 +9,15 @@ bool has_large_answer(const Report& report) {
   return report.response && report.response->body.size() > 64 * kib;
 }
 
+Duration pause_before_next_try(bool waits_for_its_turn) {
+  return waits_for_its_turn ? Duration{5} : Duration{100};
+}
+
 }  // namespace
 
 Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& report,
                          ResponseHead* answer, Recording& recording,
                          const TellUnknown& tell_unknown) {
-  constexpr Duration retry_interval{100};
-  constexpr Duration turn_interval{5};
   // A large answer that has brought a working ledger down so often does not fit on its disk.
   constexpr int most_breakdowns = 5;
 
@@ -47,7 +49,7 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
         co_return;
       }
     }
-    co_await net::sleep({.span = was_working && !is_ready ? turn_interval : retry_interval});
+    co_await net::sleep({.span = pause_before_next_try(was_working && !is_ready)});
   }
 }
 
