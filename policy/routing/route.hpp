@@ -12,6 +12,7 @@
 #include "policy/base/units.hpp"
 #include "policy/json/pointer.hpp"
 #include "policy/message/target.hpp"
+#include "policy/routing/condition.hpp"
 #include "policy/routing/path_pattern.hpp"
 #include "policy/routing/probe_rule.hpp"
 #include "policy/routing/status_set.hpp"
@@ -26,6 +27,8 @@ enum class ReplayTo : std::uint8_t { same_credential, anyone };
 enum class HostRule : std::uint8_t { upstream, preserve };
 enum class OnUnknown : std::uint8_t { hold, resend };
 enum class Access : std::uint8_t { open, required };
+enum class EncodedSlash : std::uint8_t { either, data };
+enum class Meaning : std::uint8_t { completed, not_applied, unknown, pending };
 
 constexpr auto spellings(Mode /*tag*/) {
   return std::to_array<std::string_view>({"enforce", "observe"});
@@ -48,6 +51,12 @@ constexpr auto spellings(OnUnknown /*tag*/) {
 constexpr auto spellings(Access /*tag*/) {
   return std::to_array<std::string_view>({"open", "required"});
 }
+constexpr auto spellings(EncodedSlash /*tag*/) {
+  return std::to_array<std::string_view>({"either", "data"});
+}
+constexpr auto spellings(Meaning /*tag*/) {
+  return std::to_array<std::string_view>({"completed", "not_applied", "unknown", "pending"});
+}
 
 inline constexpr std::string_view key_header = "Idempotency-Key";
 
@@ -59,6 +68,18 @@ struct Upstream {
   std::string base_path;  // empty, or a path without a trailing slash
 
   std::string url() const { return (is_tls ? "https://" : "http://") + authority + base_path; }
+};
+
+/// The files of the certificate that picket shows to an upstream.
+struct ClientTls {
+  std::string cert;
+  std::string key;
+};
+
+/// A [[route.outcome]].
+struct OutcomeRule {
+  Condition when;
+  Meaning is = Meaning::unknown;
 };
 
 class Protocol;
@@ -75,11 +96,18 @@ struct Route {
   RouteId id{};
   PathPattern path;
   std::vector<std::string> methods;  // empty for all
+  std::optional<Condition> when;
+  EncodedSlash encoded_slash = EncodedSlash::either;
+  bool only_reads = false;  // the setting `read`
 
   Mode mode = Mode::enforce;
   const Protocol* protocol = &plain_http();
   Upstream upstream;
   std::string ca_file;
+  std::optional<ClientTls> client_tls;
+  Headers set_headers;  // never to be stored, logged or fingerprinted
+  std::optional<std::size_t> max_in_flight;
+  bool reuse_connections = true;
   HostRule host = HostRule::upstream;
   Access access = Access::open;
 
@@ -89,14 +117,17 @@ struct Route {
   KeyRule key = KeyRule::optional;
   std::optional<Template> key_from;  // else the protocol's own place for a key
   std::optional<Template> scope;
+  std::optional<Template> credential;
   std::optional<std::string> forward_key{key_header};
   ReplayTo replay_to = ReplayTo::same_credential;
   std::vector<JsonPointer> ignore_fields;
   std::vector<std::string> fingerprint_headers;
 
+  std::vector<OutcomeRule> outcomes;
   StatusSet not_applied_on{.entries = {4}, .is_default = true};
   StatusSet unknown_on{.entries = {502, 503, 504}, .is_default = true};
   OnUnknown on_unknown = OnUnknown::hold;
+  Duration resend_within = forever;
   std::optional<ProbeRule> probe;
 
   Duration wait = std::chrono::seconds(30);
@@ -108,6 +139,7 @@ struct Route {
   Duration keep_key = std::chrono::days(30);
   std::uint64_t max_body = 1 * gib;
   std::uint64_t max_recorded = 8 * mib;
+  std::uint64_t keep_request = 0;
 
   // Only a protocol sets these.
   bool has_verbatim_paths = false;        // slashes and dots are part of a name

@@ -42,6 +42,7 @@ struct Field {
 
   const std::string& text() const;
   bool boolean() const;
+  bool is_false() const { return kind == Kind::boolean && number == 0; }
   std::int64_t integer(std::int64_t least, std::int64_t most) const;
   Duration duration() const;
   std::uint64_t size() const;

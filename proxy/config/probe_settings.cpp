@@ -50,7 +50,7 @@ ProbeRule::Match read_match(const Route& route, Field field) {
 }  // namespace
 
 void read_probe(Route& route, const Field& table) {
-  if (table.kind == Field::Kind::boolean && !table.boolean()) {
+  if (table.is_false()) {
     return;
   }
   table.allow_only({"get", "headers", "applied_if", "match", "reply", "trust_absence"});

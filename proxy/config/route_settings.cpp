@@ -101,6 +101,22 @@ void read_ca_file(Route& route, const Field& field) {
   }
 }
 
+/// `false` takes back what [defaults] has set.
+void read_client_tls(Route& route, const Field& table) {
+  if (table.is_false()) {
+    return;
+  }
+  table.allow_only({"cert", "key"});
+  route.client_tls = {table.require("cert").path(), table.require("key").path()};
+  table.accept(net::TlsContext::for_server(route.client_tls->cert, route.client_tls->key));
+}
+
+void read_max_in_flight(Route& route, const Field& field) {
+  if (!field.is_false()) {
+    route.max_in_flight = static_cast<std::size_t>(field.integer(1, 1'000'000));
+  }
+}
+
 using R = Route&;
 using F = const Field&;
 
@@ -109,6 +125,9 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"mode", [](R r, F f) { r.mode = f.word<Mode>(); }},
     {"ca_file", read_ca_file},
     {"upstream", [](R r, F f) { r.upstream = f.accept(parse_server_url(f.text())); }},
+    {"client_tls", read_client_tls},
+    {"max_in_flight", read_max_in_flight},
+    {"reuse_connections", [](R r, F f) { r.reuse_connections = f.boolean(); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
     {"access", [](R r, F f) { r.access = f.word<Access>(); }},
     {"token", [](R r, F f) { r.token = f.word<TokenRule>(); }},
