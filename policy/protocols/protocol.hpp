@@ -77,6 +77,8 @@ class Protocol {
                                           const Answer& /*answer*/) const {
     return {};
   }
+  /// Whether `recast` does anything.
+  virtual bool recasts() const { return false; }
   /// The recorded answer as this retry needs it, if that differs.
   virtual std::optional<Response> recast(const Request& /*retry*/,
                                          const Response& /*recorded*/) const {

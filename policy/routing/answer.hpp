@@ -15,10 +15,13 @@ class Answer {
 
   /// How many bytes of earlier pieces the next `append` may have to parse.
   std::size_t unparsed_bytes() const { return result_ ? 0 : events_.pending_bytes(); }
-  /// Whether `judge` may have much to decode or parse.
-  bool is_heavy(std::size_t bytes) const {
-    return start_.size() >= bytes || (!start_.empty() && head.headers.is_coded());
-  }
+
+  /// How much of the body `judge` will look at, unless that is a stream of events.
+  std::size_t wanted_bytes() const { return interest_.is_result == nullptr ? interest_.bytes : 0; }
+  /// As much of that as has come.
+  std::string_view start() const { return start_; }
+  /// Counts bytes beyond those.
+  void skip(std::uint64_t bytes) { size_ += bytes; }
 
   bool awaits_result() const { return interest_.is_result != nullptr && !result_; }
   const std::string& last_event_id() const { return events_.last_id(); }

@@ -138,6 +138,16 @@ Time probe_due_at(const Operation& operation) {
   return can_probe(operation) ? known(operation.probe).next_at : never;
 }
 
+std::string probe_group_of(const Operation& operation) {
+  return operation.route + ' ' + known(operation.probe).plan.upstream;
+}
+
+Operation put_off_probe(Operation operation, Time now) {
+  const Duration age = now - operation.attempts.back().ended_at;
+  known(operation.probe).next_at = now + std::clamp<Duration>(age, 1s, 15s);
+  return operation;
+}
+
 Changes begin_probe(Operation operation, Time now) {
   Probe& probe = known(operation.probe);
   ++probe.count;

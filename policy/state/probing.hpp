@@ -37,6 +37,10 @@ bool can_probe(const Operation& operation);
 Time probe_due_at(const Operation& operation);
 /// Notes that a probe begins, and puts the next one off, so that no other node makes it too.
 Changes begin_probe(Operation operation, Time now);
+/// The operations of one group share their route's turns for probes.
+std::string probe_group_of(const Operation& operation);
+/// Moves a probe whose route has no turn left out of the way of others. It does not count as made.
+Operation put_off_probe(Operation operation, Time now);
 
 /// Nothing for an answer that proves nothing.
 std::optional<Observation> observe(const Result<Response>& answer);

@@ -5,6 +5,7 @@
 
 #include "policy/base/units.hpp"
 #include "policy/problem.hpp"
+#include "proxy/net/budgets.hpp"
 
 namespace picket::api {
 namespace {
@@ -43,34 +44,91 @@ Checked<const Caller*> authorize(Audience audience, http::Exchange& client,
 }
 
 /// A body goes through a spool, so that many slow callers cannot fill the memory.
-Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
-                                 http::SpoolSpace& space) {
-  if (client.request().method != "POST") {
-    co_return Input::of_query(query);
-  }
-  if (!query.empty()) {
-    co_return Refusal(Code::bad_request, "a POST takes its fields in a JSON body, not in a query");
-  }
+Async<std::optional<Refusal>> read_body(http::Exchange& client, http::Spool& spool) {
   const Refusal too_large(Code::body_too_large, "the body is over " + format_size(max_body));
   if (client.body().framing().length > max_body) {
     co_return too_large;
   }
-  http::Spool spool(space);
   while (!client.body().is_done()) {
     const auto piece = co_await client.read_body();
     if (!piece || spool.size() + piece->size() > max_body) {
       co_return piece ? too_large : piece.error();
     }
-    if (const auto error = spool.append(*piece)) {
+    const auto error = co_await spool.append(*piece);
+    if (error) {
       co_return Refusal(Code::overloaded, error->message);
     }
   }
+  co_return std::nullopt;
+}
+
+/// Takes what it needs to parse the body and to hold the ledger's answer.
+Async<bool> make_room(Room& room, Weight weight, std::uint64_t body, const net::Stream& client) {
+  constexpr std::uint64_t page_bytes = 8 * mib;
+  const net::IsWanted is_wanted = net::while_client_waits(client);
+  const std::uint64_t work = (weight == Weight::page ? page_bytes : 0) +
+                             (body > net::Memory::small ? net::Memory::weight_of_parsing(body) : 0);
+  if (work > 0) {
+    room.work = co_await net::memory.work.take(work, is_wanted);
+    if (!room.work) {
+      co_return false;
+    }
+  }
+  if (weight != Weight::card && weight != Weight::urgent_card) {
+    co_return true;
+  }
+  using Turn = net::Budget::Turn;
+  const Turn turn = weight == Weight::urgent_card ? Turn::urgent : Turn::usual;
+  room.card = co_await net::memory.cards.take(max_body, is_wanted, turn);
+  co_return static_cast<bool>(room.card);
+}
+
+Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query, Weight weight,
+                                 Room& room, http::SpoolSpace& space) {
+  const bool is_post = client.request().method == "POST";
+  if (is_post && !query.empty()) {
+    co_return Refusal(Code::bad_request, "a POST takes its fields in a JSON body, not in a query");
+  }
+  http::Spool spool(space);
+  if (is_post) {
+    const auto refusal = co_await read_body(client, spool);
+    if (refusal) {
+      co_return *refusal;
+    }
+  }
+  const bool has_room = co_await make_room(room, weight, spool.size(), client.channel().stream());
+  if (!has_room) {
+    co_return Refusal(Code::overloaded, std::string(net::no_memory));
+  }
   std::string scratch;
-  const auto body = spool.view(scratch);
+  const auto body = co_await spool.view(scratch);
   if (!body) {
     co_return Refusal(Code::overloaded, body.error().message);
   }
-  co_return Input::of_body(*body);
+  co_return is_post ? Input::of_body(*body) : Input::of_query(query);
+}
+
+/// Gives up `room` first, so that a slow client holds up no other call.
+Async<> send_answer(http::Exchange& client, Response response, Room room, http::SpoolSpace& space) {
+  const std::uint64_t size = response.body.size();
+  const net::Share leaving = net::memory.leaving.try_take(size);
+  http::Spool spool(space);
+  std::optional<Error> error;
+  if (!leaving && client.request().method != "HEAD") {
+    error = co_await spool.append(response.body);
+  }
+  // A list can be asked for again, but a client must hear of a change, in whatever memory it has.
+  if (error && client.request().method == "GET" && size > net::Memory::small) {
+    response = problem_response(Refusal(Code::overloaded, error->message));
+  }
+  room.work = {};
+  room.card.shrink_to(error ? size : 0);
+  if (spool.size() == 0) {
+    co_await client.send(std::move(response));
+    co_return;
+  }
+  std::string().swap(response.body);
+  co_await client.send(std::move(response.head), spool, size);
 }
 
 }  // namespace
@@ -84,7 +142,7 @@ std::vector<Endpoint> endpoints() {
   return all;
 }
 
-Answer Api::dispatch(http::Exchange& client) {
+Answer Api::dispatch(http::Exchange& client, Room& room) {
   const RequestHead& head = client.request();
   const std::string_view method = head.method == "HEAD" ? "GET" : std::string_view(head.method);
   const auto target = Target::parse(head.target);
@@ -107,7 +165,8 @@ Answer Api::dispatch(http::Exchange& client) {
     co_return Refusal(Code::not_found,
                       fmt::format("the API has no {} of {}", quote(method), quote(path)));
   }
-  auto input = co_await read_input(client, target->query(), services_.spool_space);
+  auto input =
+      co_await read_input(client, target->query(), endpoint->weight, room, services_.spool_space);
   if (!input) {
     co_return input.error();
   }
@@ -116,19 +175,21 @@ Answer Api::dispatch(http::Exchange& client) {
             client,
             **caller,
             std::move(*input),
-            match(endpoint->path, path).value_or(OperationId::none)};
+            match(endpoint->path, path).value_or(OperationId::none),
+            room};
   co_return co_await endpoint->handle(call);
 }
 
 Async<> Api::handle(http::Exchange& client) {
-  Checked<Response> answer = co_await dispatch(client);
+  Room room;
+  Checked<Response> answer = co_await dispatch(client, room);
   if (client.status() != 0) {
     co_return;
   }
   Response response = answer ? std::move(*answer) : problem_response(answer.error());
   response.head.headers.set("Cache-Control", "no-store");
   response.head.headers.set("X-Content-Type-Options", "nosniff");
-  co_await client.send(std::move(response));
+  co_await send_answer(client, std::move(response), std::move(room), services_.spool_space);
 }
 
 Async<> Api::reject(http::Exchange& client, Refusal refusal) {

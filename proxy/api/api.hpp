@@ -17,7 +17,7 @@ class Api final : public http::Handler {
   Async<> reject(http::Exchange& client, Refusal refusal) override;
 
  private:
-  Answer dispatch(http::Exchange& client);
+  Answer dispatch(http::Exchange& client, Room& room);
 
   Services& services_;
   http::Pool& pool_;

@@ -24,6 +24,12 @@ Checked<Response> answer_with(const Checked<T>& value, const auto& view, unsigne
   return json_response(status, view(*value));
 }
 
+/// The memory that a call holds until its answer is on its way.
+struct Room {
+  net::Share work;
+  net::Share card;
+};
+
 /// One call whose caller is known and whose body is read.
 struct Call {
   Services& services;
@@ -32,6 +38,7 @@ struct Call {
   const Caller& caller;
   Input input;
   OperationId operation = OperationId::none;  // from the path
+  Room& room;
 
   ledger::Ledger& ledger() const { return services.ledger; }
 
@@ -68,11 +75,20 @@ enum class Audience : std::uint8_t {
   operators,
 };
 
+/// The most that the ledger may answer a call with. Memory for it is taken before it is asked.
+enum class Weight : std::uint8_t {
+  little,
+  card,         // one task
+  urgent_card,  // the same, for one whose lease is running
+  page,         // a list, or a recorded response
+};
+
 struct Endpoint {
   std::string_view method;
   std::string_view path;  // {id} stands for an operation's
   Audience audience;
   Answer (*handle)(Call& call);
+  Weight weight = Weight::little;
 };
 
 std::vector<Endpoint> task_endpoints();

@@ -20,6 +20,7 @@ Checked<Response> answer_move(const Checked<Done>& done, const FenceMove& move) 
 Answer raise(Call& call) {
   const FenceMove move = read_move(call, Token{1});
   const ledger::Patience patience = call.patience();
+  call.room = {};  // it may wait for hours
   const auto done = co_await call.ask(ledger::raise_fence, move, patience);
   co_return answer_move(done, move);
 }
@@ -44,10 +45,10 @@ Answer events(Call& call) {
 
 std::vector<Endpoint> fence_endpoints() {
   return {
-      {"GET", "/v1/fences", Audience::workers, list},
+      {"GET", "/v1/fences", Audience::workers, list, Weight::page},
       {"POST", "/v1/fences/raise", Audience::workers, raise},
       {"POST", "/v1/fences/reset", Audience::operators, reset},
-      {"GET", "/v1/events", Audience::operators, events},
+      {"GET", "/v1/events", Audience::operators, events, Weight::page},
   };
 }
 

@@ -83,9 +83,9 @@ Answer resolve(Call& call) {
 
 std::vector<Endpoint> operation_endpoints() {
   return {
-      {"GET", "/v1/operations", Audience::workers, list},
-      {"GET", "/v1/operations/{id}", Audience::workers, show},
-      {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve},
+      {"GET", "/v1/operations", Audience::workers, list, Weight::page},
+      {"GET", "/v1/operations/{id}", Audience::workers, show, Weight::page},
+      {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve, Weight::page},
   };
 }
 

@@ -5,6 +5,7 @@
 #include "proxy/api/call.hpp"
 #include "proxy/ledger/commands/operations.hpp"
 #include "proxy/ledger/engine/backup.hpp"
+#include "proxy/net/offload.hpp"
 #include "proxy/services/prober.hpp"
 
 namespace picket::api {
@@ -91,17 +92,36 @@ class BackupSource final : public http::BodySource {
  public:
   explicit BackupSource(ledger::Copy& copy) : copy_(copy) {}
 
-  http::Piece poll() override {
-    const auto piece = copy_.read();
+  http::Piece poll() override { return {http::Piece::Status::blocked}; }
+
+  Async<http::Piece> fetch() override {
+    using Status = http::Piece::Status;
+    std::optional<ledger::Copy::Piece> piece;
+    const auto work = [&] { piece = copy_.read(); };
+    co_await net::on_disk(work);
     if (!piece) {
-      return {http::Piece::Status::cut};
+      co_return http::Piece{Status::cut};
     }
-    return {piece->is_last ? http::Piece::Status::last : http::Piece::Status::more, piece->bytes};
+    co_return http::Piece{piece->is_last ? Status::last : Status::more, piece->bytes};
   }
 
  private:
   ledger::Copy& copy_;
 };
+
+Answer send_copy(Call& call, const std::shared_ptr<ledger::Copy>& copy) {
+  for (Checked<bool> is_whole = false; !*is_whole;) {
+    is_whole = co_await call.ledger().ask(ledger::continue_copy, copy);
+    if (!is_whole || !is_worth_going_on(call)) {
+      co_return is_whole ? Refusal(Code::overloaded, "picket is stopping") : is_whole.error();
+    }
+  }
+  BackupSource source(*copy);
+  Response response = make_response(200, "application/vnd.sqlite3", "");
+  response.head.headers.add("Cache-Control", "no-store");
+  co_await call.client.send(response.head, source, copy->size());
+  co_return response;
+}
 
 Answer backup(Call& call) {
   if (auto refusal = call.input.problem()) {
@@ -110,22 +130,14 @@ Answer backup(Call& call) {
   if (!call.caller.prefix.empty()) {
     co_return Refusal(Code::forbidden, "a backup holds all fences, and this secret has a prefix");
   }
-  const auto copy =
-      co_await call.ledger().ask(ledger::start_copy, call.services.spool_space.folder);
+  auto copy = co_await call.ledger().ask(ledger::start_copy, call.services.spool_space.folder);
   if (!copy) {
     co_return copy.error();
   }
-  for (Checked<bool> is_whole = false; !*is_whole;) {
-    is_whole = co_await call.ledger().ask(ledger::continue_copy, *copy);
-    if (!is_whole || !is_worth_going_on(call)) {
-      co_return is_whole ? Refusal(Code::overloaded, "picket is stopping") : is_whole.error();
-    }
-  }
-  BackupSource source(**copy);
-  Response response = make_response(200, "application/vnd.sqlite3", "");
-  response.head.headers.add("Cache-Control", "no-store");
-  co_await call.client.send(response.head, source, (*copy)->size());
-  co_return response;
+  auto answer = co_await send_copy(call, *copy);
+  const auto free_its_file = [&] { copy->reset(); };
+  co_await net::on_disk(free_its_file);
+  co_return answer;
 }
 
 }  // namespace
@@ -133,7 +145,7 @@ Answer backup(Call& call) {
 std::vector<Endpoint> recovery_endpoints() {
   return {
       {"POST", "/v1/reconcile", Audience::operators, reconcile},
-      {"GET", "/v1/findings", Audience::operators, findings},
+      {"GET", "/v1/findings", Audience::operators, findings, Weight::page},
       {"GET", "/v1/backup", Audience::operators, backup},
   };
 }

@@ -30,6 +30,10 @@ Answer add(Call& call) {
   co_return answer_with(added, View{call.caller}, added && added->is_new ? 201 : 200);
 }
 
+bool may_pass_with_time(const Refusal& refusal) {
+  return refusal.code == Code::not_found || refusal.should_retry;
+}
+
 Answer claim(Call& call) {
   // Its writes would be refused here, and it would count against the task's max_claims.
   if (net::Loop::current().is_stopping()) {
@@ -51,7 +55,11 @@ Answer claim(Call& call) {
     input.fail("task", R"(or the field "pool" must be given, and not both)");
   }
   input.require({"owner"});
-  const auto card = co_await call.ask(ledger::claim, claimant, patience);
+  auto card = co_await call.ask(ledger::claim, claimant);
+  if (!card && patience.span > Duration{} && may_pass_with_time(card.error())) {
+    call.room = {};  // thousands may wait, and for hours
+    card = co_await call.ask(ledger::claim, claimant, patience);
+  }
   if (!card && card.error().code == Code::not_found) {
     co_return Response{.head = {.status = 204}};
   }
@@ -93,13 +101,14 @@ Answer list(Call& call) {
 
 std::vector<Endpoint> task_endpoints() {
   return {
-      {"POST", "/v1/claims", Audience::workers, claim},
-      {"POST", "/v1/claims/renew", Audience::workers, renew},
-      {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>},
-      {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>},
-      {"POST", "/v1/tasks", Audience::workers, add},
-      {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
-      {"GET", "/v1/tasks", Audience::workers, list},
+      {"POST", "/v1/claims", Audience::workers, claim, Weight::card},
+      {"POST", "/v1/claims/renew", Audience::workers, renew, Weight::urgent_card},
+      {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>, Weight::urgent_card},
+      {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>,
+       Weight::urgent_card},
+      {"POST", "/v1/tasks", Audience::workers, add, Weight::card},
+      {"POST", "/v1/tasks/reopen", Audience::operators, reopen, Weight::card},
+      {"GET", "/v1/tasks", Audience::workers, list, Weight::page},
   };
 }
 

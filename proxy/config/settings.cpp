@@ -1,9 +1,11 @@
 #include "proxy/config/settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <set>
 
 #include "proxy/config/field.hpp"
 #include "proxy/config/route_settings.hpp"
@@ -145,22 +147,56 @@ std::filesystem::path usual_spool_dir() {
   return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
-/// Routes that trust the same CAs share a context, and so their connections.
+net::TlsContext tls_for(const Route& route, const Field& top) {
+  net::TlsContext context = top.accept(net::TlsContext::for_client(route.ca_file));
+  if (const auto& own = route.client_tls) {
+    if (const auto error = context.identify(own->cert, own->key)) {
+      top.fail(error->message);
+    }
+  }
+  return context;
+}
+
+/// Routes that trust the same CAs and show the same certificate share a context, and so their
+/// connections.
 std::vector<http::Endpoint> endpoints_of(const Routes& routes, const Field& top) {
   std::vector<http::Endpoint> endpoints;
-  std::map<std::string, net::TlsContext> contexts;
+  std::map<std::pair<std::string, std::string>, net::TlsContext> contexts;
   const auto add = [&](const Route& route) {
-    endpoints.push_back({.address = {route.upstream.host, route.upstream.port}});
+    endpoints.push_back({.address = {route.upstream.host, route.upstream.port},
+                         .reuses_connections = route.reuse_connections});
     if (route.upstream.is_tls) {
-      if (!contexts.contains(route.ca_file)) {
-        contexts.emplace(route.ca_file, top.accept(net::TlsContext::for_client(route.ca_file)));
+      const std::pair files(route.ca_file, route.client_tls.value_or(ClientTls{}).cert);
+      if (!contexts.contains(files)) {
+        contexts.emplace(files, tls_for(route, top));
       }
-      endpoints.back().tls = contexts.at(route.ca_file);
+      endpoints.back().tls = contexts.at(files);
     }
   };
   add(routes.defaults);
   std::ranges::for_each(routes.listed, add);
   return endpoints;
+}
+
+/// A route's id can change at a reload, so its count goes by its path, its methods, its upstream,
+/// and its rank among the routes that share those.
+std::vector<Loads> loads_of(const Routes& routes) {
+  std::vector<Loads> loads;
+  std::map<std::string, int> ranks;
+  std::set<std::string> upstreams;
+  const auto add = [&](const Route& route) {
+    const std::string upstream = net::Address{route.upstream.host, route.upstream.port}.text();
+    const std::string name =
+        fmt::format("{} {} {}", route.name(), fmt::join(route.methods, ","), upstream);
+    loads.push_back(Loads::named(fmt::format("{} {}", name, ranks[name]++), upstream));
+    upstreams.insert(upstream);
+  };
+  add(routes.defaults);
+  std::ranges::for_each(routes.listed, add);
+  for (Loads& each : loads) {
+    each.has_rivals = upstreams.size() > 1;
+  }
+  return loads;
 }
 
 }  // namespace
@@ -177,6 +213,7 @@ std::shared_ptr<const Settings> load(const Sources& sources) {
   settings->limits.pause = settings->routes.longest_finite_settle();
   check_exposure(*settings, top);
   settings->endpoints = endpoints_of(settings->routes, top);
+  settings->loads = loads_of(settings->routes);
   return settings;
 }
 

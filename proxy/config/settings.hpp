@@ -12,6 +12,7 @@
 
 #include "policy/access.hpp"
 #include "policy/routing/route.hpp"
+#include "proxy/config/loads.hpp"
 #include "proxy/http/pool.hpp"
 #include "proxy/ledger/limits.hpp"
 #include "proxy/net/address.hpp"
@@ -34,11 +35,15 @@ struct Settings {
   Routes routes;
   std::vector<Secret> secrets;
   std::vector<std::string> warnings;
-  std::vector<http::Endpoint> endpoints;  // by the routes' ids
+  std::vector<http::Endpoint> endpoints;  // these two are by the routes' ids
+  std::vector<Loads> loads;
 
   /// Where one of `routes` sends its requests.
   const http::Endpoint& endpoint(const Route& route) const {
     return endpoints.at(static_cast<std::size_t>(route.id));
+  }
+  const Loads& loads_of(const Route& route) const {
+    return loads.at(static_cast<std::size_t>(route.id));
   }
 };
 

@@ -3,6 +3,7 @@
 #include "proxy/gateway/reporting.hpp"
 #include "proxy/ledger/commands/probes.hpp"
 #include "proxy/services/prober.hpp"
+#include "proxy/services/slot.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -14,12 +15,16 @@ struct UnderWay {
       : received(std::move(request)),
         outgoing(*received, client),
         relay(received->request, id, services.spool_space),
-        served{telemetry::Outcome::forwarded, id} {}
+        served{telemetry::Outcome::forwarded, id},
+        slot(services, *received->settings, received->route(),
+             received->intent.key ? Slot::Use::recorded_call : Slot::Use::call) {}
 
   std::shared_ptr<Received> received;
   Outgoing outgoing;
   Relay relay;
   telemetry::Served served;
+  Slot slot;
+  std::string_view why_no_slot;
 };
 
 /// Records the state at the probe's URL, and returns whether the ledger has it.
@@ -41,8 +46,9 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   const bool has_key = received.intent.key.has_value();
   const net::Instant started_at = net::Clock::now();
   const auto note_upstream_time = [&] {
-    attempt->served.upstream =
-        std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
+    const net::Instant now = net::Clock::now();
+    attempt->served.upstream = std::chrono::ceil<telemetry::Microseconds>(now - started_at);
+    return now;
   };
   const auto tell = [&](const std::string& cause) {
     if (attempt->served.upstream == telemetry::Microseconds{}) {
@@ -52,21 +58,29 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
     attempt->relay.refuse(outcome_unknown(route, has_key, {ticket, State::in_flight, 0, cause}));
   };
   const TellUnknown tell_unknown = std::cref(tell);
-  Recording recording(services, route, received.intent, ticket.operation);
+  const bool has_slot = attempt->why_no_slot.empty();
+  Recording recording(services, route, received.intent, ticket.operation,
+                      has_slot ? attempt->slot.descriptor_for_recording() : net::Share());
   Sending sending(services.ledger, ticket, received.request, attempt->relay, recording);
 
   ++services.attempts;
-  bool may_send = true;
-  if (needs_before) {
+  bool may_send = has_slot;
+  if (may_send && needs_before) {
     may_send = co_await record_state_before(services, pool, received, ticket.operation);
   }
   Report report;
   if (may_send) {
     report = co_await sending.run(pool, attempt->outgoing, known(received.body), tell_unknown);
   } else {
-    report = {ticket, State::not_applied, 0, "the ledger failed, so it was not sent"};
+    report = {
+        ticket, State::not_applied, 0,
+        std::string(has_slot ? "the ledger failed, so it was not sent" : attempt->why_no_slot)};
   }
-  note_upstream_time();
+  const net::Instant ended_at = note_upstream_time();
+  if (sending.whole_answer() != nullptr) {
+    attempt->slot.note_answer(ended_at);
+  }
+  attempt->slot.give_back();
   received.body.reset();
   co_await report_patiently(services.ledger, route, report, sending.whole_answer(), recording,
                             tell_unknown);
@@ -79,7 +93,8 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
     attempt->relay.finish();
   } else if (report.state == State::not_applied) {
     attempt->relay.refuse(
-        Refusal(Code::upstream_unreachable, report.cause).about(ticket.operation));
+        Refusal(has_slot ? Code::upstream_unreachable : Code::overloaded, report.cause)
+            .about(ticket.operation));
   } else {
     attempt->relay.refuse(outcome_unknown(route, has_key, report));
   }
@@ -92,6 +107,10 @@ Async<telemetry::Served> make_attempt(Services& services, http::Pool& pool,
                                       const Admission& admission, http::Exchange& client) {
   const auto attempt =
       std::make_shared<UnderWay>(services, std::move(received), admission.ticket.operation, client);
+  if (!attempt->slot.try_take()) {
+    const net::IsWanted is_wanted = [&] { return !client.channel().stream().has_peer_left(); };
+    attempt->why_no_slot = co_await attempt->slot.wait(attempt->received->route().wait, is_wanted);
+  }
   net::Loop::current().spawn(
       run_attempt(services, pool, attempt, admission.ticket, admission.needs_before));
   attempt->served.refusal = co_await attempt->relay.serve(client);

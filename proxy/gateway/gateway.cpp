@@ -7,6 +7,7 @@
 #include "proxy/gateway/attempt.hpp"
 #include "proxy/gateway/pass_through.hpp"
 #include "proxy/gateway/replay.hpp"
+#include "proxy/net/budgets.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -26,9 +27,10 @@ void describe(const Reading& reading, telemetry::RequestLog& log) {
 }  // namespace
 
 /// The way of a request that has been read. `would` gets what enforcing would do with an observed
-/// one.
+/// one. `room` is for a replay that has had to wait for memory.
 Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& received,
-                                          http::Exchange& client, std::string_view& would) {
+                                          http::Exchange& client, std::string_view& would,
+                                          net::Share room) {
   if (auto* const own = std::get_if<Response>(&received->next)) {
     co_await client.send(std::move(*own));
     co_return telemetry::Served{};
@@ -38,7 +40,7 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
   if (auto* const refusal = std::get_if<Refusal>(&received->next)) {
     admission = std::move(*refusal);
   } else if (std::holds_alternative<Apply>(received->next)) {
-    admission = co_await seek_admission(services_, pool_, *received, client);
+    admission = co_await seek_admission(services_, pool_, *received, client, !room);
   }
   if (received->request.is_observed) {
     would = what_it_would_do(admission);
@@ -50,10 +52,21 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
     co_return telemetry::Served{.refusal = std::move(admission.error())};
   }
   if (admission->kind == Admission::Kind::replay) {
-    received->body.reset();
-    co_return co_await replay(received->request, std::move(*admission), services_.spool_space,
-                              client);
+    auto served = co_await replay(*received, std::move(*admission), std::move(room),
+                                  services_.spool_space, client);
+    if (served) {
+      co_return std::move(*served);
+    }
+    // Only a shortage of `work`, and then one of `leaving`, can each bring it back here.
+    room = co_await served.error().budget->take(served.error().bytes,
+                                                net::while_client_waits(client.channel().stream()));
+    if (!room) {
+      co_return telemetry::Served{.refusal =
+                                      Refusal(Code::overloaded, std::string(net::no_memory))};
+    }
+    co_return co_await conduct(received, client, would, std::move(room));
   }
+  room = {};
   if (admission->kind == Admission::Kind::read) {
     co_return co_await pass_through(services_, pool_, *received, client);
   }
@@ -74,6 +87,10 @@ Async<> Gateway::handle(http::Exchange& client) {
     client.cut();
   } else if (log.refusal) {
     log.operation = log.refusal->operation;
+    if (log.refusal->code == Code::overloaded &&
+        net::descriptors.free() < net::descriptors.capacity() / 2) {
+      client.make_last();
+    }
     co_await client.send(request.protocol().refusal(request, *log.refusal));
   }
   log.method = request.head.method;

@@ -16,7 +16,8 @@ class Gateway final : public http::Handler {
 
  private:
   Async<telemetry::Served> conduct(const std::shared_ptr<Received>& received,
-                                   http::Exchange& client, std::string_view& would);
+                                   http::Exchange& client, std::string_view& would,
+                                   net::Share room = {});
   void account(telemetry::RequestLog& log, const http::Exchange& client);
 
   Services& services_;

@@ -4,6 +4,7 @@
 #include "proxy/gateway/resumption.hpp"
 #include "proxy/http/channel.hpp"
 #include "proxy/ledger/commands/calls.hpp"
+#include "proxy/services/slot.hpp"
 
 namespace picket::gateway {
 namespace {
@@ -55,7 +56,7 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
 }
 
 Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head,
-                     const Request& request, http::Exchange& client) {
+                     const Request& request, http::Exchange& client, Slot& slot) {
   accept_head(head);
   const auto resumption =
       request.call.resumes ? std::make_unique<Resumption>(ledger, request, head) : nullptr;
@@ -78,6 +79,7 @@ Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head
     }
     is_last = piece->status == http::Piece::Status::last;
     if (is_last) {
+      slot.note_answer(net::Clock::now());
       end_with(call.trailers(), request, client);
     }
     co_await client.send_body(piece->bytes, is_last);
@@ -100,7 +102,7 @@ Async<> relay_websocket(http::Call& call, ResponseHead head, http::Exchange& cli
 
 Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, Received& received,
                                       http::Exchange& client, telemetry::Outcome& outcome,
-                                      UnansweredWrite write) {
+                                      UnansweredWrite write, Slot& slot) {
   Outgoing outgoing(received, client);
   http::BodySource& body =
       received.body ? static_cast<http::BodySource&>(*received.body) : client.body();
@@ -136,7 +138,7 @@ Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, 
     }
     write.reset();
     if (answer->status != 101) {
-      co_await relay_answer(ledger, call, std::move(*answer), received.request, client);
+      co_await relay_answer(ledger, call, std::move(*answer), received.request, client, slot);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {
@@ -165,11 +167,19 @@ Async<telemetry::Served> pass_through(Services& services, http::Pool& pool, Rece
     // If the ledger cannot take it, the call still ends when its client leaves.
     [[maybe_unused]] const auto noted = co_await services.ledger.ask(ledger::cancel_call, *call);
   }
+  Slot slot(services, *received.settings, received.route(), Slot::Use::call);
+  if (!slot.try_take()) {
+    const net::IsWanted is_wanted = [&] { return !client.channel().stream().has_peer_left(); };
+    const std::string_view shortage = co_await slot.wait(received.route().wait, is_wanted);
+    if (!shortage.empty()) {
+      co_return telemetry::Served{.refusal = Refusal(Code::overloaded, std::string(shortage))};
+    }
+  }
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   telemetry::Served served;
-  served.refusal =
-      co_await forward(services.ledger, pool, received, client, served.outcome, std::move(write));
+  served.refusal = co_await forward(services.ledger, pool, received, client, served.outcome,
+                                    std::move(write), slot);
   if (served.refusal && served.outcome == telemetry::Outcome::passed) {
     served.refusal = after_sending(std::move(*served.refusal), received.request, received.intent);
   }

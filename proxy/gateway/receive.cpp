@@ -1,6 +1,8 @@
 #include "proxy/gateway/receive.hpp"
 
+#include "policy/message/coding.hpp"
 #include "policy/protocols/protocol.hpp"
+#include "proxy/net/budgets.hpp"
 #include "proxy/net/offload.hpp"
 
 namespace picket::gateway {
@@ -28,7 +30,8 @@ Async<Checked<std::optional<Digest>>> spool_body(http::Exchange& client, const R
     if (spool.size() + piece->size() > needs.limit && !request.is_observed) {
       co_return body_too_large(request.route());
     }
-    if (const auto error = spool.append(*piece)) {
+    const auto error = co_await spool.append(*piece);
+    if (error) {
       co_return Refusal(Code::overloaded, error->message);
     }
     if (hasher) {
@@ -39,20 +42,41 @@ Async<Checked<std::optional<Digest>>> spool_body(http::Exchange& client, const R
 }
 
 /// The body is in memory only for as long as this takes.
-void read_again(Received& received, NeedsBody needs, const std::optional<Digest>& digest) {
+Async<std::optional<Error>> read_again(Received& received, NeedsBody needs,
+                                       const std::optional<Digest>& digest,
+                                       const net::Stream& client) {
   const http::Spool& spool = known(received.body);
-  const bool is_wanted = needs.needs_bytes || (needs.needs_digest && !digest);
+  const Headers& headers = received.request.head.headers;
+  const bool is_wanted =
+      (needs.needs_bytes || (needs.needs_digest && !digest)) && spool.size() <= Body::max_visible;
+  net::Share room;
   std::string scratch;
-  const auto bytes =
-      is_wanted && spool.size() <= Body::max_visible ? spool.view(scratch) : std::string_view();
+  Result<std::string_view> bytes = std::string_view();
+  bool is_heavy = is_wanted && spool.size() >= net::least_offloaded_bytes;
+  if (is_wanted && !is_heavy) {
+    bytes = co_await spool.view(scratch);
+    is_heavy = bytes && !is_light(headers, *bytes);
+  }
+  if (is_heavy) {
+    std::string().swap(scratch);
+    room = co_await net::memory.take_to_parse(headers.is_coded() ? Body::max_visible : spool.size(),
+                                              net::while_client_waits(client));
+    if (!room) {
+      co_return Error{std::string(net::no_memory)};
+    }
+    bytes = co_await spool.view(scratch);
+  }
   if (!bytes) {
-    received.next = Refusal(Code::overloaded, bytes.error().message);
-    return;
+    co_return bytes.error();
   }
   const config::Settings& settings = *received.settings;
-  static_cast<Reading&>(received) =
-      read_request(std::move(received.request.head), Body{spool.size(), *bytes, digest},
-                   settings.routes, settings.secrets);
+  const auto work = [&] {
+    static_cast<Reading&>(received) =
+        read_request(std::move(received.request.head), Body{spool.size(), *bytes, digest},
+                     settings.routes, settings.secrets);
+  };
+  co_await net::offload_if(is_heavy, work);
+  co_return std::nullopt;
 }
 
 }  // namespace
@@ -68,7 +92,12 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
       std::make_shared<Received>(std::move(client.request()), body, std::move(settings));
 
   if (std::holds_alternative<Apply>(received->next)) {
-    if (const auto error = received->body.emplace(space).append(client.body().poll().bytes)) {
+    const std::string_view bytes = client.body().poll().bytes;
+    std::optional<Error> error;
+    if (!received->body.emplace(space).append_in_memory(bytes)) {
+      error = co_await received->body->append(bytes);
+    }
+    if (error) {
       received->body.reset();
       received->next = Refusal(Code::overloaded, error->message);
     }
@@ -76,15 +105,31 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
     const auto digest =
         co_await spool_body(client, received->request, *needs, received->body.emplace(space));
     if (digest) {
-      const auto work = [&] { read_again(*received, *needs, *digest); };
-      co_await net::offload_if(is_coded || client.body().received() >= net::least_offloaded_bytes,
-                               work);
+      const auto error = co_await read_again(*received, *needs, *digest, client.channel().stream());
+      if (error) {
+        received->next = Refusal(Code::overloaded, error->message);
+      }
     } else {
       received->body.reset();
       received->next = digest.error();
     }
   }
   co_return received;
+}
+
+bool is_light(const Headers& headers, std::string_view body) {
+  if (body.size() >= net::least_offloaded_bytes || body.empty() || !headers.is_coded()) {
+    return body.size() < net::least_offloaded_bytes;
+  }
+  if (headers.codings().size() > 1) {
+    return false;  // what lies between two codings is not seen piece by piece
+  }
+  std::uint64_t size = 0;
+  decode_body(headers, body, [&](std::string_view piece) {
+    return (size += piece.size()) < net::least_offloaded_bytes ? std::nullopt
+                                                               : std::optional(Error{});
+  });
+  return size < net::least_offloaded_bytes;
 }
 
 Peer peer_of(http::Exchange& client) {

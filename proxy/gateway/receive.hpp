@@ -30,6 +30,10 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
                                          std::shared_ptr<const config::Settings> settings,
                                          http::SpoolSpace& space);
 
+/// Whether a body is quick enough to decode and parse on the loop. Even a short one can decode to a
+/// very long one.
+bool is_light(const Headers& headers, std::string_view body);
+
 Peer peer_of(http::Exchange& client);
 
 /// Has the upstream's trailers follow the last part of the answer to `request`.

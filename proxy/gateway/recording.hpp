@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "policy/routing/intent.hpp"
 #include "proxy/http/spool.hpp"
@@ -8,39 +9,54 @@
 
 namespace picket::gateway {
 
-/// An attempt's answer, kept for replays as it arrives.
+/// An attempt's answer, kept as it arrives, for replays and for the rules that will judge it.
+///
+/// If the spool fails it, it waits for memory for all that can still come, so that the upstream is
+/// slowed down and nothing is dropped.
 class Recording {
  public:
-  Recording(Services& services, const Route& route, const Intent& intent, OperationId operation)
-      : loaded_bytes_(services.loaded_answer_bytes),
-        max_bytes_(route.max_recorded),
+  Recording(Services& services, const Route& route, const Intent& intent, OperationId operation,
+            net::Share descriptor)
+      : route_(route),
         operation_(operation),
-        body_(services.spool_space, http::Spool::Limit::none),
+        spool_(services.spool_space, http::Spool::Limit::none, std::move(descriptor)),
         is_wanted_(intent.key.has_value()),
         is_observed_(intent.is_observed) {}
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording() { clear(); }
 
-  void append(std::string_view bytes);
+  /// The rules will want the first `judged` bytes.
+  void begin(std::optional<std::uint64_t> length, std::uint64_t judged);
+  /// False if it takes `append` to keep them.
+  bool append_at_once(std::string_view bytes);
+  Async<> append(std::string_view bytes);
 
-  /// Large answers take turns, so that a slow ledger cannot make them fill the memory.
-  bool can_load() const;
-  /// The whole answer in memory, or null if it is not to be kept. `clear` ends the turn.
-  std::shared_ptr<const Response> load(ResponseHead head);
+  std::uint64_t kept_bytes() const { return in_memory_ ? text_.size() : spool_.size(); }
+  /// All that is kept. It may be read into `scratch`.
+  Async<Result<std::string_view>> view(std::string& scratch);
+
+  /// The whole answer, or null if it is not to be kept or `is_lost`. A large one waits its turn for
+  /// memory, which it holds until `clear`.
+  Async<std::shared_ptr<const Response>> load(ResponseHead& head, const net::IsWanted& is_wanted);
+  /// Whether an answer that was to be kept could not be. Its client must not get all of it.
+  bool is_lost() const { return is_lost_; }
   void clear();
 
  private:
+  std::uint64_t most_kept() const;
+  void count(std::string_view bytes);
+  Async<std::optional<Error>> move_to_memory();
   void give_up(const Error& error);
 
-  std::atomic<std::uint64_t>& loaded_bytes_;
-  std::uint64_t max_bytes_;
+  const Route& route_;
   OperationId operation_;
-  http::Spool body_;  // max_recorded bounds it: others' uploads must not cost an answer its replay
+  http::Spool spool_;  // max_recorded bounds it: others' uploads must not cost an answer its replay
+  std::string text_;   // in place of the spool, once that has failed
+  net::Share in_memory_;
+  std::optional<std::uint64_t> length_;
+  std::uint64_t judged_ = 0;
+  std::uint64_t size_ = 0;
   bool is_wanted_;
   bool is_observed_;
-  std::uint64_t size_ = 0;
-  std::uint64_t charge_ = 0;
+  bool is_lost_ = false;
 };
 
 }  // namespace picket::gateway

@@ -1,5 +1,7 @@
 #include "proxy/gateway/relay.hpp"
 
+#include "proxy/net/budgets.hpp"
+
 namespace picket::gateway {
 namespace {
 
@@ -39,7 +41,7 @@ void Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
 }
 
 bool Relay::has_room() const {
-  return is_ended_ || (next_.size() < piece_bytes && backlog_.size() == 0);
+  return is_ended_ || (next_.size() < (buffers_ ? piece_bytes : 1) && unsent_backlog() == 0);
 }
 
 Async<> Relay::await_room(Duration patience) {
@@ -51,17 +53,35 @@ Async<> Relay::await_room(Duration patience) {
   waited_ += net::Clock::now() - start;
 }
 
+Async<bool> Relay::add_to_backlog(std::string_view bytes) {
+  if (unsent_backlog() >= most_read_ahead) {
+    co_return false;
+  }
+  is_backlog_growing_ = true;
+  const auto error = co_await backlog_.append(bytes);
+  is_backlog_growing_ = false;
+  if (is_served_) {
+    clear_backlog();
+  }
+  has_changed_.open();
+  co_return !error;
+}
+
 Async<> Relay::pass(std::string_view bytes, bool is_last) {
   if (is_last || is_held_whole()) {
     held_ += is_ended_ ? "" : bytes;
     co_return;
+  }
+  if (!buffers_ && !next_.empty()) {
+    buffers_ = net::memory.try_take_buffer(2 * piece_bytes);
   }
   if (!has_room() && waited_ < patience_with_client) {
     co_await await_room(patience_with_client - std::chrono::floor<Duration>(waited_));
   }
   // Past that, or with no spool space left, only the client's own timeout ends the wait.
   while (!has_room()) {
-    if (backlog_.size() - backlog_sent_ < most_read_ahead && !backlog_.append(bytes)) {
+    const bool is_added = co_await add_to_backlog(bytes);
+    if (is_added) {
       co_return;
     }
     co_await await_room(1s);
@@ -85,23 +105,26 @@ void Relay::refuse(Refusal refusal) {
   }
 }
 
-bool Relay::take_next(std::string& piece) {
+Async<std::optional<Error>> Relay::take_next(std::string& piece) {
   piece.clear();
-  if (!next_.empty()) {
+  if (!next_.empty() || unsent_backlog() == 0) {
     piece.swap(next_);
-  } else if (backlog_.size() > 0) {
-    piece.resize(std::min<std::uint64_t>(piece_bytes, backlog_.size() - backlog_sent_));
-    if (!backlog_.read(backlog_sent_, piece)) {
-      refusal_.emplace(Code::overloaded, "cannot read a spool file");
-      is_ended_ = true;
-      return false;
-    }
-    if ((backlog_sent_ += piece.size()) == backlog_.size()) {
-      backlog_.clear();
-      backlog_sent_ = 0;
-    }
+    co_return std::nullopt;
   }
-  return !piece.empty();
+  const std::uint64_t most = buffers_ ? piece_bytes : http::Channel::medium_buffer;
+  auto error = co_await backlog_.read(backlog_sent_, std::min(most, unsent_backlog()), piece);
+  backlog_sent_ += piece.size();
+  if (unsent_backlog() == 0) {
+    clear_backlog();
+  }
+  co_return error;
+}
+
+void Relay::clear_backlog() {
+  if (!is_backlog_growing_) {
+    backlog_.clear();
+    backlog_sent_ = 0;
+  }
 }
 
 void Relay::send_head(http::Exchange& client) {
@@ -122,7 +145,12 @@ Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
       interims_.erase(interims_.begin());
       adapt_fields(head.headers, request_, peer_of(client));
       co_await client.send_interim(head);
-    } else if (take_next(piece) || (is_streaming_ && head_)) {
+    } else if (!next_.empty() || unsent_backlog() > 0 || (is_streaming_ && head_)) {
+      const auto error = co_await take_next(piece);
+      if (error) {
+        refusal_.emplace(Code::overloaded, error->message);
+        break;
+      }
       send_head(client);
       co_await client.send_body(piece, false);
       if (room_) {
@@ -139,8 +167,10 @@ Async<std::optional<Refusal>> Relay::serve(http::Exchange& client) {
       co_await has_changed_.wait();
     }
   }
-  is_ended_ = true;
-  backlog_.clear();
+  is_ended_ = is_served_ = true;
+  clear_backlog();
+  std::string().swap(next_);
+  buffers_ = {};
   if (room_) {
     room_->wake();
   }

@@ -35,7 +35,10 @@ class Relay {
   bool is_held_whole() const;
   bool has_room() const;
   Async<> await_room(Duration patience);
-  bool take_next(std::string& piece);
+  std::uint64_t unsent_backlog() const { return backlog_.size() - backlog_sent_; }
+  Async<bool> add_to_backlog(std::string_view bytes);
+  void clear_backlog();
+  Async<std::optional<Error>> take_next(std::string& piece);
   void send_head(http::Exchange& client);
 
   const Request& request_;
@@ -50,8 +53,11 @@ class Relay {
   bool is_streaming_ = false;
   // The body's parts, in their order.
   std::string next_;
+  net::Share buffers_;  // without it, a piece is passed on before the next is taken
   http::Spool backlog_;
   std::uint64_t backlog_sent_ = 0;
+  bool is_backlog_growing_ = false;  // on another thread, so it cannot be cleared
+  bool is_served_ = false;
   std::string held_;
   Headers trailers_;
 

@@ -6,8 +6,17 @@
 
 namespace picket::gateway {
 
-/// Answers with the recorded response. A refusal is left to the caller to send.
-Async<telemetry::Served> replay(const Request& retry, Admission admission, http::SpoolSpace& space,
-                                http::Exchange& client);
+/// The memory that a replay needs and cannot have at once. Its answer has been dropped, so that
+/// nothing is held while it waits: the ledger is to be asked again once the memory is taken.
+struct Shortage {
+  net::Budget* budget;
+  std::uint64_t bytes;
+};
+
+/// Answers with the recorded response. `room` is what was taken after a Shortage. A refusal is left
+/// to the caller to send.
+Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission admission,
+                                                  net::Share room, http::SpoolSpace& space,
+                                                  http::Exchange& client);
 
 }  // namespace picket::gateway

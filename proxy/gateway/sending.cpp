@@ -1,6 +1,7 @@
 #include "proxy/gateway/sending.hpp"
 
 #include "proxy/ledger/commands/calls.hpp"
+#include "proxy/net/budgets.hpp"
 #include "proxy/net/offload.hpp"
 
 namespace picket::gateway {
@@ -14,6 +15,11 @@ class GuardedBody final : public http::BodySource {
 
   http::Piece poll() override {
     return ledger_.may_send(ticket_) ? body_.poll() : http::Piece{http::Piece::Status::cut};
+  }
+
+  Async<http::Piece> fetch() override {
+    const http::Piece piece = co_await body_.fetch();
+    co_return ledger_.may_send(ticket_) ? piece : http::Piece{http::Piece::Status::cut};
   }
 
  private:
@@ -47,14 +53,57 @@ Async<Report> Sending::run(http::Pool& pool, const Outgoing& outgoing, http::Bod
   if (lost && lost->kind == http::Lost::Kind::refused) {
     co_return Report{ticket_, State::not_applied, 0, lost->cause};
   }
-  is_whole_ = !lost;
   Report report;
-  if (answer_) {
-    const auto work = [&] { report = report_of(request_, *answer_, is_whole_); };
-    co_await net::offload_if(answer_->is_heavy(net::least_offloaded_bytes), work);
+  if (answer_ && shown_ == received_ && is_light(answer_->head.headers, answer_->start())) {
+    report = report_of(request_, *answer_, !lost);
+  } else if (answer_) {
+    report = co_await judge_large(!lost, tell_unknown);
   }
+  if (!lost && !is_unjudged_) {
+    whole_answer_ = std::move(known(answer_).head);
+  }
+  answer_.reset();
   report.ticket = ticket_;
-  report.cause = lost ? lost->cause : "";
+  report.cause = lost ? lost->cause : report.cause;
+  co_return report;
+}
+
+Async<Report> Sending::judge_large(bool is_whole, const TellUnknown& tell_unknown) {
+  Answer& answer = known(answer_);
+  // Only answers that wait for a broken ledger keep this memory for long.
+  const net::IsWanted is_wanted = [&, until = net::Clock::now() + request_.route().timeout] {
+    if (net::Clock::now() >= until) {
+      tell_unknown("the answer waits for memory to be read in");
+    }
+    return true;
+  };
+  const std::uint64_t bytes = answer.head.headers.is_coded()
+                                  ? Body::max_visible
+                                  : std::min<std::uint64_t>(received_, answer.wanted_bytes());
+  net::Share room;
+  if (bytes >= net::least_offloaded_bytes) {
+    room = co_await net::memory.take_to_parse(bytes, is_wanted);
+  }
+  std::string scratch;
+  Result<std::string_view> kept = std::string_view();
+  if (shown_ < received_) {
+    kept = co_await recording_.view(scratch);
+  }
+  Report report{.state = State::unknown, .status = answer.head.status};
+  if (!kept) {
+    is_unjudged_ = true;
+    report.cause = kept.error().message;
+    co_return report;
+  }
+  const auto work = [&] {
+    if (shown_ < received_) {
+      const std::string_view rest = kept->substr(std::min<std::size_t>(shown_, kept->size()));
+      answer.append(rest);
+      answer.skip(received_ - shown_ - rest.size());
+    }
+    report = report_of(request_, answer, is_whole);
+  };
+  co_await net::offload_if(static_cast<bool>(room), work);
   co_return report;
 }
 
@@ -89,6 +138,9 @@ Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Tim
     } else {
       relay_.begin(answer_.emplace(request_, std::move(*head)).head, call.framing().size(),
                    call.has_input());
+      const auto length = call.framing().size();
+      const bool is_small = length && *length <= net::Memory::small;
+      recording_.begin(length, is_small ? 0 : answer_->wanted_bytes());
     }
   }
   Answer& answer = known(answer_);
@@ -97,11 +149,17 @@ Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Tim
     if (!piece) {
       co_return piece.error();
     }
-    const auto work = [&] { answer.append(piece->bytes); };
-    co_await net::offload_if(answer.unparsed_bytes() >= net::least_offloaded_bytes, work);
+    received_ += piece->bytes.size();
+    if (received_ <= net::Memory::small || answer.wanted_bytes() == 0) {
+      const auto work = [&] { answer.append(piece->bytes); };
+      co_await net::offload_if(answer.unparsed_bytes() >= net::least_offloaded_bytes, work);
+      shown_ = received_;
+    }
     is_last =
         piece->status == http::Piece::Status::last || (answer.result() && !call.framing().size());
-    recording_.append(piece->bytes);
+    if (!recording_.append_at_once(piece->bytes)) {
+      co_await recording_.append(piece->bytes);
+    }
     co_await relay_.pass(piece->bytes, is_last);
     if (!is_last && answer.awaits_result()) {
       const bool is_in_vain = co_await has_waited_in_vain();

@@ -23,12 +23,13 @@ class Sending {
                     const TellUnknown& tell_unknown);
 
   /// The answer's head, if all of the answer has come.
-  ResponseHead* whole_answer() { return is_whole_ ? &known(answer_).head : nullptr; }
+  ResponseHead* whole_answer() { return whole_answer_ ? &*whole_answer_ : nullptr; }
 
  private:
   Async<std::optional<http::Lost>> read_answer(http::Call& call, net::Timeout timeout);
 
   Async<bool> has_waited_in_vain();
+  Async<Report> judge_large(bool is_whole, const TellUnknown& tell_unknown);
 
   ledger::Ledger& ledger_;
   Ticket ticket_;
@@ -38,7 +39,10 @@ class Sending {
   std::optional<Answer> answer_;
   net::Instant next_check_ = net::Clock::now() + request_.route().timeout / 2;
   std::optional<net::Instant> unwanted_since_;
-  bool is_whole_ = false;
+  std::uint64_t received_ = 0;
+  std::uint64_t shown_ = 0;  // to `answer_`: the rest of a large body waits in the recording
+  std::optional<ResponseHead> whole_answer_;
+  bool is_unjudged_ = false;  // as it could not be kept
 };
 
 }  // namespace picket::gateway

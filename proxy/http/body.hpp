@@ -32,8 +32,10 @@ class BodySource {
 
   virtual Piece poll() = 0;
 
-  /// What to wait for after `blocked`. A source that never blocks has none.
+  /// What to wait for after `blocked`, if the bytes come from a peer.
   virtual net::Stream* stream() { return nullptr; }
+  /// If they come from the disk, this gives the next piece after `blocked`.
+  virtual Async<Piece> fetch() { co_return poll(); }
 };
 
 /// Takes one body off a channel.

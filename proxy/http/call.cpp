@@ -77,11 +77,18 @@ Async<std::optional<Lost>> Call::await_progress(net::Timeout timeout,
   if (client_ != nullptr && client_->has_peer_left()) {
     co_return Lost{Lost::Kind::source, "the client has left"};
   }
+  const bool awaits_source =
+      sending_ == Sending::under_way && last_piece_.status == Piece::Status::blocked;
+  if (awaits_source && source_.stream() == nullptr) {
+    last_piece_ = co_await source_.fetch();
+    channel_->queue_body(last_piece_.bytes, is_chunked_, last_piece_.status == Piece::Status::last);
+    co_return std::nullopt;
+  }
   if (std::exchange(traffic_seen_, channel_->traffic()) != channel_->traffic() || !deadline) {
     deadline.emplace(timeout);
   }
   bool is_ready = false;
-  if (sending_ == Sending::under_way && last_piece_.status == Piece::Status::blocked) {
+  if (awaits_source) {
     is_ready = co_await channel_->stream().changed_or(*source_.stream(), *deadline);
   } else if (client_ != nullptr) {
     is_ready = co_await channel_->stream().changed_or(*client_, *deadline);

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <array>
 
+#include "proxy/net/budgets.hpp"
+
 namespace picket::http {
 namespace {
-
-constexpr std::size_t medium_buffer = std::size_t{8} * 1024;
 
 /// The size of the buffer for the read after one that left so many bytes in it.
 std::size_t buffer_after(std::size_t bytes) {
   if (bytes < Channel::least_buffer) {
     return Channel::least_buffer;
   }
-  return bytes < medium_buffer ? medium_buffer : Channel::max_input;
+  return bytes < Channel::medium_buffer ? Channel::medium_buffer : Channel::max_input;
 }
 
 /// Copies until it cannot go on, and says why. `closed` is passed on to the receiver.
@@ -41,6 +41,10 @@ net::Io copy(Channel& from, Channel& to) {
 void Channel::make_room() {
   const std::string_view unread = input();
   invariant(unread.size() < max_input, "input is consumed or refused before it fills the buffer");
+  if (capacity_ < wanted_ && wanted_ == max_input &&
+      !room_.add(net::memory.try_take_buffer(max_input))) {
+    wanted_ = std::clamp(2 * unread.size(), medium_buffer, max_input);
+  }
   if (capacity_ < wanted_) {
     auto larger =
         std::make_unique_for_overwrite<char[]>(wanted_);  // NOLINT(modernize-avoid-c-arrays)
@@ -63,6 +67,7 @@ net::Io Channel::fill() {
     wanted_ = buffer_after(end_);
   } else if (end_ == 0) {
     buffer_.reset();
+    room_.shrink_to(0);
     capacity_ = 0;
   }
   return moved.status;

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "proxy/net/budget.hpp"
 #include "proxy/net/stream.hpp"
 
 namespace picket::http {
@@ -15,6 +16,8 @@ class Channel {
  public:
   /// Most messages fit, and many such buffers fit in the processor's cache.
   static constexpr std::size_t least_buffer = 1536;
+  /// A larger one comes out of the budget of memory, unless a head needs it.
+  static constexpr std::size_t medium_buffer = std::size_t{8} * 1024;
   static constexpr std::size_t max_input = std::size_t{128} * 1024;
 
   explicit Channel(net::Stream stream) : stream_(std::move(stream)) {}
@@ -49,6 +52,7 @@ class Channel {
 
   net::Stream stream_;
   std::unique_ptr<char[]> buffer_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  net::Share room_;
   std::size_t capacity_ = 0;
   std::size_t start_ = 0;
   std::size_t end_ = 0;

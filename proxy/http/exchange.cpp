@@ -144,7 +144,10 @@ Async<> Exchange::send(ResponseHead head, BodySource& body, std::uint64_t length
   const bool needs_chunks = !trailer_lines_.empty() && !is_http_1_0_;
   begin(std::move(head), needs_chunks ? std::nullopt : std::optional(length));
   while (!is_answered_ && !is_broken_) {
-    const Piece piece = body.poll();
+    Piece piece = body.poll();
+    if (piece.status == Piece::Status::blocked) {
+      piece = co_await body.fetch();
+    }
     if (piece.has_failed()) {
       cut();
     } else {

@@ -58,6 +58,9 @@ class Exchange {
   Async<> send(Response response);
   Async<> send(ResponseHead head, BodySource& body, std::uint64_t length);
 
+  /// Before an answer: has the connection closed after it.
+  void make_last() { keeps_alive_ = false; }
+
   /// Breaks off an answer that has begun, in a way that the client cannot take for its end.
   void cut();
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "proxy/net/budgets.hpp"
+
 namespace picket::http {
 
 std::unique_ptr<Channel> Logins::take(const Endpoint& endpoint) {
@@ -30,13 +32,15 @@ Async<Result<Connection, net::NotSent>> Logins::acquire(Pool& pool, const Endpoi
 
 void Logins::release(const Endpoint& endpoint, std::unique_ptr<Channel> channel,
                      std::uint64_t turn) {
-  if (turn != turn_ || !channel->input().empty() || channel->fill() != net::Io::blocked) {
+  net::Share descriptor = net::descriptors.try_take(1, net::spare_descriptors());
+  if (!descriptor || turn != turn_ || !channel->input().empty() ||
+      channel->fill() != net::Io::blocked) {
     return;
   }
   if (kept_.size() == most_kept) {
     kept_.erase(kept_.begin());
   }
-  kept_.push_back({endpoint, std::move(channel)});
+  kept_.push_back({endpoint, std::move(channel), std::move(descriptor)});
 }
 
 }  // namespace picket::http

@@ -30,6 +30,7 @@ class Logins {
   struct Kept {
     Endpoint endpoint;
     std::unique_ptr<Channel> channel;
+    net::Share descriptor;
   };
 
   std::unique_ptr<Channel> take(const Endpoint& endpoint);

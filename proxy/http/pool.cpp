@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "proxy/net/budgets.hpp"
+
 namespace picket::http {
 namespace {
 
@@ -58,20 +60,23 @@ Async<Result<Connection, net::NotSent>> Pool::acquire(const Endpoint& endpoint, 
 }
 
 void Pool::release(const Endpoint& endpoint, std::unique_ptr<Channel> channel) {
-  std::deque<Idle>& idle = shelf_for(endpoint).idle;
-  if (!channel->input().empty() || channel->fill() != net::Io::blocked) {
+  net::Share descriptor = net::descriptors.try_take(1, 2 * net::spare_descriptors());
+  if (!descriptor || !endpoint.reuses_connections || !channel->input().empty() ||
+      channel->fill() != net::Io::blocked) {
     return;
   }
+  std::deque<Idle>& idle = shelf_for(endpoint).idle;
   if (idle.size() == most_idle) {
     idle.pop_front();
   }
-  idle.push_back({std::move(channel), net::Clock::now()});
+  idle.push_back({std::move(channel), net::Clock::now(), std::move(descriptor)});
 }
 
 Async<> Pool::tend() {
   while (!net::Loop::current().is_stopping()) {
     co_await net::sleep({.span = 500ms, .grace = 0s});
-    const net::Instant oldest = net::Clock::now() - longest_idle;
+    const bool is_short = net::descriptors.free() < 2 * net::spare_descriptors();
+    const net::Instant oldest = net::Clock::now() - (is_short ? Duration{} : longest_idle);
     for (Shelf& shelf : shelves_) {
       while (!shelf.idle.empty() && shelf.idle.front().since < oldest) {
         shelf.idle.pop_front();

@@ -17,6 +17,7 @@ struct Endpoint {
   net::Address address;
   std::optional<net::TlsContext> tls;
   std::string_view name = "the upstream";  // in the causes of failures; a literal
+  bool reuses_connections = true;
 
   bool operator==(const Endpoint&) const = default;
 };
@@ -44,7 +45,7 @@ struct Connection {
   Holder holder;
 };
 
-/// One loop's idle connections to servers.
+/// One loop's idle connections to servers. It keeps them only while descriptors are plentiful.
 class Pool {
  public:
   Async<Result<Connection, net::NotSent>> acquire(const Endpoint& endpoint, Reuse reuse,
@@ -60,6 +61,7 @@ class Pool {
   struct Idle {
     std::unique_ptr<Channel> channel;
     net::Instant since;
+    net::Share descriptor;
   };
 
   struct Shelf {

@@ -3,18 +3,31 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
+#include "proxy/net/budgets.hpp"
 #include "proxy/net/offload.hpp"
 
 namespace picket::http {
 namespace {
 
-constexpr std::uint64_t max_memory_each = 64 * kib;
-constexpr std::uint64_t max_memory_in_all = 32 * mib;
-constexpr std::uint64_t largest_closed_at_once = 16 * mib;
-constexpr std::uint64_t piece_bytes = 64 * kib;
+bool write_at(const net::File& file, std::uint64_t offset, std::string_view bytes) {
+  return ::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) >= 0 && file.write_all(bytes);
+}
+
+bool read_into(std::string& into, int file, std::uint64_t offset) {
+  for (std::size_t done = 0; done < into.size();) {
+    const ssize_t got =
+        ::pread(file, &into[done], into.size() - done, static_cast<off_t>(offset + done));
+    if (got <= 0) {
+      return false;
+    }
+    done += static_cast<std::size_t>(got);
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -33,93 +46,124 @@ Result<net::File> SpoolSpace::create_file() const {
   return file;
 }
 
-std::optional<Error> Spool::append(std::string_view bytes) {
-  if (!file_ && size_ + bytes.size() <= max_memory_each &&
-      space_.memory_bytes + bytes.size() <= max_memory_in_all) {
-    memory_ += bytes;
-    memory_charge_ += bytes.size();
-    space_.memory_bytes += bytes.size();
-    size_ += bytes.size();
-    return std::nullopt;
+bool Spool::append_in_memory(std::string_view bytes) {
+  if (bytes.empty()) {
+    return true;
   }
-  if (!file_) {
-    auto file = space_.create_file();
-    if (auto error = file ? write_to_file(*file, memory_) : file.error()) {
-      return error;
-    }
-    file_ = std::move(*file);
-    space_.memory_bytes -= std::exchange(memory_charge_, 0);
-    std::string().swap(memory_);
+  if (file_ || size_ + bytes.size() > net::Memory::small ||
+      !room_.add(net::memory.bodies.try_take(bytes.size()))) {
+    return false;
   }
-  auto error = write_to_file(file_, bytes);
-  size_ += error ? 0 : bytes.size();
-  return error;
-}
-
-std::optional<Error> Spool::write_to_file(const net::File& file, std::string_view bytes) {
-  std::optional<Error> error;
-  if ((space_.disk_bytes += bytes.size()) > space_.max_disk_bytes && limit_ == Limit::max_spool) {
-    error = {
-        fmt::format("the bodies under way fill max_spool, {}", format_size(space_.max_disk_bytes))};
-  } else if (!file.write_all(bytes)) {
-    error = {"cannot write to a spool file: " + net::last_error()};
-    ::lseek(file.get(), static_cast<off_t>(disk_charge_), SEEK_SET);
-  }
-  if (error) {
-    space_.disk_bytes -= bytes.size();
-  } else {
-    disk_charge_ += bytes.size();
-  }
-  return error;
-}
-
-void Spool::clear() {
-  space_.memory_bytes -= std::exchange(memory_charge_, 0);
-  space_.disk_bytes -= std::exchange(disk_charge_, 0);
-  std::string().swap(memory_);
-  if (size_ > largest_closed_at_once) {
-    net::close_in_background(std::move(file_));
-  }
-  file_ = net::File();
-  size_ = polled_ = 0;
-}
-
-bool Spool::read(std::uint64_t offset, std::string& into) const {
-  if (!file_) {
-    return memory_.copy(into.data(), into.size(), offset) == into.size();
-  }
-  for (std::size_t done = 0; done < into.size();) {
-    const ssize_t got =
-        ::pread(file_.get(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
-    if (got <= 0) {
-      return false;
-    }
-    done += static_cast<std::size_t>(got);
-  }
+  memory_ += bytes;
+  size_ += bytes.size();
   return true;
 }
 
-Result<std::string_view> Spool::view(std::string& scratch) const {
+Async<std::optional<Error>> Spool::append(std::string_view bytes) {
+  if (append_in_memory(bytes)) {
+    co_return std::nullopt;
+  }
+  Result<net::File> written = Error{};
+  const auto work = [&] { written = write(bytes); };
+  co_await net::on_disk(work);
+  co_return note_written(std::move(written), bytes.size());
+}
+
+std::optional<Error> Spool::append_blocking(std::string_view bytes) {
+  return append_in_memory(bytes) ? std::nullopt : note_written(write(bytes), bytes.size());
+}
+
+/// Changes nothing that a read uses. Gives the file if that is new.
+Result<net::File> Spool::write(std::string_view bytes) {
+  if (!descriptor_ && !descriptor_.add(net::descriptors.try_take(1, net::spare_descriptors()))) {
+    return Error{"no descriptor is left for a spool file"};
+  }
+  Result<net::File> made = file_ ? net::File() : space_.create_file();
+  if (!made) {
+    return made;
+  }
+  const net::File& file = file_ ? file_ : *made;
+  const std::uint64_t charge = bytes.size() + (file_ ? 0 : size_);
+  Error error;
+  if ((space_.disk_bytes += charge) > space_.max_disk_bytes && limit_ == Limit::max_spool) {
+    error = {
+        fmt::format("the bodies under way fill max_spool, {}", format_size(space_.max_disk_bytes))};
+  } else if ((file_ || write_at(file, 0, memory_)) && write_at(file, size_, bytes)) {
+    return made;
+  } else {
+    error = {"cannot write to a spool file: " + net::last_error()};
+  }
+  space_.disk_bytes -= charge;
+  return error;
+}
+
+std::optional<Error> Spool::note_written(Result<net::File> written, std::uint64_t bytes) {
+  if (!written) {
+    return written.error();
+  }
+  if (*written) {
+    file_ = std::move(*written);
+    std::string().swap(memory_);
+    room_ = {};
+  }
+  size_ += bytes;
+  return std::nullopt;
+}
+
+void Spool::clear() {
+  if (file_) {
+    space_.disk_bytes -= size_;
+    net::close_in_background(std::move(file_), std::move(descriptor_));
+  }
+  std::string().swap(memory_);
+  room_ = {};
+  descriptor_ = {};
+  size_ = fetched_ = 0;
+}
+
+Async<std::optional<Error>> Spool::read(std::uint64_t offset, std::uint64_t size,
+                                        std::string& into) const {
   if (!file_) {
-    return memory_;
+    into.assign(memory_, offset, size);
+    co_return std::nullopt;
   }
-  scratch.resize(size_);
-  if (!read(0, scratch)) {
-    return Error{"cannot read a spool file: " + net::last_error()};
+  std::optional<Error> error;
+  const auto work = [&, file = file_.get()] {
+    into.resize(size);
+    if (!read_into(into, file, offset)) {
+      error = Error{"cannot read a spool file: " + net::last_error()};
+    }
+  };
+  co_await net::on_disk(work);
+  co_return error;
+}
+
+Async<Result<std::string_view>> Spool::view(std::string& scratch) const {
+  if (!file_) {
+    co_return memory_;
   }
-  return scratch;
+  const auto error = co_await read(0, size_, scratch);
+  if (error) {
+    co_return *error;
+  }
+  co_return scratch;
 }
 
 Piece Spool::poll() {
-  if (!file_) {
-    return {Piece::Status::last, memory_};
+  return file_ ? Piece{Piece::Status::blocked} : Piece{Piece::Status::last, memory_};
+}
+
+Async<Piece> Spool::fetch() {
+  if (!room_) {
+    room_ = net::memory.try_take_buffer(Channel::max_input);
   }
-  memory_.resize(std::min(piece_bytes, size_ - polled_));
-  if (!read(polled_, memory_)) {
-    return {Piece::Status::cut};
+  const std::uint64_t most = room_ ? Channel::max_input : Channel::medium_buffer;
+  const auto error = co_await read(fetched_, std::min(most, size_ - fetched_), memory_);
+  if (error) {
+    co_return Piece{Piece::Status::cut};
   }
-  polled_ += memory_.size();
-  return {polled_ == size_ ? Piece::Status::last : Piece::Status::more, memory_};
+  fetched_ += memory_.size();
+  co_return Piece{fetched_ == size_ ? Piece::Status::last : Piece::Status::more, memory_};
 }
 
 }  // namespace picket::http

@@ -91,6 +91,19 @@ class Waker {
   std::shared_ptr<State> state_;
 };
 
+/// A Waker that any thread may wake. A mutex must keep it from being destroyed during `ring`.
+class Bell {
+ public:
+  Waker::Awaiter wait(Deadline deadline) const { return waker_.wait(deadline); }
+  void ring() const {
+    loop_->post([waker = waker_] { waker.wake(); });
+  }
+
+ private:
+  Loop* loop_ = &Loop::current();
+  Waker waker_;
+};
+
 /// Awaiting it lets all else that is ready run first. Requests that each wait so before they send
 /// do their sending together, and the kernel's code and picket's each stay in the processor's
 /// caches.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "proxy/net/loop_state.hpp"
+#include "proxy/net/names.hpp"
 
 namespace picket::net {
 namespace {
@@ -22,7 +23,6 @@ using Endpoints = std::vector<Tcp::endpoint>;
 struct Pending {
   Waker waker;
   ErrorCode error = asio::error::timed_out;
-  Endpoints endpoints;
 
   void finish(ErrorCode result) {
     error = result;
@@ -47,19 +47,17 @@ Async<Result<Endpoints, NotSent>> resolve(const Address& address, Deadline deadl
   if (const auto ip = asio::ip::make_address(address.host, error); !error) {
     co_return Endpoints(1, Tcp::endpoint(ip, address.port));
   }
-  Resolver resolver(executor());
-  const auto pending = std::make_shared<Pending>();
-  auto on_resolved = [pending](ErrorCode result, const Resolver::results_type& entries) {
-    pending->endpoints.assign(entries.begin(), entries.end());
-    pending->finish(result);
-  };
-  resolver.async_resolve(address.host, std::to_string(address.port), Resolver::numeric_service,
-                         on_resolved);
-  co_await pending->waker.wait(deadline);
-  if (pending->error) {
-    co_return not_sent("resolve", address, pending->error);
+  const auto addresses = co_await look_up(address, deadline);
+  if (!addresses) {
+    co_return addresses.error();
   }
-  co_return std::move(pending->endpoints);
+  Endpoints endpoints;
+  for (const std::string& text : *addresses) {
+    if (const auto ip = asio::ip::make_address(text, error); !error) {
+      endpoints.emplace_back(ip, address.port);
+    }
+  }
+  co_return endpoints;
 }
 
 }  // namespace

@@ -57,15 +57,24 @@ TlsContext::TlsContext(ssl_ctx_st* context) : context_(context, SSL_CTX_free) {
   SSL_CTX_set_default_passwd_cb(context, no_passphrase);
 }
 
+std::optional<Error> TlsContext::identify(const std::string& cert_file,
+                                          const std::string& key_file) {
+  SSL_CTX* const context = context_.get();
+  if (SSL_CTX_use_certificate_chain_file(context, cert_file.c_str()) != 1) {
+    return cannot_use("a PEM certificate", cert_file);
+  }
+  if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1) {
+    return cannot_use("the certificate's unencrypted PEM key", key_file);
+  }
+  return std::nullopt;
+}
+
 Result<TlsContext> TlsContext::for_server(const std::string& cert_file,
                                           const std::string& key_file) {
   TlsContext context(SSL_CTX_new(TLS_server_method()));
-  if (SSL_CTX_use_certificate_chain_file(context.get(), cert_file.c_str()) != 1) {
-    return cannot_use("a PEM certificate", cert_file);
-  }
-  if (SSL_CTX_use_PrivateKey_file(context.get(), key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      SSL_CTX_check_private_key(context.get()) != 1) {
-    return cannot_use("the certificate's unencrypted PEM key", key_file);
+  if (auto error = context.identify(cert_file, key_file)) {
+    return *error;
   }
   return context;
 }

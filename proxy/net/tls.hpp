@@ -25,6 +25,9 @@ class TlsContext {
   /// Trusts the system's CAs, and those in `ca_file` unless that is empty.
   static Result<TlsContext> for_client(const std::string& ca_file);
 
+  /// Has it show this certificate to its peers.
+  std::optional<Error> identify(const std::string& cert_file, const std::string& key_file);
+
   static std::optional<Error> check_ca_file(const std::string& ca_file);
 
   ssl_ctx_st* get() const { return context_.get(); }

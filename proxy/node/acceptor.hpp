@@ -12,9 +12,9 @@ namespace picket::node {
 /// that a crowd at the proxy cannot keep workers from renewing their leases.
 class Acceptor {
  public:
-  /// `most` is a further limit, from the descriptors that the process may have.
-  Acceptor(const config::LiveSettings& settings, std::size_t most)
-      : settings_(settings), most_(most) {}
+  /// Its connections take at most `most` descriptors, and leave `spare` of them free.
+  Acceptor(const config::LiveSettings& settings, std::size_t most, std::size_t spare)
+      : settings_(settings), most_(most), spare_(spare) {}
 
   /// Connections are dealt out in turn to the handlers, each on its loop.
   void add(net::Loop& loop, http::Handler& handler) { servers_.push_back({&loop, &handler}); }
@@ -27,11 +27,22 @@ class Acceptor {
     http::Handler* handler;
   };
 
+  struct Arrival {
+    net::Share descriptor;
+    net::Accepted accepted;
+    bool is_turned_away;
+  };
+
   std::size_t limit() const { return std::min(settings_.get()->max_connections, most_); }
-  Async<> serve(net::Accepted accepted, http::Handler& handler, bool is_turned_away);
+  net::Share try_admit() const;
+  Async<net::Share> admit();
+  Async<> serve(Arrival arrival, http::Handler& handler);
 
   const config::LiveSettings& settings_;
   std::size_t most_;
+  std::size_t spare_;
+  net::Instant patient_until_;
+  net::Instant last_short_at_;
   std::vector<Server> servers_;
   std::atomic<std::size_t> open_ = 0;
 };

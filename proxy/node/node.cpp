@@ -12,6 +12,7 @@
 #include "proxy/config/settings.hpp"
 #include "proxy/gateway/gateway.hpp"
 #include "proxy/ledger/open.hpp"
+#include "proxy/net/budgets.hpp"
 #include "proxy/node/acceptor.hpp"
 #include "proxy/node/systemd.hpp"
 #include "proxy/services/prober.hpp"
@@ -53,6 +54,13 @@ std::size_t raise_descriptor_limit() {
   const rlimit raised{limit.rlim_max, limit.rlim_max};
   return std::min<rlim_t>(
       ::setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur, 1U << 30U);
+}
+
+/// Sets aside what the ledger, the loops, the logs and name lookups open. Returns the whole limit.
+std::size_t budget_descriptors(std::size_t threads) {
+  const std::size_t limit = raise_descriptor_limit();
+  net::descriptors.set_capacity(limit - std::min(40 + 4 * threads + limit / 128, limit / 2));
+  return limit;
 }
 
 /// What each of the `threads` loops has for itself.
@@ -194,9 +202,9 @@ class Node {
   std::deque<Worker> workers_;
   // An idle crowd at either listener leaves descriptors for the other, for upstreams and for
   // spools.
-  std::size_t most_per_listener_ = raise_descriptor_limit() / 5 * 3;
-  Acceptor proxy_acceptor_{settings_, most_per_listener_};
-  Acceptor api_acceptor_{settings_, most_per_listener_};
+  std::size_t most_per_listener_ = budget_descriptors(first_->threads) / 5 * 3;
+  Acceptor proxy_acceptor_{settings_, most_per_listener_, net::spare_descriptors()};
+  Acceptor api_acceptor_{settings_, most_per_listener_, net::spare_descriptors() / 2};
   std::string proxy_url_;
   std::string api_url_;
   std::shared_ptr<void> signals_;

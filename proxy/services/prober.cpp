@@ -4,13 +4,13 @@
 
 #include "policy/state/probing.hpp"
 #include "proxy/http/fetch.hpp"
+#include "proxy/services/slot.hpp"
 
 namespace picket {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_in_background = 8;
 constexpr std::uint64_t largest_answer = 1 * mib;
 
 /// Of the probe's headers only the type is kept: the rest are for picket's credential.
@@ -47,6 +47,19 @@ Async<Result<Response>> Prober::look(const config::Settings& settings, const Rou
   co_return std::move(*answer);
 }
 
+Async<Result<Response>> Prober::look_in_turn(const config::Settings& settings, const Route& route,
+                                             const ProbePlan& plan, Duration patience) {
+  const net::Instant start = net::Clock::now();
+  Slot slot(services_, settings, route, Slot::Use::probe);
+  const net::IsWanted always = [] { return true; };
+  const std::string_view shortage = co_await slot.wait(std::min(patience, longest) / 2, always);
+  if (!shortage.empty()) {
+    co_return Error{std::string(shortage)};
+  }
+  co_return co_await look(settings, route, plan,
+                          patience - std::chrono::floor<Duration>(net::Clock::now() - start));
+}
+
 Async<Checked<State>> Prober::carry_out(const ledger::ProbeOrder& order, Duration patience) {
   const Operation& operation = order.operation;
   const auto settings = services_.settings.get();
@@ -57,7 +70,7 @@ Async<Checked<State>> Prober::carry_out(const ledger::ProbeOrder& order, Duratio
   if (route == nullptr) {
     result.evidence.reason = "no route has this path, this upstream and a probe any more";
   } else {
-    const Result<Response> answer = co_await look(*settings, *route, probe.plan, patience);
+    const Result<Response> answer = co_await look_in_turn(*settings, *route, probe.plan, patience);
     result.evidence = weigh(probe, answer);
     result.trusts_absence = known(route->probe).trust_absence;
     if (result.evidence.proof == Proof::applied && known(route->probe).reply) {
@@ -83,22 +96,22 @@ Async<Checked<std::optional<State>>> Prober::probe(OperationId id, Duration pati
 }
 
 Async<> Prober::carry_out_in_background(ledger::ProbeOrder order) {
-  ++in_background_;
   // If the ledger cannot take the result, the probe just comes due again.
   [[maybe_unused]] const auto state = co_await carry_out(order, longest);
-  --in_background_;
+  in_background_.end(probe_group_of(order.operation));
 }
 
 Async<> Prober::keep_probing() {
   net::Loop& loop = net::Loop::current();
   while (!loop.is_stopping()) {
-    const std::size_t room = most_in_background - in_background_;
-    bool may_have_more = room == 0;
-    if (room > 0 && services_.settings.get()->routes.has_probe()) {
-      const auto orders = co_await services_.ledger.ask(ledger::take_due_probes, room);
-      may_have_more = orders && orders->size() == room;
-      for (std::size_t index = 0; orders && index < orders->size(); ++index) {
-        loop.spawn(carry_out_in_background((*orders)[index]));
+    bool may_have_more = in_background_.is_full();
+    if (!may_have_more && services_.settings.get()->routes.has_probe()) {
+      const ProbesOut out = in_background_;  // which changes while the ledger reads
+      const auto due = co_await services_.ledger.ask(ledger::take_due_probes, out);
+      may_have_more = due && due->has_more;
+      for (std::size_t index = 0; due && index < due->orders.size(); ++index) {
+        in_background_.begin(probe_group_of(due->orders[index].operation));
+        loop.spawn(carry_out_in_background(due->orders[index]));
       }
     }
     co_await net::sleep({.span = may_have_more ? 50ms : 500ms, .grace = 0s});

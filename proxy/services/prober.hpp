@@ -17,17 +17,19 @@ class Prober {
   Async<Checked<std::optional<State>>> probe(OperationId id, Duration patience = longest);
   /// Probes operations as they come due, until the loop stops.
   Async<> keep_probing();
-  /// The GET alone.
+  /// The GET alone, for one who has a Slot.
   Async<Result<Response>> look(const config::Settings& settings, const Route& route,
                                const ProbePlan& plan, Duration patience);
 
  private:
+  Async<Result<Response>> look_in_turn(const config::Settings& settings, const Route& route,
+                                       const ProbePlan& plan, Duration patience);
   Async<Checked<State>> carry_out(const ledger::ProbeOrder& order, Duration patience);
   Async<> carry_out_in_background(ledger::ProbeOrder order);
 
   Services& services_;
   http::Pool& pool_;
-  std::size_t in_background_ = 0;
+  ProbesOut in_background_;
 };
 
 }  // namespace picket

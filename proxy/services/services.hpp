@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 
+#include "policy/shares.hpp"
 #include "proxy/config/settings.hpp"
 #include "proxy/http/spool.hpp"
 #include "proxy/ledger/ledger.hpp"
@@ -20,8 +22,9 @@ struct Services {
   telemetry::Metrics& metrics;
   std::atomic<std::size_t> attempts = 0;        // under way, with a client or lingering
   std::atomic<std::size_t> passing_writes = 0;  // no operations, whose answers have not begun
-  std::atomic<std::size_t> probes = 0;          // that retries are waiting for
-  std::atomic<std::uint64_t> loaded_answer_bytes = 0;  // on their way into the ledger
+  std::atomic<std::size_t> slots = 0;           // requests at all upstreams
+  std::mutex probes_mutex;
+  ProbesOut probes{32};  // that retries are waiting for
 };
 
 }  // namespace picket

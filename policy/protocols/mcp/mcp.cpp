@@ -154,6 +154,8 @@ class Mcp final : public Protocol {
               : std::nullopt;
   }
 
+  bool recasts() const override { return true; }
+
   std::optional<Response> recast(const Request& retry, const Response& recorded) const override {
     return mcp::recast(retry, recorded);
   }

@@ -3,8 +3,10 @@
 namespace picket::ledger {
 namespace {
 
+constexpr std::size_t most_due_seen = 256;
+
 void probe_needs(Needs& needs, const OperationId& id) { needs.operation(id); }
-void due_needs(Needs& needs, const std::size_t& most) { needs.due_probes(most); }
+void due_needs(Needs& needs, const ProbesOut& /*out*/) { needs.due_probes(most_due_seen); }
 void result_needs(Needs& needs, const ProbeResult& it) { needs.operation(it.ticket.operation); }
 void before_needs(Needs& needs, const Before& before) { needs.operation(before.operation); }
 
@@ -22,14 +24,22 @@ Ruling<std::optional<ProbeOrder>> decide_probe(const Rows& rows, const Context& 
   return ruling;
 }
 
-Ruling<std::vector<ProbeOrder>> decide_due(const Rows& rows, const Context& context,
-                                           const std::size_t& /*most*/) {
-  std::vector<ProbeOrder> orders;
+Ruling<DueProbes> decide_due(const Rows& rows, const Context& context, const ProbesOut& before) {
+  const std::vector<OperationId>& ids = known(rows.found.due_probes);
+  const bool may_hide_others = ids.size() == most_due_seen;
+  ProbesOut out = before;
+  DueProbes due;
   Changes changes;
-  for (const OperationId id : known(rows.found.due_probes)) {
-    orders.push_back(order(*rows.operation(id), context.now, changes));
+  for (const OperationId id : ids) {
+    const Operation& operation = *rows.operation(id);
+    if (out.try_begin(probe_group_of(operation))) {
+      due.orders.push_back(order(operation, context.now, changes));
+    } else if (may_hide_others) {
+      changes.operations.push_back(put_off_probe(operation, context.now));
+    }
   }
-  return {std::move(orders), std::move(changes)};
+  due.has_more = may_hide_others || (!due.orders.empty() && due.orders.size() < ids.size());
+  return {std::move(due), std::move(changes)};
 }
 
 Ruling<State> decide_result(const Rows& rows, const Context& context, const ProbeResult& result) {
@@ -50,7 +60,7 @@ Ruling<Done> decide_before(const Rows& rows, const Context& /*context*/, const B
 }  // namespace
 
 const Command<std::optional<ProbeOrder>, OperationId> take_probe{probe_needs, decide_probe};
-const Command<std::vector<ProbeOrder>, std::size_t> take_due_probes{due_needs, decide_due};
+const Command<DueProbes, ProbesOut> take_due_probes{due_needs, decide_due};
 const Command<State, ProbeResult> report_probe{result_needs, decide_result};
 const Command<Done, Before> record_before{before_needs, decide_before};
 

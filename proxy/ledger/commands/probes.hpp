@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "policy/shares.hpp"
 #include "policy/state/probing.hpp"
 #include "proxy/ledger/commands/command.hpp"
 
@@ -16,8 +17,14 @@ struct ProbeOrder {
 
 /// Nothing if no probe of it could prove anything.
 extern const Command<std::optional<ProbeOrder>, OperationId> take_probe;
-/// At most so many.
-extern const Command<std::vector<ProbeOrder>, std::size_t> take_due_probes;
+
+struct DueProbes {
+  std::vector<ProbeOrder> orders;
+  bool has_more = false;  // that asking again soon may give
+};
+
+/// As many as their routes have turns for, beside those that are out.
+extern const Command<DueProbes, ProbesOut> take_due_probes;
 /// Gives the operation's state afterwards.
 extern const Command<State, ProbeResult> report_probe;
 

@@ -125,7 +125,7 @@ TEST_P(DamagedRecords, KeepNoOtherFromItsSweepOrItsProbeHoweverManyTheyAre) {
   tamper(
       "UPDATE operations SET record = substr(record, 1, 3), due_at = 1, probe_at = 1 WHERE id <= "
       "600");
-  EXPECT_TRUE(must(ask(ledger::take_due_probes, 10)).empty());
+  EXPECT_TRUE(must(ask(ledger::take_due_probes, ProbesOut())).orders.empty());
   pass(route.keep_key);
   EXPECT_EQ(count_rows("operations"), 600);
 }
