@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 
 import pytest
 from harness import PATIENCE, eventually
@@ -45,6 +46,7 @@ class Relay:
         self._target = ("127.0.0.1", server.port)
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._trap = None
+        self.delay = 0  # seconds, for each piece that the server sends
         self.port = self._listener.getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -92,8 +94,8 @@ class Relay:
                 trap.spring()
         server.sendall(data)
 
-    @staticmethod
-    def _downward(data, node, marked):
+    def _downward(self, data, node, marked):
+        time.sleep(self.delay)
         if marked and b"COMMIT\0" in data:
             marked.pop().spring()
         node.sendall(data)
