@@ -7,7 +7,7 @@ import json
 import math
 import pathlib
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 760, 270, 700, 64, 42
+WIDTH, LEFT, RIGHT, TOP, ROW = 840, 350, 780, 64, 42
 INK, FAINT, GRID, MET, MISSED = "#1f2328", "#59636e", "#d8dee4", "#2f6fb3", "#c2571a"
 
 

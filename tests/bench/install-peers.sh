@@ -15,15 +15,16 @@ if ! command -v apt-get >/dev/null; then
 fi
 ../../deploy/install-deps.sh bench
 # The stamp is written last, so an install that was cut short is done again.
-if [[ -f $tools/.stamp && $(<"$tools/.stamp") == "${servers[*]}" ]]; then exit; fi
+stamp="${servers[*]} postgresql postgresql-client"
+if [[ -f $tools/.stamp && $(<"$tools/.stamp") == "$stamp" ]]; then exit; fi
 
 # A simulated install names the libraries that this system lacks. The Redis client is left out of
 # it: that is one Lua file, but its package asks for every nginx module.
 download() {
   local postgres packages
   postgres=$(apt-cache depends postgresql | grep -Eom1 'postgresql-[0-9]+$') || return
-  packages=$(apt-get install --simulate --reinstall --no-install-recommends \
-    "${servers[@]}" "$postgres" | awk '$1 == "Inst" { print $2 }') || return
+  packages=$(apt-get install --simulate --reinstall --no-install-recommends "${servers[@]}" \
+    "$postgres" "${postgres/-/-client-}" | awk '$1 == "Inst" { print $2 }') || return
   xargs apt-get download -qq -o "APT::Sandbox::User=$(id -un)" lua-nginx-redis <<<"$packages"
 }
 
@@ -39,4 +40,4 @@ trap 'rm -rf "$downloads"' EXIT
 cd "$downloads"
 download 2>/dev/null || { update_apt && download; }
 for package in ./*.deb; do dpkg-deb --extract "$package" "$tools"; done
-echo "${servers[*]}" >"$tools/.stamp"
+echo "$stamp" >"$tools/.stamp"

@@ -5,11 +5,13 @@ shows in the table. chart.py draws the file that --json writes.
 """
 
 import argparse
+import http.client
 import json
 import os
 import pathlib
 import platform
 import re
+import resource
 import signal
 import sys
 
@@ -30,7 +32,7 @@ def path(text):
 
 
 def parse_options():
-    listing = "".join(f"\n  {name:10}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
+    listing = "".join(f"\n  {name:13}{scenario.__doc__}" for name, scenario in SCENARIOS.items())
     parser = argparse.ArgumentParser(
         prog="tests/bench/run.sh",
         description=__doc__,
@@ -46,6 +48,10 @@ def parse_options():
     add("--mib", type=positive, default=1024, metavar="M", help="a download's or upload's [1024]")
     add("--data", type=path, default="/var/tmp", metavar="DIR", help="the disk to use [/var/tmp]")
     add("--json", type=path, metavar="FILE", help="also write the results here")
+    add("--baseline", type=path, metavar="FILE", help="another picket, for `pg-claims` to beat")
+    add("--quick", action="store_true", help="only try it out: 1 round of 1 s, and small sizes")
+    if parser.parse_intermixed_args().quick:
+        parser.set_defaults(seconds=1, rounds=1, keys=10_000, mib=16)
     options = parser.parse_intermixed_args()
     for name in set(options.scenarios) - set(SCENARIOS):
         parser.error(f"no scenario is called {name!r}; there are {', '.join(SCENARIOS)}")
@@ -55,6 +61,8 @@ def parse_options():
     options.binary = path(os.environ.get("PICKET_BINARY", ""))
     if not options.binary.is_file():
         parser.error("PICKET_BINARY does not name a file")
+    if options.baseline and not options.baseline.is_file():
+        parser.error(f"{options.baseline} is not a file")
     return options
 
 
@@ -71,6 +79,9 @@ def main():
     options = parse_options()
     for number in INTERRUPTS:
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    # Each waiter has a connection of its own.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     results = {
         "picket": run(options.binary, "--version").strip(),
         "machine": describe_machine(),
@@ -84,7 +95,7 @@ def main():
         try:
             with Stage(options) as stage:
                 results["scenarios"][name] = SCENARIOS[name](stage)
-        except (Failure, OSError) as failure:
+        except (Failure, OSError, http.client.HTTPException) as failure:
             results["failures"][name] = str(failure)
             print(f"  failed: {failure}", file=sys.stderr)
         if options.json:

@@ -4,7 +4,9 @@
 --   kind=replay keys=N    keys 1 to N, round and round, in a scattered order that starts at `start`
 --   kind=pass             no key and no token
 --   total=N               send exactly N requests, then exit
---   fences=N              spread the requests over N fences
+--   fence=NAME token=T    the fence and its token
+--   fences=N              spread the requests over N fences, whose names start with NAME
+--   kind=lost total=N     writes that the upstream answers with 502
 --   distinct=1            give each request a body of its own
 local common = require "common"
 
@@ -14,7 +16,7 @@ local KEY_SIZE = 36
 -- A prime above any number of keys, so that stepping by it visits them all.
 local STRIDE = 2147483647
 
-local options, head, tail, filler
+local options, head, fencing, tail, filler
 -- wrk asks for one request that it never sends, which gets the number 0.
 local number = -1
 
@@ -27,12 +29,13 @@ end
 
 local function keyed(n)
   local key = key_of(n)
-  return head .. "Idempotency-Key: " .. key .. "\r\nFencing-Token: 34\r\nFencing-Name: account/"
-    .. n % options.fences .. tail .. (options.distinct == 1 and key or filler) .. BODY_END
+  local suffix = options.fences > 1 and n % options.fences or ""
+  return head .. "Idempotency-Key: " .. key .. fencing .. suffix
+    .. tail .. (options.distinct == 1 and key or filler) .. BODY_END
 end
 
 -- wrk can only run for a time. So connections are parked once all is sent; the last answer exits.
-local function stop_after(total)
+local function stop_after(total, expected)
   local allowed, answered = 0, 0
   function delay()
     allowed = allowed + 1
@@ -40,8 +43,8 @@ local function stop_after(total)
   end
   function response(status)
     answered = answered + 1
-    if status ~= 201 or answered == total then
-      common.report(answered, status == 201 and 0 or 1, 0, 0, 0)
+    if status ~= expected or answered == total then
+      common.report(answered, status == expected and 0 or 1, 0, 0, 0)
       os.exit(0)
     end
   end
@@ -49,20 +52,23 @@ end
 
 function init(arguments)
   options = common.options(arguments)
-  head = ("POST /payments HTTP/1.1\r\nHost: %s:%s\r\n"):format(wrk.host, wrk.port)
+  local is_lost = options.kind == "lost"
+  local path = is_lost and "/lost" or "/payments"
+  head = ("POST %s HTTP/1.1\r\nHost: %s:%s\r\n"):format(path, wrk.host, wrk.port)
+  fencing = ("\r\nFencing-Token: %d\r\nFencing-Name: %s"):format(options.token, options.fence)
   filler = ("m"):rep(KEY_SIZE)
   local content = "Content-Type: application/json\r\nContent-Length: 256\r\n\r\n" .. BODY
     .. ("m"):rep(256 - #BODY - KEY_SIZE - #BODY_END)
   tail = "\r\n" .. content
   if options.total then
-    stop_after(options.total)
+    stop_after(options.total, is_lost and 502 or 201)
   end
   options.unkeyed = head .. content .. filler .. BODY_END
 end
 
 function request()
   number = number + 1
-  if options.kind == "write" then
+  if options.kind == "write" or options.kind == "lost" then
     return keyed(number)
   elseif options.kind == "replay" then
     return keyed((options.start + number) * (STRIDE % options.keys) % options.keys + 1)

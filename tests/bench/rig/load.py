@@ -19,8 +19,11 @@ def new_series():
     return next(_series)
 
 
-def wrk(system, script, seconds, connections=CONNECTIONS, **options):
-    """Runs a script from lua/, and returns its report. Any failed request is a Failure."""
+def wrk(system, script, seconds, connections=CONNECTIONS, may_fail=False, **options):
+    """Runs a script from lua/, and returns its report.
+
+    A failed request is a Failure, and so is no answer at all, unless the load `may_fail`.
+    """
     arguments = [f"{name}={value}" for name, value in options.items() if value is not None]
     output = run(
         *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}"),
@@ -31,8 +34,9 @@ def wrk(system, script, seconds, connections=CONNECTIONS, **options):
     reports = [line for line in output.splitlines() if line.startswith("{")]
     require(reports, f"wrk gave no report:\n{output}")
     report = json.loads(reports[0])
-    require(report["failed"] == 0, f"{report['failed']} requests failed:\n{output}")
-    require(report["count"] > 0, f"nothing was answered:\n{output}")
+    if not may_fail:
+        require(report["failed"] == 0, f"{report['failed']} requests failed:\n{output}")
+        require(report["count"] > 0, f"nothing was answered:\n{output}")
     return report
 
 
@@ -68,6 +72,8 @@ class Load:
     upstream: Upstream
     kind: str = "write"
     connections: int = CONNECTIONS
+    fence: str = "account/"
+    token: int = 34
     fences: int = 1
     distinct: int = 0
     series: int = None
@@ -80,21 +86,24 @@ class Load:
     def send(self, total):
         """Sends exactly `total` requests."""
         before = self.upstream.count()
-        report = self._wrk(60 + total // 200, min(self.connections, total), total=total)
+        report = self.run(60 + total // 200, total=total)
         require(report["count"] == total, f"{report['count']} of {total} requests were answered")
         self._require_arrivals(before, total, unanswered=0)
 
     def measure(self, seconds):
         arrivals, cpu_seconds = self.upstream.count(), self.system.cpu_seconds()
-        report = self._wrk(seconds, self.connections)
+        report = self.run(seconds)
         cpu_seconds = wait_for_rest(self.system) - cpu_seconds
         self._require_arrivals(arrivals, report["count"], unanswered=self.connections)
         return figures(report, cpu_seconds)
 
-    def _wrk(self, seconds, connections, total=None):
-        options = {name: getattr(self, name) for name in "kind fences distinct keys start".split()}
+    def run(self, seconds, **options):
+        """wrk's report, which is not yet checked against the upstream's count."""
+        connections = min(self.connections, options.get("total", self.connections))
+        for name in "kind fence token fences distinct keys start".split():
+            options[name] = getattr(self, name)
         options["series"] = new_series() if self.series is None else self.series
-        report = wrk(self.system, "payments.lua", seconds, connections, total=total, **options)
+        report = wrk(self.system, "payments.lua", seconds, connections, **options)
         self.start += report["count"] + connections
         return report
 

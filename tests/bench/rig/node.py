@@ -17,10 +17,11 @@ def _toml(value):
 class Node(System):
     """Its SQLite ledger is in `folder`/ledger, unless the settings name another."""
 
-    def __init__(self, stage, upstream, certificate=None, **settings):
+    def __init__(self, stage, upstream, certificate=None, binary=None, **settings):
         port, api_port = free_port(), free_port()
         super().__init__(f"{'https' if certificate else 'http'}://127.0.0.1:{port}", [])
         self.stage = stage
+        self.binary = binary or stage.options.binary
         self.api_port = api_port
         self.ca_file = certificate and certificate[0]
         self.folder = stage.folder("picket")
@@ -43,13 +44,16 @@ class Node(System):
         """Returns the seconds that it took to become ready."""
         began = time.monotonic()
         self.process = self.stage.start(
-            [self.stage.options.binary, "serve", "--config", "picket.toml"],
+            [self.binary, "serve", "--config", "picket.toml"],
             self.folder,
             environment(TMPDIR=self.folder),
-            lambda: is_ok(self.api_port, "/readyz", self.ca_file),
+            self.is_ready,
         )
         self.processes[:1] = [self.process]
         return time.monotonic() - began
+
+    def is_ready(self):
+        return is_ok(self.api_port, "/readyz", self.ca_file)
 
     def api(self):
         return System(f"http://127.0.0.1:{self.api_port}", self.processes)

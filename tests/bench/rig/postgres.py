@@ -1,5 +1,6 @@
 """A private PostgreSQL with default settings, so every commit is synced."""
 
+import itertools
 import os
 import pwd
 import secrets
@@ -10,8 +11,7 @@ from rig.peers import peer_environment
 from rig.process import TOOLS, free_port, run
 
 
-def start_postgres(stage):
-    """Returns its URL and its process."""
+def _start(stage):
     folder, port, password = stage.folder("postgres"), free_port(), secrets.token_hex(16)
     (folder / "password").write_text(password)
     tools, account = TOOLS, {}
@@ -36,4 +36,31 @@ def start_postgres(stage):
 
     command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", ""]
     process = stage.start(command, folder, env, is_ready, stop_signal=signal.SIGINT, **account)
-    return f"postgresql://bench:{password}@127.0.0.1:{port}/postgres?sslmode=disable", process
+    return port, password, process
+
+
+class Postgres:
+    def __init__(self, stage):
+        self.port, self._password, self.process = _start(stage)
+        self._numbers = itertools.count(1)
+
+    def url(self, database="postgres", port=None):
+        """`port` is a relay's."""
+        place = f"127.0.0.1:{port or self.port}/{database}"
+        return f"postgresql://bench:{self._password}@{place}?sslmode=disable"
+
+    def client(self, program, database="postgres"):
+        """The start of a command line for psql or pg_dump, and its environment."""
+        command = [max(TOOLS.glob(f"usr/lib/postgresql/*/bin/{program}")), f"--dbname={database}"]
+        login = {"PGUSER": "bench", "PGPASSWORD": self._password}
+        return command, {
+            **peer_environment(),
+            **login,
+            "PGHOST": "127.0.0.1",
+            "PGPORT": str(self.port),
+        }
+
+    def create_database(self):
+        name, (psql, env) = f"ledger{next(self._numbers)}", self.client("psql")
+        run(*psql, "--no-psqlrc", f"--command=CREATE DATABASE {name}", env=env)
+        return name

@@ -53,6 +53,10 @@ class Stage(contextlib.ExitStack):
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, INTERRUPTS)
 
+    def crowd(self, size):
+        """How many of something a scenario has: `size`, or a tenth of it under --quick."""
+        return size // 10 if self.options.quick else size
+
     def folder(self, name):
         folder = self.root / f"{name}-{next(self._numbers)}"
         folder.mkdir()

@@ -32,13 +32,20 @@ class _BulkHandler(http.server.BaseHTTPRequestHandler):
             for _ in range(self.server.size // MIB):
                 self.connection.sendfile(block, 0, MIB)
 
+    def do_POST(self):
+        self._read_body()
+        self.do_GET()
+
     def do_PUT(self):
+        self._read_body()
+        self._send_head(201, 0)
+
+    def _read_body(self):
         buffer, left = memoryview(bytearray(MIB)), int(self.headers["Content-Length"])
         received = 0
         while left and (size := self.rfile.readinto(buffer[:left])):
             received, left = received + size, left - size
         self.server.uploads.append(received)
-        self._send_head(201, 0)
 
     def _send_head(self, status, length):
         self.send_response(status)
@@ -51,7 +58,7 @@ class _BulkHandler(http.server.BaseHTTPRequestHandler):
 
 
 class BulkUpstream(http.server.ThreadingHTTPServer):
-    """Answers a GET with `size` bytes. Reads a whole PUT, and notes its size in `uploads`."""
+    """Answers a GET or POST with `size` bytes. Notes the size of each whole body in `uploads`."""
 
     def __init__(self, stage, size):
         super().__init__(("127.0.0.1", 0), _BulkHandler)

@@ -1,6 +1,6 @@
 """A scenario starts what it needs on a stage, and returns rows of results."""
 
-from scenarios import bulk, claims, large, settings, traffic
+from scenarios import bulk, claims, cluster, large, memory, neighbours, settings, traffic
 
 SCENARIOS = {
     "writes": traffic.writes,
@@ -17,4 +17,19 @@ SCENARIOS = {
     "log": settings.access_log,
     "tls": settings.tls,
     "threads": settings.threads,
+    "waiters": neighbours.waiters,
+    "draining": neighbours.draining,
+    "lists": neighbours.lists,
+    "backup": neighbours.backup,
+    "handover": claims.handover,
+    "pg-waiters": neighbours.waiters_at_another_node,
+    "pg-draining": neighbours.draining_at_another_node,
+    "pg-lists": neighbours.lists_at_another_node,
+    "pg-backup": neighbours.dump,
+    "pg-nodes": cluster.nodes,
+    "pg-claims": cluster.claims,
+    "pg-cost": cluster.cost,
+    "mem-replays": memory.replays,
+    "mem-lists": memory.lists,
+    "mem-claims": memory.claims,
 }

@@ -125,6 +125,6 @@ def large(stage):
         row(f"Peak resident memory, {size}", "MiB", [memory], target=256),
         row(f"Restart until ready, {size}", "s", stopped, target=5),
         row(f"Restart after SIGKILL, {size}", "s", killed, target=5),
-        compare(replayed, f"Cold replays, {size}", "picket", "recent keys"),
+        compare(replayed, f"Cold replays, {size}", "picket", "recent keys", target=0.4),
         compare(replayed, "Cold replays, page cache dropped", "from disk", "recent keys"),
     ]

@@ -5,7 +5,7 @@ import time
 from rig import peers
 from rig.load import Load, wait_for_rest
 from rig.node import Node
-from rig.postgres import start_postgres
+from rig.postgres import Postgres
 from rig.process import require
 from rig.rounds import compare, interleave, row
 from rig.upstream import Upstream
@@ -17,9 +17,9 @@ KEEP_SECONDS = 1
 def postgres(stage):
     """writes with the ledger in PostgreSQL"""
     upstream = Upstream(stage)
-    url, server = start_postgres(stage)
-    node = Node(stage, upstream, ledger=url)
-    node.processes.append(server)
+    server = Postgres(stage)
+    node = Node(stage, upstream, ledger=server.url())
+    node.processes.append(server.process)
     loads = {"picket": Load(node, upstream), PEER: Load(peers.lua_redis(stage, upstream), upstream)}
     samples = interleave(stage, loads)
     return [
@@ -32,7 +32,7 @@ class ExpiringLoad(Load):
     """Writes for as long as a key is kept before it measures, so keys expire from the start."""
 
     def measure(self, seconds):
-        self._wrk(KEEP_SECONDS, self.connections)
+        self.run(KEEP_SECONDS)
         # Only long enough for the requests that wrk left behind to reach the upstream.
         arrived = None
         while arrived != (arrived := self.upstream.count()):
