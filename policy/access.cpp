@@ -27,8 +27,9 @@ Checked<const Caller*> holder_of(std::string_view presented, std::span<const Sec
   return holder;
 }
 
-/// Only names that DNS cannot point elsewhere count.
-bool is_loopback(std::string_view authority) {
+}  // namespace
+
+bool is_loopback_host(std::string_view authority) {
   if (authority.starts_with('[')) {
     return cut(authority, ']').first == "[::1";
   }
@@ -38,7 +39,12 @@ bool is_loopback(std::string_view authority) {
           host.find_first_not_of("0123456789.") == std::string_view::npos);
 }
 
-}  // namespace
+bool has_foreign_origin(const Headers& headers, std::string_view host) {
+  return std::ranges::any_of(headers.values("Origin"), [&](std::string_view origin) {
+    return !iequals(origin, fmt::format("http://{}", host)) &&
+           !iequals(origin, fmt::format("https://{}", host));
+  });
+}
 
 std::optional<Refusal> Caller::check(const FenceName& fence) const {
   if (may_see(fence.text)) {
@@ -70,16 +76,13 @@ Checked<const Caller*> identify_api_caller(const Headers& headers, std::span<con
     return holder_of(trim(presented), secrets);
   }
   const std::string_view host = headers.get("Host").value_or("localhost");
-  if (!is_loopback(host)) {
+  if (!is_loopback_host(host)) {
     return Refusal(Code::forbidden,
                    "with no secrets configured, the API answers to loopback hosts only");
   }
-  for (const std::string_view origin : headers.values("Origin")) {
-    if (!iequals(origin, fmt::format("http://{}", host)) &&
-        !iequals(origin, fmt::format("https://{}", host))) {
-      return Refusal(Code::forbidden,
-                     "with no secrets configured, the API takes no calls from other origins");
-    }
+  if (has_foreign_origin(headers, host)) {
+    return Refusal(Code::forbidden,
+                   "with no secrets configured, the API takes no calls from other origins");
   }
   static const Caller other_user{.role = Role::worker};
   return users.peer == users.node || users.peer == 0U ? anyone() : &other_user;

@@ -58,4 +58,9 @@ Checked<const Caller*> identify_api_caller(const Headers& headers, std::span<con
 /// The answer to a worker that makes an operator's call.
 Refusal operators_only(std::span<const Secret> secrets);
 
+/// Only names that DNS cannot point elsewhere count.
+bool is_loopback_host(std::string_view authority);
+/// Whether a web page that is not from `host` has made the request.
+bool has_foreign_origin(const Headers& headers, std::string_view host);
+
 }  // namespace picket

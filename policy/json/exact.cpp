@@ -114,25 +114,40 @@ std::string_view ExactJson::name() const { return tape_->name(index_); }
 
 std::vector<ExactJson> ExactJson::children() const {
   std::vector<ExactJson> values;
-  for (const Index child : tape_->children(index_)) {
-    values.push_back(ExactJson(tape_, child));
+  for (const Index each : tape_->children(index_)) {
+    values.push_back(ExactJson(tape_, each));
   }
   return values;
 }
 
-std::optional<ExactJson> ExactJson::member(std::string_view name) const {
-  const auto found = kind() == Kind::object ? step_into(*tape_, index_, name) : std::nullopt;
+bool ExactJson::has_child(const std::function<bool(const ExactJson&)>& test) const {
+  const auto& nodes = tape_->nodes;
+  for (ExactJson each(tape_, index_ + 1); each.index_ < nodes[index_].next;
+       each.index_ = nodes[each.index_].next) {
+    if (test(each)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<ExactJson> ExactJson::child(std::string_view step) const {
+  const auto found = step_into(*tape_, index_, step);
   return found ? std::optional(ExactJson(tape_, *found)) : std::nullopt;
+}
+
+std::optional<ExactJson> ExactJson::member(std::string_view name) const {
+  return kind() == Kind::object ? child(name) : std::nullopt;
 }
 
 std::optional<ExactJson> ExactJson::at(const JsonPointer& pointer) const {
   Index index = index_;
   for (const std::string& step : pointer.steps) {
-    const auto child = step_into(*tape_, index, step);
-    if (!child) {
+    const auto next = step_into(*tape_, index, step);
+    if (!next) {
       return std::nullopt;
     }
-    index = *child;
+    index = *next;
   }
   return ExactJson(tape_, index);
 }

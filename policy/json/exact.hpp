@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -41,9 +42,13 @@ class ExactJson {
 
   /// An array's elements or an object's members, in their order.
   std::vector<ExactJson> children() const;
+  /// Whether one of those passes the test. It makes no list of them.
+  bool has_child(const std::function<bool(const ExactJson&)>& test) const;
 
   std::optional<ExactJson> member(std::string_view name) const;
   std::optional<ExactJson> at(const JsonPointer& pointer) const;
+  /// What one step of a pointer leads to.
+  std::optional<ExactJson> child(std::string_view step) const;
 
   /// A string's content or a number's canonical spelling: what a template may take.
   std::optional<std::string> scalar() const;

@@ -129,8 +129,18 @@ std::optional<Target> Target::without_parameters() const {
   for (const std::string_view segment : split(std::string_view(path).substr(1), '/')) {
     plain.as_sent.append(1, '/').append(cut(segment, ';').first);
   }
+  plain.as_sent += std::string_view(as_sent).substr(raw_path().size());
   derive_paths(plain);
   return plain;
+}
+
+bool Target::has_dot_segment() const {
+  std::string path = decoded;
+  std::ranges::replace(path, '\\', '/');
+  return std::ranges::any_of(split(path, '/'), [](std::string_view segment) {
+    const std::string_view name = cut(segment, ';').first;
+    return name == "." || name == "..";
+  });
 }
 
 std::string_view Target::raw_path() const { return cut(as_sent, '?').first; }

@@ -35,6 +35,9 @@ struct Target {
   /// it has neither.
   std::optional<Target> without_parameters() const;
 
+  /// Whether any server could find a "." or a ".." in the path, however it is spelled.
+  bool has_dot_segment() const;
+
   std::string_view raw_path() const;
   std::string_view query() const;
   /// The decoded value of the first query field with this name, in any letter case.

@@ -47,12 +47,20 @@ Digest Protocol::fingerprint(const Request& request, const Parts& parts, Version
 std::string Protocol::credential(const Request& request, const Intent& /*intent*/,
                                  Version version) const {
   const RequestHead& head = request.head;
-  if (version == Version::first || !head.login || head.headers.has("Authorization")) {
+  const Route& route = request.route();
+  const bool has_logged_in = head.login && !head.headers.has("Authorization");
+  if (version == Version::first || (!has_logged_in && !route.lends())) {
     return credential_of(head.headers, version);
   }
-  Headers logged_in = head.headers;
-  logged_in.add("Authorization", *head.login);
-  return credential_of(logged_in, version);
+  Headers as_known = head.headers;
+  if (has_logged_in) {
+    as_known.add("Authorization", *head.login);
+  }
+  // What is lent may be renewed, and what the client has sent in its place is dropped.
+  for (std::size_t index = 0; index < route.set_headers.size(); ++index) {
+    as_known.set(route.set_headers[index].name, "lent");
+  }
+  return credential_of(as_known, version);
 }
 
 void Protocol::adjust(const Request& request, Headers& forwarded) const {

@@ -27,6 +27,12 @@ class Protocol {
 
   virtual void set_defaults(Route& /*route*/) const {}
 
+  /// Reads the name of a part that only this protocol has, for templates and conditions. The part
+  /// has Source::protocol, and a function that finds it.
+  virtual Result<std::optional<Part>> parse_part(std::string_view /*name*/) const {
+    return std::nullopt;
+  }
+
   // These two see the requests of all routes, as one can reach what another route guards.
 
   /// May change the request's route, and name other places that it acts on.

@@ -14,11 +14,11 @@ bool is_relative(std::string_view reference) {
 }
 
 /// A route that lists only the method with the same effect still guards its path.
-Place place_of(const Routes& routes, std::initializer_list<std::string_view> methods,
-               const Target& target) {
+Place place_of(const Request& request, const Routes& routes,
+               std::initializer_list<std::string_view> methods, const Target& target) {
   Place place;
   for (const std::string_view method : methods) {
-    place = routes.locate(method, target);
+    place = request.place_of(method, target, routes);
     if (place.route != &routes.defaults) {
       break;
     }
@@ -98,10 +98,10 @@ std::optional<Refusal> locate(Request& request, const Routes& routes) {
   // A COPY leaves its source as it is.
   if (iequals(method, "MOVE")) {
     request.other_places.push_back(
-        place_of(routes, {method, "DELETE", "PUT"}, request.place.target));
+        place_of(request, routes, {method, "DELETE", "PUT"}, request.place.target));
   }
   request.other_places.push_back(
-      place_of(routes, {method, "PUT"}, request.destination.emplace(*target)));
+      place_of(request, routes, {method, "PUT"}, request.destination.emplace(*target)));
   return std::nullopt;
 }
 

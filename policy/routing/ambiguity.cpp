@@ -41,7 +41,9 @@ std::optional<Refusal> check_tunnel(const Request& request) {
 
 std::optional<Refusal> check_unambiguous(const Request& request, const Routes& routes) {
   for (const std::string_view name : request.head.headers.list("Connection")) {
-    if (acts_on(request.route(), name)) {
+    if (acts_on(request.route(), name) || routes.has([&](const Route& route) {
+          return route.when && route.when->uses_header(name);
+        })) {
       return Refusal(
           Code::bad_request,
           fmt::format("the Connection header names {}, which picket acts on", quote(name)));
@@ -76,6 +78,9 @@ std::optional<Refusal> check_confined(const Request& request, const Routes& rout
 }
 
 std::optional<Refusal> check_unambiguous(const Place& place) {
+  if (place.gap) {
+    return place.gap->refusal(Code::bad_request, "the request's route cannot be told");
+  }
   if (place.target.is_ambiguous && !place.is_verbatim) {
     return Refusal(Code::bad_request,
                    "the path has \"..\" after a repeated or encoded slash, which servers resolve "

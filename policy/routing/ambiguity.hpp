@@ -14,7 +14,8 @@ std::optional<Refusal> check_unambiguous(const Request& request, const Routes& r
 /// Refuses a path that might lead out of its upstream's base path, or round a route's `access`.
 std::optional<Refusal> check_confined(const Request& request, const Routes& routes);
 
-/// Refuses a path that servers resolve differently, for a request whose route matters.
+/// Refuses a path that servers resolve differently, or a condition that cannot be told, for a
+/// request whose route matters.
 std::optional<Refusal> check_unambiguous(const Place& place);
 
 }  // namespace picket

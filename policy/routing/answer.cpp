@@ -1,5 +1,7 @@
 #include "policy/routing/answer.hpp"
 
+#include <fmt/core.h>
+
 namespace picket {
 namespace {
 
@@ -9,9 +11,48 @@ constexpr auto never_taken_up = std::to_array<unsigned>({501, 505, 521, 523, 525
 /// Gateways send these after they have forwarded a request.
 constexpr auto given_up_on = std::to_array<unsigned>({408, 499, 520, 522, 524});
 
+Result<const OutcomeRule*, Gap> first_rule(const Request& request, unsigned status,
+                                           const Parts& answer) {
+  const Place nowhere{.route = &request.route()};  // so that no part is taken from the query
+  for (const OutcomeRule& rule : request.route().outcomes) {
+    const auto holds = rule.when.holds({answer, nowhere}, status);
+    if (!holds) {
+      return holds.error();
+    }
+    if (*holds) {
+      return &rule;
+    }
+  }
+  return nullptr;
+}
+
+Outcome outcome_of(Meaning meaning, const Outcome& no_effect) {
+  if (meaning == Meaning::completed || meaning == Meaning::pending) {
+    return {State::completed, meaning == Meaning::pending ? Sequel::pending : Sequel::none};
+  }
+  return meaning == Meaning::not_applied ? no_effect : Outcome{State::unknown};
+}
+
+/// Empty if the rules have read all that they must.
+std::string why_unread(const Request& request, const Answer& answer) {
+  const auto rule = rule_for(request, answer);
+  return rule || answer.awaits_result() ? ""
+              : fmt::format("the upstream answered {}, but the route's rules cannot judge that: {}",
+                            answer.head.status, rule.error().cause);
+}
+
 }  // namespace
 
+Answer::Answer(const Request& request, ResponseHead its_head)
+    : head(std::move(its_head)), interest_(request.protocol().interest(request, head)) {
+  if (!request.route().outcomes.empty() && interest_.is_result == nullptr &&
+      !first_rule(request, head.status, Parts(head.headers, {.is_awaited = true}))) {
+    interest_.bytes = Body::max_visible;
+  }
+}
+
 void Answer::append(std::string_view piece) {
+  parts_.reset();
   size_ += piece.size();
   start_ += piece.substr(0, interest_.bytes - start_.size());
   if (interest_.is_result != nullptr && !result_) {
@@ -24,11 +65,26 @@ void Answer::append(std::string_view piece) {
   }
 }
 
+Result<const OutcomeRule*, Gap> rule_for(const Request& request, const Answer& answer) {
+  if (!answer.result()) {
+    return first_rule(request, answer.head.status, answer.parts());
+  }
+  // So one rule serves, whether the result comes by itself or in a stream.
+  const std::string result = known(answer.result()).dump();
+  return first_rule(request, answer.head.status,
+                    Parts(answer.head.headers, {result.size(), result}));
+}
+
 Outcome judge(const Request& request, const Answer& answer) {
   const Route& route = request.route();
   const ResponseHead& head = answer.head;
   const bool is_redirect = head.status == 307 || head.status == 308;
   const Outcome no_effect{State::not_applied, is_redirect ? Sequel::redirect : Sequel::none};
+  if (!route.outcomes.empty()) {
+    if (const auto rule = rule_for(request, answer); !rule || *rule != nullptr) {
+      return outcome_of(rule ? (*rule)->is : Meaning::unknown, no_effect);
+    }
+  }
   if (route.unknown_on.names(head.status) || route.not_applied_on.names(head.status)) {
     return route.unknown_on.names(head.status) ? Outcome{State::unknown} : no_effect;
   }
@@ -55,6 +111,7 @@ Report report_of(const Request& request, const Answer& answer, bool is_whole) {
   const Outcome outcome = is_whole ? judge(request, answer) : Outcome{State::unknown};
   return {.state = outcome.state,
           .status = answer.head.status,
+          .cause = is_whole && outcome.state == State::unknown ? why_unread(request, answer) : "",
           .sequel = outcome.sequel,
           .round = request.call.round,
           .call = outcome.state == State::unknown ? request.protocol().name_call(request, answer)

@@ -8,8 +8,7 @@ namespace picket {
 /// An attempt's answer, as much of it as the rules will look at.
 class Answer {
  public:
-  Answer(const Request& request, ResponseHead its_head)
-      : head(std::move(its_head)), interest_(request.protocol().interest(request, head)) {}
+  Answer(const Request& request, ResponseHead its_head);
 
   void append(std::string_view piece);
 
@@ -21,7 +20,10 @@ class Answer {
   /// As much of that as has come.
   std::string_view start() const { return start_; }
   /// Counts bytes beyond those.
-  void skip(std::uint64_t bytes) { size_ += bytes; }
+  void skip(std::uint64_t bytes) {
+    parts_.reset();
+    size_ += bytes;
+  }
 
   bool awaits_result() const { return interest_.is_result != nullptr && !result_; }
   const std::string& last_event_id() const { return events_.last_id(); }
@@ -31,7 +33,10 @@ class Answer {
   /// Whether that may be among events that could not be read.
   bool may_hide_result() const { return events_.has_skipped() || head.headers.is_coded(); }
 
-  Parts parts() const { return Parts(head.headers, {size_, start_}); }
+  /// They last until the next `append` or `skip`.
+  const Parts& parts() const {
+    return parts_ ? *parts_ : parts_.emplace(head.headers, Body{size_, start_});
+  }
 
   ResponseHead head;
 
@@ -41,7 +46,11 @@ class Answer {
   std::string start_;
   EventStream events_{Body::max_visible};
   std::optional<ExactJson> result_;
+  mutable std::optional<Parts> parts_;
 };
+
+/// The first of the route's [[route.outcome]] that holds for the answer, or null.
+Result<const OutcomeRule*, Gap> rule_for(const Request& request, const Answer& answer);
 
 /// What a whole answer says about the write's effect.
 Outcome judge(const Request& request, const Answer& answer);

@@ -157,7 +157,9 @@ void add_body(Hasher& hasher, const Request& request, const Parts& parts) {
 
 void add_chosen_headers(Hasher& hasher, const Request& request) {
   for (const std::string& name : request.route().fingerprint_headers) {
-    add_header(hasher, request.head.headers, name);
+    if (!request.route().set_headers.has(name)) {
+      add_header(hasher, request.head.headers, name);
+    }
   }
   hasher.field("");  // no header has this name, so it ends the list
 }
@@ -198,6 +200,9 @@ void add_target(Hasher& hasher, const Place& place) {
     return is_one_of(field.name, place.route->signature_parameters);
   });
   add_fields(hasher.field(place.target.decoded), std::move(fields));
+  if (place.has_slash_as_data()) {
+    hasher.field("segments").field(place.path());
+  }
 }
 
 bool is_choosing_header(std::string_view name) { return choosing_headers.has(name); }
@@ -208,7 +213,9 @@ std::string choices_of(const Request& request) {
   for (const auto test : {is_choosing_header, request.route().is_choosing_header}) {
     for (const std::string& name :
          test != nullptr ? headers.names_where(test) : std::vector<std::string>()) {
-      lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
+      if (!request.route().set_headers.has(name)) {
+        lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
+      }
     }
   }
   // SOAP 1.2 has its action in the media type.

@@ -5,6 +5,7 @@
 #include "policy/message/login.hpp"
 #include "policy/message/trailers.hpp"
 #include "policy/protocols/protocol.hpp"
+#include "policy/routing/lending.hpp"
 #include "policy/routing/references.hpp"
 
 namespace picket {
@@ -99,6 +100,24 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   describe_client(headers, original, client);
   place_key(headers, request, intent);
   request.protocol().adjust(request, headers);
+  lend(route, headers);
+  return head;
+}
+
+RequestHead probe_head(const Route& route, const ProbePlan& plan) {
+  RequestHead head{.method = "GET",
+                   .target = route.upstream.base_path + plan.target,
+                   .headers = known(route.probe).headers};
+  Headers& headers = head.headers;
+  lend(route, headers);
+  if (!headers.has("Host")) {
+    headers.add("Host", route.upstream.authority);
+  }
+  if (!headers.has("User-Agent")) {
+    headers.add("User-Agent", "picket-probe");
+  }
+  headers.set("Accept-Encoding", "identity");
+  headers.set("Cache-Control", "no-cache");
   return head;
 }
 
@@ -127,8 +146,7 @@ void adapt_head(ResponseHead& head, const Request& request, const Peer& client) 
 
 Refusal after_sending(Refusal refusal, const Request& request, const Intent& intent) {
   // An observed request that would have been refused may have no intent.
-  const bool may_be_write =
-      intent.is_write || (is_write(request.head.method) && request.is_observed);
+  const bool may_be_write = intent.is_write || (request.is_observed && request.may_write());
   if (may_be_write && refusal.should_retry) {
     refusal.should_retry = false;
     refusal.advice =

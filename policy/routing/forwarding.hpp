@@ -15,6 +15,8 @@ struct Peer {
 
 /// The head that the upstream gets.
 RequestHead upstream_head(const Request& request, const Intent& intent, const Peer& client);
+/// The same for a probe of one of the route's writes.
+RequestHead probe_head(const Route& route, const ProbePlan& plan);
 
 /// Makes an answer's head fit for this client: a place on the upstream becomes the same place
 /// through picket.

@@ -139,8 +139,8 @@ Checked<std::optional<Key>> build_key(const Template& key_from, const Template::
 
 Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
   std::span<const Place> places = request.places();
-  Intent intent{.is_write = is_write(request.head.method), .is_observed = request.is_observed};
-  if (!intent.is_write && !request.has_token()) {
+  Intent intent{.is_write = request.may_write(), .is_observed = request.is_observed};
+  if (!intent.is_write && !request.has_token() && !is_write(request.head.method)) {
     return intent;
   }
   for (const Place& place : places) {
@@ -148,6 +148,10 @@ Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
       return *refusal;
     }
     intent.access = std::max(intent.access, place.route->access);
+  }
+  // A POST reads only where it is sure to go.
+  if (!intent.is_write && !request.has_token()) {
+    return intent;
   }
   std::vector<Place> enforced;
   const auto is_enforced = [](const Place& place) { return place.route->mode == Mode::enforce; };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "policy/base/digest.hpp"
+#include "policy/message/excerpt.hpp"
 #include "policy/names.hpp"
 #include "policy/routing/identity.hpp"
 #include "policy/routing/request.hpp"
@@ -37,7 +38,8 @@ struct Intent {
   std::size_t sender = 0;  // tells credentials and scopes apart, in memory only
 
   std::optional<ProbePlan> probe;
-  std::optional<Digest> call;  // by which other requests can refer to it
+  std::optional<Digest> call;      // by which other requests can refer to it
+  std::optional<Excerpt> excerpt;  // if its route keeps one
 
   /// With a probe it is one even without a key, as it spoils the probes of earlier writes.
   bool is_operation() const { return is_write && (key || !guards.empty() || probe); }

@@ -18,6 +18,10 @@ Refusal leads_elsewhere(std::string_view method) {
                       quote(method))};
 }
 
+const Route* route_under(std::string_view method, const Request& request, const Routes& routes) {
+  return routes.relocate(request.place, request.head.method, method).route;
+}
+
 bool is_guarded(const Route* route) {
   return route->mode == Mode::enforce && (route->is_fenced() || route->key == KeyRule::required ||
                                           route->access == Access::required);
@@ -25,9 +29,11 @@ bool is_guarded(const Route* route) {
 
 /// Whether a write for `other` would get round one of its rules by coming in through `own`.
 bool is_stricter(const Route& other, const Route& own) {
-  return is_guarded(&other) && (own.mode == Mode::observe || other.is_fenced() ||
-                                (other.key == KeyRule::required && own.key != KeyRule::required) ||
-                                other.access > own.access);
+  // Behind a route with a condition there may be any other.
+  return other.when || own.lends() ||
+         (is_guarded(&other) && (own.mode == Mode::observe || other.is_fenced() ||
+                                 (other.key == KeyRule::required && own.key != KeyRule::required) ||
+                                 other.access > own.access));
 }
 
 /// Why a `_method` cannot be ruled out in JSON that picket cannot read. Laxer parsers may read it.
@@ -115,9 +121,11 @@ std::optional<std::string_view> header_to_guarded_route(const Request& request,
   for (const std::string_view name : path_headers) {
     for (const std::string_view path : head.headers.values(name)) {
       const auto target = Target::parse(path);
-      if (target && is_write(head.method) && target->canonical != request.place.target.canonical) {
-        if (const Route* const other = routes.locate(head.method, *target).route;
-            other != &routes.defaults && is_guarded(other)) {
+      if (target && (is_write(head.method) || request.route().lends()) &&
+          target->canonical != request.place.target.canonical) {
+        if (const Place other = routes.locate(head.method, *target, nullptr);
+            other.gap || request.route().lends() ||
+            (other.route != &routes.defaults && is_guarded(other.route))) {
           return name;
         }
       }
@@ -131,7 +139,7 @@ std::optional<Refusal> check_overrides(const Request& request, const Routes& rou
     if (!is_write(request.head.method)) {
       return Refusal(Code::bad_request, "a read overrides its method; send the real method");
     }
-    if (routes.locate(method, request.place.target).route != request.place.route) {
+    if (route_under(method, request, routes) != request.place.route) {
       return leads_elsewhere(method);
     }
   }
@@ -158,7 +166,7 @@ std::vector<const Route*> routes_by_body(const Request& request, const Routes& r
                          [&](std::string_view method) { return !is_one_of(method, methods); });
   }
   for (const std::string_view method : methods) {
-    if (const Route* const route = routes.locate(method, request.place.target).route;
+    if (const Route* const route = route_under(method, request, routes);
         route != request.place.route) {
       others.push_back(route);
     }
@@ -184,9 +192,11 @@ std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts
   }
   for (const std::string& method :
        routed_apart(methods ? *methods : std::vector<std::string>(), routes)) {
-    if (routes.locate(method, request.place.target).route != request.place.route) {
-      request.is_observed =
-          request.is_observed && std::ranges::count(others, Mode::enforce, &Route::mode) == 0;
+    if (route_under(method, request, routes) != request.place.route) {
+      request.is_observed = request.is_observed && !request.route().lends() &&
+                            std::ranges::all_of(others, [](const Route* other) {
+                              return other->mode == Mode::observe && !other->when;
+                            });
       return leads_elsewhere(method);
     }
   }

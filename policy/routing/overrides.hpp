@@ -15,7 +15,8 @@ std::vector<std::string> method_overrides(const Request& request);
 /// routing each would read its path as often.
 std::vector<std::string> routed_apart(std::span<const std::string> methods, const Routes& routes);
 
-/// The header, if any, in which a write names another path that an enforced route guards.
+/// The header, if any, in which a write names another path that an enforced route guards, or a
+/// request names any other path for which it would have a lent credential.
 std::optional<std::string_view> header_to_guarded_route(const Request& request,
                                                         const Routes& routes);
 

@@ -101,6 +101,18 @@ std::optional<Captures> PathPattern::match(std::string_view path, bool is_encode
   return left.empty() ? std::optional(std::move(found)) : std::nullopt;
 }
 
+std::string_view PathPattern::slice(std::string_view path, std::string_view capture) const {
+  std::string_view left = path.substr(1);
+  for (const Segment& segment : segments_) {
+    const auto [piece, rest] = cut(left, '/');
+    if (segment.kind != Kind::literal && segment.text == capture) {
+      return segment.kind == Kind::rest ? left : piece;
+    }
+    left = rest;
+  }
+  return {};
+}
+
 bool PathPattern::reaches_under(std::string_view path) const {
   std::string_view left = path.substr(1);
   for (const Segment& segment : segments_) {

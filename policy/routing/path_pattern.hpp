@@ -22,6 +22,9 @@ class PathPattern {
   /// `path` starts with a slash. It is decoded, unless `is_encoded`.
   std::optional<Captures> match(std::string_view path, bool is_encoded = false) const;
 
+  /// What a capture takes from a path that matches, as it is written there.
+  std::string_view slice(std::string_view path, std::string_view capture) const;
+
   /// Whether it matches the canonical `path`, or anything under it.
   bool reaches_under(std::string_view path) const;
   /// Whether it matches all that `other` does.

@@ -1,21 +1,9 @@
 #include "policy/routing/probe_plan.hpp"
 
-#include <algorithm>
-
-#include "policy/base/percent.hpp"
-
 namespace picket {
 namespace {
 
 constexpr std::size_t most_bytes = 8 * kib;
-
-/// No encoding keeps a server from reading a value of ".." as a step upwards.
-bool has_dot_segment(std::string_view target) {
-  std::string path = percent_decode(cut(target, '?').first);
-  std::ranges::replace(path, '\\', '/');
-  return std::ranges::any_of(
-      split(path, '/'), [](std::string_view segment) { return segment == "." || segment == ".."; });
-}
 
 }  // namespace
 
@@ -26,7 +14,11 @@ std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
     return std::nullopt;
   }
   const auto target = rule->get.expand({request, place, fence, true});
-  if (!target || target->size() > most_bytes || has_dot_segment(*target)) {
+  if (!target || target->size() > most_bytes) {
+    return std::nullopt;
+  }
+  // No encoding keeps a server from reading a value of ".." as a step upwards.
+  if (const auto parsed = Target::parse(*target); !parsed || parsed->has_dot_segment()) {
     return std::nullopt;
   }
   ProbePlan plan{

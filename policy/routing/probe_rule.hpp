@@ -28,6 +28,8 @@ struct ProbeRule {
   AppliedIf applied_if = AppliedIf::exists;
   std::vector<Match> match;
   bool reply = false;
+  std::optional<JsonPointer> reply_part;  // else the whole answer
+  unsigned reply_status = 200;
   bool trust_absence = false;
 };
 

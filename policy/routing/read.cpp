@@ -7,6 +7,7 @@
 #include "policy/routing/credential.hpp"
 #include "policy/routing/fingerprint.hpp"
 #include "policy/routing/forwarding.hpp"
+#include "policy/routing/lending.hpp"
 #include "policy/routing/named_host.hpp"
 #include "policy/routing/overrides.hpp"
 #include "policy/routing/probe_plan.hpp"
@@ -27,7 +28,7 @@ bool is_only_observed(const Request& request, const Routes& routes) {
   std::vector<Place> places = request.other_places;
   places.push_back(request.place);
   for (const std::string& method : routed_apart(method_overrides(request), routes)) {
-    places.push_back(routes.locate(method, request.place.target));
+    places.push_back(routes.relocate(request.place, request.head.method, method));
   }
   const bool may_lead_anywhere =
       plain_http().check(request, routes) || std::ranges::any_of(places, [](const Place& place) {
@@ -41,9 +42,6 @@ bool is_only_observed(const Request& request, const Routes& routes) {
 /// What is refused even on an observed route.
 std::optional<Refusal> screen(Request& request, const Routes& routes,
                               std::span<const Secret> secrets) {
-  if (auto refusal = request.locate(routes)) {
-    return refusal;
-  }
   const auto caller = identify_client(request.head.headers, request.route().access, secrets);
   if (!caller) {
     return caller.error();
@@ -52,7 +50,34 @@ std::optional<Refusal> screen(Request& request, const Routes& routes,
   if (auto refusal = check_named_host(request, routes)) {
     return refusal;
   }
+  if (auto refusal = request.route().lends() ? check_borrower(request, routes) : std::nullopt) {
+    return refusal;
+  }
   return check_confined(request, routes);
+}
+
+/// What becomes of a request whose route cannot be told, for now or at all.
+Next read_unrouted(Request& request, const Routes& routes, std::span<const Secret> secrets) {
+  const bool may_be_open =
+      routes.has([](const Route& route) { return route.access == Access::open; });
+  const auto caller =
+      identify_client(request.head.headers, may_be_open ? Access::open : Access::required, secrets);
+  if (!caller) {
+    return caller.error();
+  }
+  request.caller = *caller;
+  // It is forwarded all the same only if each route would do that, and in the same way.
+  request.is_observed = !request.place.target.escapes_root && !check_named_host(request, routes) &&
+                        !routes.has([&](const Route& route) {
+                          return route.mode == Mode::enforce || route.lends() || route.client_tls ||
+                                 (route.access == Access::required && may_be_open) ||
+                                 route.upstream.url() != request.route().upstream.url();
+                        });
+  if (known(request.place.gap).kind == Gap::Kind::awaited) {
+    return NeedsBody{Body::max_visible, true};
+  }
+  const auto refusal = check_unambiguous(request.place);
+  return known(refusal);
 }
 
 std::optional<Refusal> read_intent(Request& request, const Parts& parts, const Routes& routes,
@@ -86,11 +111,32 @@ std::optional<Refusal> read_intent(Request& request, const Parts& parts, const R
   return request.route().key == KeyRule::off ? std::nullopt : read_key(request, parts, intent);
 }
 
+/// The text by which the request's sender is known. It must never be stored or logged.
+Checked<std::string> credential_for(const Request& request, const Parts& parts,
+                                    const Intent& intent) {
+  const Route& route = request.route();
+  std::string credential;
+  if (route.credential) {
+    const auto named = route.credential->expand({parts, request.place});
+    if (!named && !named.error().is_absence()) {
+      return named.error().refusal(Code::bad_request, "who is asking cannot be told");
+    }
+    credential = named ? fmt::format("named {} {}", named->size(), *named) : "";
+  }
+  if (credential.empty()) {
+    credential = request.protocol().credential(request, intent, Version::latest);
+  }
+  if (route.lends()) {
+    credential.append("\nsecret ").append(request.caller->name);
+  }
+  return credential;
+}
+
 /// Gives a keyed write what tells its retries from other requests.
-void identify(const Request& request, const Parts& parts, Intent& intent) {
+void identify(const Request& request, const Parts& parts, const std::string& credential,
+              Intent& intent) {
   const Protocol& protocol = request.protocol();
   const Digest fingerprint = protocol.fingerprint(request, parts, Version::latest);
-  const std::string credential = protocol.credential(request, intent, Version::latest);
   const std::string choices = choices_of(request);
   intent.identity = {with_choices(fingerprint, choices), conceal(credential, intent.key_hash)};
   intent.hints = hints_for(request, choices);
@@ -113,12 +159,44 @@ void identify(const Request& request, const Parts& parts, Intent& intent) {
 
 bool needs_body(const Request& request, const Routes& routes) {
   return request.protocol().reads_body(request) ||
-         (request.route().uses_body() && (is_write(request.head.method) || request.has_token())) ||
+         (request.route().uses_body() && (request.may_write() || request.has_token())) ||
          !routes_by_body(request, routes).empty();
+}
+
+/// The rest of what the ledger is told, for which the whole body must be there.
+Next read_for_ledger(const Request& request, const Parts& parts, Intent& intent) {
+  const Route& route = request.route();
+  if (parts.body().is_awaited) {
+    const bool compares_bytes = intent.key && (request.protocol().compares_by_value(parts) ||
+                                               is_body_read_anew(request, parts));
+    return NeedsBody{route.max_body, compares_bytes || route.keep_request > 0,
+                     intent.key.has_value(), route.keep_request};
+  }
+  if (parts.body().size > route.max_body) {
+    return body_too_large(request);
+  }
+  if (intent.key) {
+    const auto credential = credential_for(request, parts, intent);
+    if (!credential) {
+      return credential.error();
+    }
+    identify(request, parts, *credential, intent);
+  }
+  if (route.keep_request > 0 && intent.is_write && !intent.is_observed) {
+    intent.excerpt = Excerpt::of(request.place.target.query(), parts, route.keep_request);
+  }
+  return Apply{};
 }
 
 Next read_next(Request& request, Intent& intent, const std::optional<Body>& body,
                const Routes& routes, std::span<const Secret> secrets) {
+  const Parts parts(request.head.headers, body.value_or(Body{.is_awaited = true}));
+  if (auto refusal = request.locate(parts, routes)) {
+    return *refusal;
+  }
+  if (request.place.gap) {
+    return read_unrouted(request, routes, secrets);
+  }
   if (auto refusal = screen(request, routes, secrets)) {
     return *refusal;
   }
@@ -132,9 +210,8 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
   const Route& route = request.route();
   if (!body && needs_body(request, routes)) {
     // It may yet turn out to be no operation, which max_body does not bind.
-    return NeedsBody{std::max(route.max_body, Body::max_visible), true, true};
+    return NeedsBody{std::max(route.max_body, Body::max_visible), true, true, route.keep_request};
   }
-  const Parts parts(request.head.headers, body.value_or(Body{}));
   if (auto refusal = check_body_overrides(request, parts, routes)) {
     return *refusal;
   }
@@ -150,19 +227,7 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
   if (!intent.needs_ledger()) {
     return Pass{};
   }
-  if (!body) {
-    return NeedsBody{route.max_body,
-                     intent.key && (request.protocol().compares_by_value(parts) ||
-                                    is_body_read_anew(request, parts)),
-                     intent.key.has_value()};
-  }
-  if (body->size > route.max_body) {
-    return body_too_large(route);
-  }
-  if (intent.key) {
-    identify(request, parts, intent);
-  }
-  return Apply{};
+  return read_for_ledger(request, parts, intent);
 }
 
 }  // namespace
@@ -176,9 +241,12 @@ Reading read_request(RequestHead head, const std::optional<Body>& body, const Ro
   return {std::move(head), body, routes, secrets};
 }
 
-Refusal body_too_large(const Route& route) {
-  return {Code::body_too_large,
-          fmt::format("the body is over this path's max_body, {}", format_size(route.max_body))};
+Refusal body_too_large(const Request& request) {
+  if (request.place.gap) {
+    return Gap::of_large_body().refusal(Code::body_too_large, "the request's route cannot be told");
+  }
+  return {Code::body_too_large, fmt::format("the body is over this path's max_body, {}",
+                                            format_size(request.route().max_body))};
 }
 
 }  // namespace picket

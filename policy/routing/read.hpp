@@ -17,6 +17,8 @@ struct NeedsBody {
   std::uint64_t limit = 0;  // a larger one gets `body_too_large`
   bool needs_bytes = false;
   bool needs_digest = false;  // for which the bytes will do
+  std::uint64_t needed_start =
+      0;  // how many of its first bytes, even if it is too large to look into
 };
 
 /// What the rules make of a request.
@@ -35,6 +37,7 @@ struct Reading {
 Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,
                      std::span<const Secret> secrets);
 
-Refusal body_too_large(const Route& route);
+/// For a body that is over the limit of its NeedsBody.
+Refusal body_too_large(const Request& request);
 
 }  // namespace picket

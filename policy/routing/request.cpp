@@ -33,7 +33,7 @@ bool is_write(std::string_view method) {
   return std::ranges::count(reads, method) == 0;
 }
 
-std::optional<Refusal> Request::locate(const Routes& routes) {
+std::optional<Refusal> Request::locate(const Parts& parts, const Routes& routes) {
   if (iequals(head.method, "CONNECT")) {
     return Refusal(Code::bad_request, "picket forwards to its upstream only, and has no CONNECT");
   }
@@ -52,7 +52,10 @@ std::optional<Refusal> Request::locate(const Routes& routes) {
     return taken.error();
   }
   carried = std::move(*taken);
-  place = routes.locate(head.method, std::move(*target));
+  place = routes.locate(head.method, std::move(*target), &parts);
+  if (place.gap && place.gap->kind == Gap::Kind::awaited) {
+    return std::nullopt;
+  }
   for (const Protocol* const each : protocols()) {
     if (auto refusal = each->locate(*this, routes)) {
       place.route = nullptr;
@@ -60,6 +63,11 @@ std::optional<Refusal> Request::locate(const Routes& routes) {
     }
   }
   return std::nullopt;
+}
+
+Place Request::place_of(std::string_view method, Target target, const Routes& routes) const {
+  const Parts bodiless(head.headers);
+  return routes.locate(method, std::move(target), &bodiless);
 }
 
 bool Request::asks_for_websocket() const {

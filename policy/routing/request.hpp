@@ -50,9 +50,15 @@ struct Request {
   }
   bool has_token() const { return carried || head.headers.has(token_header); }
   bool asks_for_websocket() const;
+  /// By its method and its route. A route that only reads has no say in other paths.
+  bool may_write() const {
+    return is_write(head.method) && (!route().only_reads || !other_places.empty());
+  }
 
-  /// Finds the route from the head alone. `routes` must outlive the request.
-  std::optional<Refusal> locate(const Routes& routes);
+  /// Finds the route. `routes` must outlive the request.
+  std::optional<Refusal> locate(const Parts& parts, const Routes& routes);
+  /// The place of another path that it acts on, as if it asked for that without a body.
+  Place place_of(std::string_view method, Target target, const Routes& routes) const;
 };
 
 }  // namespace picket

@@ -5,22 +5,50 @@
 namespace picket {
 namespace {
 
-Place first_match(const Routes& routes, std::string_view method, Target target) {
-  const auto encoded = routes.listed.empty() ? std::nullopt : target.with_encoded_slashes();
+/// `ask` says whether a route's condition holds at a place.
+template <class Ask>
+Place first_match(const Routes& routes, std::string_view method, Target&& target, Ask ask) {
+  Place place{std::move(target)};
+  const bool may_keep_slashes =
+      !routes.listed.empty() || routes.defaults.encoded_slash == EncodedSlash::data;
+  const auto encoded = may_keep_slashes ? place.target.with_encoded_slashes() : std::nullopt;
   for (const Route& route : routes.listed) {
-    if (!route.serves(method)) {
+    if (!route.serves(method) || !place.try_path(route, encoded)) {
       continue;
     }
-    // A route with verbatim paths takes the canonical one as well, or //a/b would slip past it.
-    auto captures = route.has_verbatim_paths ? route.path.match(target.decoded) : std::nullopt;
-    const bool is_verbatim = captures.has_value();
-    if (is_verbatim || (captures = route.path.match(target.canonical)) ||
-        (encoded && (captures = route.path.match(*encoded, true)))) {
-      return {std::move(target), &route, std::move(*captures), is_verbatim};
+    if (!route.when) {
+      return place;
     }
+    if (Result<bool, Gap> holds = ask(place); !holds || *holds) {
+      place.gap = holds ? std::nullopt : std::optional(std::move(holds.error()));
+      return place;
+    }
+    place.captures.clear();
+    place.encoded_path.reset();
   }
-  return {std::move(target), &routes.defaults, {}, routes.defaults.has_verbatim_paths};
+  place.route = &routes.defaults;
+  place.is_verbatim = routes.defaults.has_verbatim_paths;
+  if (encoded && routes.defaults.encoded_slash == EncodedSlash::data) {
+    place.encoded_path = encoded;
+  }
+  return place;
 }
+
+template <class Ask>
+Place find_place(const Routes& routes, std::string_view method, Target&& target, Ask ask) {
+  Place place = first_match(routes, method, std::move(target), ask);
+  if (auto plain = place.is_verbatim ? std::nullopt : place.target.without_parameters()) {
+    const Place other = first_match(routes, method, std::move(*plain), ask);
+    const auto is_same = [&](const Template* each) { return each->is_same_at(place, other); };
+    place.has_other_reading =
+        other.route != place.route || !std::ranges::all_of(place.route->templates(), is_same);
+    place.target.escapes_root = place.target.escapes_root || other.target.escapes_root;
+    place.gap = place.gap ? place.gap : other.gap;
+  }
+  return place;
+}
+
+Gap untold() { return {Gap::Kind::doubtful, "a route has a condition"}; }
 
 }  // namespace
 
@@ -51,7 +79,7 @@ std::string_view Route::name() const {
 
 std::vector<const Template*> Route::templates() const {
   std::vector<const Template*> all;
-  for (const std::optional<Template>* each : {&fence, &key_from, &scope}) {
+  for (const std::optional<Template>* each : {&fence, &key_from, &scope, &credential}) {
     if (each->has_value()) {
       all.push_back(&**each);
     }
@@ -65,20 +93,55 @@ std::vector<const Template*> Route::templates() const {
   return all;
 }
 
-bool Route::uses_body() const { return std::ranges::any_of(templates(), &Template::uses_body); }
+bool Route::uses_body() const {
+  return (fence || key_from || scope || credential || probe) &&
+         std::ranges::any_of(templates(), &Template::uses_body);
+}
 
-std::string_view Place::path() const { return is_verbatim ? target.decoded : target.canonical; }
-
-Place Routes::locate(std::string_view method, Target target) const {
-  Place place = first_match(*this, method, std::move(target));
-  if (auto plain = place.is_verbatim ? std::nullopt : place.target.without_parameters()) {
-    const Place other = first_match(*this, method, std::move(*plain));
-    const auto is_same = [&](const Template* each) { return each->is_same_at(place, other); };
-    place.has_other_reading =
-        other.route != place.route || !std::ranges::all_of(place.route->templates(), is_same);
-    place.target.escapes_root = place.target.escapes_root || other.target.escapes_root;
+bool Place::try_path(const Route& candidate, const std::optional<std::string>& encoded) {
+  const PathPattern& pattern = candidate.path;
+  const bool may_split = !encoded || candidate.encoded_slash != EncodedSlash::data;
+  // A route with verbatim paths takes the canonical one as well, or //a/b would slip past it.
+  auto found =
+      may_split && candidate.has_verbatim_paths ? pattern.match(target.decoded) : std::nullopt;
+  is_verbatim = found.has_value();
+  if (!found && may_split) {
+    found = pattern.match(target.canonical);
   }
-  return place;
+  if (!found && encoded && (found = pattern.match(*encoded, true))) {
+    encoded_path = encoded;
+  }
+  if (found) {
+    route = &candidate;
+    captures = std::move(*found);
+  }
+  return found.has_value();
+}
+
+std::string_view Place::path() const {
+  if (has_slash_as_data()) {
+    return known(encoded_path);
+  }
+  return is_verbatim ? target.decoded : target.canonical;
+}
+
+Place Routes::locate(std::string_view method, Target target, const Parts* request) const {
+  return find_place(*this, method, std::move(target), [request](const Place& place) {
+    return request != nullptr ? known(place.route->when).holds({*request, place}) : untold();
+  });
+}
+
+Place Routes::relocate(const Place& own, std::string_view own_method,
+                       std::string_view method) const {
+  return find_place(
+      *this, method, Target(own.target), [&](const Place& place) -> Result<bool, Gap> {
+        const bool was_tried =
+            place.route->serves(own_method) && (own.route == &defaults || place.route <= own.route);
+        if (!was_tried) {
+          return untold();
+        }
+        return place.route == own.route;
+      });
 }
 
 bool Routes::has_probe() const {

@@ -160,6 +160,10 @@ struct Route {
     return key_from && !iequals(key_from->sole_header().value_or(""), key_header);
   }
 
+  bool lends() const { return set_headers.size() > 0; }
+  /// With its name, this tells it from the other routes for a method, also after a reload.
+  std::uint64_t mark() const { return when ? when->mark() : 0; }
+
   bool serves(std::string_view method) const;
   /// Where its keys come from, in words; empty for the Idempotency-Key header alone.
   std::string key_scheme() const;
@@ -178,6 +182,16 @@ struct Place {
   bool is_verbatim = false;
   bool has_other_reading =
       false;  // without its ;parameters it has another route, or fills a template otherwise
+  std::optional<std::string> encoded_path;  // if the route has taken a %2F for part of a segment
+  std::optional<Gap> gap;  // why it cannot be told whether the route's condition holds
+
+  /// Gives it to `candidate` if that matches its path, whatever the method and the condition.
+  /// `encoded` is the target's `with_encoded_slashes`.
+  bool try_path(const Route& candidate, const std::optional<std::string>& encoded);
+
+  bool has_slash_as_data() const {
+    return encoded_path && route->encoded_slash == EncodedSlash::data;
+  }
 
   /// The path as this route's pattern and templates see it.
   std::string_view path() const;
@@ -190,8 +204,11 @@ struct Routes {
   std::string proxy_url;  // these two are the node's own listeners, once they have their ports
   std::string api_url;
 
-  /// The first listed route that matches, else the defaults.
-  Place locate(std::string_view method, Target target) const;
+  /// The first listed route that matches, else the defaults. A condition that cannot be told ends
+  /// the search, and leaves a gap. Without a `request`, none can.
+  Place locate(std::string_view method, Target target, const Parts* request) const;
+  /// Where a request that `own_method` has led to `own` may go if it is taken to have `method`.
+  Place relocate(const Place& own, std::string_view own_method, std::string_view method) const;
   /// The first route that passes the test, where the defaults come last; or null.
   template <class Test>
   const Route* find(Test test) const {

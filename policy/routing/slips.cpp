@@ -85,7 +85,10 @@ class Search {
       const bool has_methods =
           other.methods.empty() ||
           (!route_.methods.empty() && std::ranges::all_of(route_.methods, is_served));
-      if (has_methods && other.path.covers(route_.path)) {
+      const bool has_condition =
+          !other.when || other.when->covers(route_.when.value_or(Condition{{Condition::Table{}}}),
+                                            other.path.text() == path);
+      if (has_methods && has_condition && other.path.covers(route_.path)) {
         add("path", fmt::format("no request reaches this route, as the earlier {} takes them all",
                                 quote(other.name())));
         return;
@@ -118,6 +121,9 @@ class Search {
     if (pattern && pattern->is_constant() && setting == "key_from") {
       add(setting, "it takes nothing from the request, so all writes share one key");
     }
+    if (pattern && pattern->is_constant() && setting == "credential") {
+      add(setting, "it takes nothing from the request, so any caller gets another's replays");
+    }
   }
 
   void check_switches() {
@@ -131,7 +137,15 @@ class Search {
                             [](unsigned entry) { return entry == 2 || entry / 100 == 2; })) {
       add("not_applied_on", "it names a success, so a write that has worked would be sent again");
     }
-    if (route_.is_fenced() && !route_.methods.empty() &&
+    if (route_.resend_within != forever && route_.on_unknown != OnUnknown::resend) {
+      add("resend_within", R"(it has no effect without on_unknown = "resend")");
+    }
+    if (route_.only_reads && (route_.key_from || route_.probe || !route_.outcomes.empty())) {
+      for (const std::string_view setting : {"key_from", "probe", "outcome"}) {
+        add(setting, "it has no effect under read = true");
+      }
+    }
+    if (route_.is_fenced() && !route_.only_reads && !route_.methods.empty() &&
         std::ranges::none_of(route_.methods, is_write)) {
       add("methods", "these only read, so no write stands behind this route's fence");
     }
@@ -159,6 +173,7 @@ std::vector<Slip> find_slips(const Routes& routes) {
     search.check_template("fence", route.fence);
     search.check_template("key_from", route.key_from);
     search.check_template("scope", route.scope);
+    search.check_template("credential", route.credential);
     search.check_switches();
   }
   return slips;

@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "policy/base/percent.hpp"
 #include "policy/base/text.hpp"
+#include "policy/protocols/protocol.hpp"
 #include "policy/routing/route.hpp"
 
 namespace picket {
@@ -13,29 +12,60 @@ namespace {
 
 using Source = Template::Source;
 
-Result<Template::Piece> parse_piece(std::string_view inside) {
-  if (inside == "path" || inside == "fence") {
-    return Template::Piece{inside == "path" ? Source::path : Source::fence, std::string(inside)};
+Result<std::optional<Part>> parse_part(std::string_view name) {
+  auto part = Part::parse(name);
+  for (const Protocol* const each : protocols()) {
+    if (part && !part->has_value()) {
+      part = each->parse_part(name);
+    }
   }
-  if (is_http_token(inside)) {
-    return Template::Piece{
-        Source::capture,
-        std::string(inside.substr(0, inside.size() - (inside.ends_with("...") ? 3 : 0)))};
-  }
-  auto part = Part::parse(inside);
-  if (!part) {
-    return part.error();
-  }
-  if (part->has_value()) {
-    return Template::Piece{Source::part, "", std::move(known(*part))};
-  }
-  return Error{
-      fmt::format("{{{}}} is none of {{capture}}, {{path}}, {{fence}}, {{header:Name}}, "
-                  "{{query:name}}, {{json:/pointer}} and {{form:name}}",
-                  printable(inside))};
+  return part;
 }
 
-Result<std::string, Gap> value_of(const Template::Piece& piece, const Template::Input& input) {
+/// A value as it stands in a URL, where it must stay data.
+std::string in_url(const Template::Piece& piece, std::string_view value, const Place& place) {
+  const bool is_path = piece.source == Source::path || piece.source == Source::capture;
+  if (!is_path || !place.encoded_path) {
+    return percent_encode(value, is_path ? "/" : "");
+  }
+  return piece.source == Source::path
+             ? *place.encoded_path
+             : std::string(place.route->path.slice(*place.encoded_path, piece.argument));
+}
+
+bool is_header(const Template::Piece& piece) {
+  return piece.source == Source::part && piece.part.source == Part::Source::header;
+}
+
+}  // namespace
+
+Result<std::optional<Template::Piece>> Template::Piece::parse(std::string_view name) {
+  if (name == "path" || name == "fence") {
+    return Piece{name == "path" ? Source::path : Source::fence, std::string(name)};
+  }
+  if (is_http_token(name)) {
+    return Piece{Source::capture,
+                 std::string(name.substr(0, name.size() - (name.ends_with("...") ? 3 : 0)))};
+  }
+  const bool is_optional = name.starts_with('?');
+  auto parsed = parse_part(name.substr(is_optional ? 1 : 0));
+  if (!parsed) {
+    return parsed.error();
+  }
+  if (!parsed->has_value()) {
+    return std::nullopt;
+  }
+  known(*parsed).is_optional = is_optional;
+  return Piece{Source::part, "", std::move(known(*parsed))};
+}
+
+bool Template::Piece::uses_header(std::string_view name) const {
+  return source == Source::part &&
+         (part.source == Part::Source::cookie ? iequals(name, "Cookie")
+                                              : is_header(*this) && iequals(part.name, name));
+}
+
+Result<std::string, Gap> Template::value_of(const Piece& piece, const Input& input) {
   if (piece.source == Source::part) {
     return input.request.get(piece.part, input.place.target.query(),
                              input.place.route->ignore_fields);
@@ -53,12 +83,6 @@ Result<std::string, Gap> value_of(const Template::Piece& piece, const Template::
   }
   return Gap{Gap::Kind::missing, fmt::format("the request has no {{{}}}", piece.argument)};
 }
-
-bool is_header(const Template::Piece& piece) {
-  return piece.source == Source::part && piece.part.source == Part::Source::header;
-}
-
-}  // namespace
 
 Result<Template> Template::parse(std::string_view text) {
   Template parsed{.text = std::string(text)};
@@ -79,11 +103,19 @@ Result<Template> Template::parse(std::string_view text) {
       return Error{fmt::format("{} has an unmatched brace; write {{{{ or }}}} for a literal one",
                                quote(parsed.text))};
     }
-    auto piece = parse_piece(text.substr(1, end - 1));
+    const std::string_view name = text.substr(1, end - 1);
+    auto piece = Piece::parse(name);
     if (!piece) {
       return piece.error();
     }
-    parsed.pieces.push_back(std::move(*piece));
+    if (!piece->has_value()) {
+      return Error{fmt::format(
+          "{{{}}} is none of {{capture}}, {{path}}, {{fence}}, {{header:Name}}, {{query:name}}, "
+          "{{json:/pointer}}, {{form:name}}, {{field:name}}, {{cookie:name}} and a protocol's "
+          "parts",
+          printable(name))};
+    }
+    parsed.pieces.push_back(std::move(known(*piece)));
     text.remove_prefix(end + 1);
   }
   return parsed;
@@ -96,9 +128,8 @@ Result<std::string, Gap> Template::expand(const Input& input) const {
     if (!value) {
       return value;
     }
-    const bool is_path = piece.source == Source::path || piece.source == Source::capture;
     expanded += input.percent_encodes && piece.source != Source::text
-                    ? percent_encode(*value, is_path ? "/" : "")
+                    ? in_url(piece, *value, input.place)
                     : std::move(*value);
   }
   return expanded;
@@ -122,13 +153,11 @@ bool Template::uses_body() const {
 }
 
 bool Template::uses_header(std::string_view name) const {
-  return std::ranges::any_of(pieces, [&](const Piece& piece) {
-    return is_header(piece) && iequals(piece.part.name, name);
-  });
+  return std::ranges::any_of(pieces, [&](const Piece& piece) { return piece.uses_header(name); });
 }
 
 std::optional<std::string_view> Template::sole_header() const {
-  if (pieces.size() != 1 || !is_header(pieces.front())) {
+  if (pieces.size() != 1 || !is_header(pieces.front()) || pieces.front().part.is_optional) {
     return std::nullopt;
   }
   return pieces.front().part.name;

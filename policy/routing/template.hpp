@@ -19,6 +19,11 @@ struct Template {
     Source source;
     std::string argument;  // the text itself, or the capture's name
     Part part{};           // for Source::part
+
+    /// Reads what stands between a template's braces. Nothing if it has none of their forms.
+    static Result<std::optional<Piece>> parse(std::string_view name);
+
+    bool uses_header(std::string_view name) const;
   };
 
   /// What the pieces are taken from.
@@ -36,6 +41,7 @@ struct Template {
   static Result<Template> parse(std::string_view text);
 
   Result<std::string, Gap> expand(const Input& input) const;
+  static Result<std::string, Gap> value_of(const Piece& piece, const Input& input);
 
   /// Whether it takes the same from both of these places of one route.
   bool is_same_at(const Place& one, const Place& other) const;

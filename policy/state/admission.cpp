@@ -131,7 +131,9 @@ class Hearing {
       if (applicant_.may_probe && can_probe(holder)) {
         return Admission{.kind = Admission::Kind::probe, .ticket = {.operation = holder.id}};
       }
-      if (applicant_.route.on_unknown == OnUnknown::resend &&
+      const Route& route = applicant_.route;
+      if (route.on_unknown == OnUnknown::resend &&
+          context_.now < after(holder.created_at, route.resend_within) &&
           std::ranges::count_if(holder.attempts, &Attempt::is_open) <
               std::ptrdiff_t{max_attempts}) {
         return std::nullopt;
@@ -222,6 +224,8 @@ class Hearing {
       attempts.back().fences.push_back(view.name);
     }
     if (intent_.probe) {
+      operation.route_mark =
+          operation.has_attempt(State::unknown) ? operation.route_mark : applicant_.route.mark();
       arm_probe(operation, *intent_.probe, neighbours_, changes_);
     } else if (!operation.has_attempt(State::unknown)) {
       operation.probe.reset();
@@ -236,6 +240,7 @@ class Hearing {
       }
     }
     operation.call = intent_.call;
+    operation.request = intent_.excerpt;
     operation.is_cancelled = false;
     operation.status = 0;
     operation.keeps_small_answer =

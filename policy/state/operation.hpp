@@ -9,6 +9,7 @@
 
 #include "policy/base/digest.hpp"
 #include "policy/base/time.hpp"
+#include "policy/message/excerpt.hpp"
 #include "policy/message/message.hpp"
 #include "policy/names.hpp"
 #include "policy/routing/identity.hpp"
@@ -113,6 +114,8 @@ struct Operation {
   std::optional<Digest> call;       // by which other requests can refer to it
   bool is_cancelled = false;        // its client has told the server so
   std::vector<Detour> detours;
+  std::uint64_t route_mark = 0;    // with a probe: tells its route from others with the same path
+  std::optional<Excerpt> request;  // until its outcome is known
 
   State state() const;
   bool has_attempt(State wanted) const;

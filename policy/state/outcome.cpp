@@ -85,6 +85,10 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
     }
   }
   closed.call = closed.call ? closed.call : report.call;
+  if (closed.request && !closed.is_pending &&
+      (closed.completed_at || closed.state() == State::not_applied)) {
+    closed.request.reset();
+  }
   note_sequel(closed, report, now);
   changes.operations.push_back(std::move(closed));
   return changes;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "policy/json/exact.hpp"
+#include "policy/routing/lending.hpp"
 #include "policy/state/resolution.hpp"
 
 namespace picket {
@@ -17,10 +18,11 @@ constexpr std::size_t most_excerpt_bytes = 1024;
 bool is_found(unsigned status) { return status / 100 == 2; }
 bool is_absent(unsigned status) { return status == 404 || status == 410; }
 
-Observation observation_of(const Response& response) {
+Observation observation_of(const Route& route, const Response& response) {
   const auto json = ExactJson::parse(response.body);
-  return {response.head.status, sha256(json ? json->canonical() : response.body),
-          std::string(shorten(response.body, most_excerpt_bytes))};
+  return {
+      response.head.status, sha256(json ? json->canonical() : response.body),
+      std::string(shorten(without_values(response.body, route.set_headers), most_excerpt_bytes))};
 }
 
 std::optional<std::string> why_no_proof(const Result<Response>& answer) {
@@ -59,6 +61,28 @@ Evidence compare_states(const Observation& before, const Observation& now, std::
     return {Proof::no_proof, "it is absent as before, but the error's text differs"};
   }
   return {Proof::applied, "it differs from what it was before the write"};
+}
+
+/// Nothing if the answer lacks the part that the rule names. Of the answer's headers only the type
+/// is kept: the rest are for picket's credential.
+std::optional<Response> reply_from(const ProbeRule& rule, const Response& answer, OperationId id) {
+  Response reply;
+  if (rule.reply_part) {
+    const auto json = ExactJson::parse(answer.body);
+    const auto part = json ? json->at(*rule.reply_part) : std::nullopt;
+    if (!part || part->kind() == ExactJson::Kind::null) {
+      return std::nullopt;
+    }
+    reply = make_response(200, "application/json", part->dump());
+  } else if (rule.reply) {
+    reply = make_response(
+        200, answer.head.headers.get("Content-Type").value_or("application/octet-stream"),
+        answer.body);
+  } else {
+    reply = plain_response(id);
+  }
+  reply.head.status = rule.reply_status;
+  return is_bodiless(rule.reply_status) ? Response{{.status = rule.reply_status}} : reply;
 }
 
 Time settles_at(const Operation& operation) {
@@ -159,13 +183,15 @@ Changes begin_probe(Operation operation, Time now) {
   return {.operations = {std::move(operation)}};
 }
 
-std::optional<Observation> observe(const Result<Response>& answer) {
-  return why_no_proof(answer) ? std::nullopt : std::optional(observation_of(*answer));
+std::optional<Observation> observe(const Route& route, const Result<Response>& answer) {
+  return why_no_proof(answer) ? std::nullopt : std::optional(observation_of(route, *answer));
 }
 
-Evidence weigh(const Probe& probe, const Result<Response>& answer) {
-  const Observation now = answer ? observation_of(*answer) : Observation{};
-  Evidence evidence;
+void weigh(const Route& route, const Probe& probe, const Result<Response>& answer,
+           ProbeResult& result) {
+  const Observation now = answer ? observation_of(route, *answer) : Observation{};
+  const ProbeRule& rule = known(route.probe);
+  Evidence& evidence = result.evidence;
   if (auto reason = why_no_proof(answer)) {
     evidence = {Proof::no_proof, std::move(*reason)};
   } else if (probe.plan.applied_if == AppliedIf::changed) {
@@ -177,8 +203,16 @@ Evidence weigh(const Probe& probe, const Result<Response>& answer) {
   } else {
     evidence = {Proof::applied, "it exists"};
   }
+  if (evidence.proof == Proof::applied) {
+    if (auto reply = reply_from(rule, *answer, result.ticket.operation)) {
+      result.reply = std::make_shared<const Response>(std::move(*reply));
+    } else {
+      evidence = {Proof::no_proof, fmt::format("the answer has nothing at {} to reply with",
+                                               known(rule.reply_part).text)};
+    }
+  }
   evidence.observation = now;
-  return evidence;
+  result.trusts_absence = rule.trust_absence;
 }
 
 Changes end_probe(Operation operation, const ProbeResult& result, Time now) {
@@ -210,6 +244,7 @@ Changes end_probe(Operation operation, const ProbeResult& result, Time now) {
 const Route* route_of(const Operation& operation, const Routes& routes) {
   return routes.find([&](const Route& route) {
     return route.name() == operation.route && route.serves(operation.method) && route.probe &&
+           route.mark() == operation.route_mark &&
            route.upstream.url() == known(operation.probe).plan.upstream;
   });
 }

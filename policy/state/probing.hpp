@@ -43,8 +43,7 @@ std::string probe_group_of(const Operation& operation);
 Operation put_off_probe(Operation operation, Time now);
 
 /// Nothing for an answer that proves nothing.
-std::optional<Observation> observe(const Result<Response>& answer);
-Evidence weigh(const Probe& probe, const Result<Response>& answer);
+std::optional<Observation> observe(const Route& route, const Result<Response>& answer);
 
 /// A probe that has been made.
 struct ProbeResult {
@@ -54,6 +53,10 @@ struct ProbeResult {
   bool trusts_absence = false;
   std::shared_ptr<const Response> reply;  // for retries, if the route wants that
 };
+
+/// Fills in what the answer to the operation's probe shows, and what its retries are to get.
+void weigh(const Route& route, const Probe& probe, const Result<Response>& answer,
+           ProbeResult& result);
 
 /// Keeps the evidence, and resolves the operation if that still proves something.
 Changes end_probe(Operation operation, const ProbeResult& result, Time now);

@@ -11,11 +11,6 @@
 namespace picket {
 namespace {
 
-Response plain_response(OperationId id) {
-  const Json json = {{"operation", to_string(id)}, {"state", "completed"}};
-  return make_response(200, "application/json", dump(json) + '\n');
-}
-
 void complete(Operation& operation, Response response, Time now, Changes& changes) {
   response.head = recorded_head(std::move(response.head));
   response.head.headers.set("Picket-Reconciled", "true");
@@ -27,6 +22,11 @@ void complete(Operation& operation, Response response, Time now, Changes& change
 }
 
 }  // namespace
+
+Response plain_response(OperationId id) {
+  const Json json = {{"operation", to_string(id)}, {"state", "completed"}};
+  return make_response(200, "application/json", dump(json) + '\n');
+}
 
 bool may_see(const Caller& caller, const Operation& operation) {
   const auto is_within = [&](const FenceName& fence) { return caller.may_see(fence.text); };
@@ -94,6 +94,7 @@ Changes conclude(Operation operation, Resolution resolution,
           changes);
   operation.resolution = std::move(resolution);
   operation.is_pending = false;
+  operation.request.reset();
   std::erase_if(operation.detours,
                 [](const Detour& detour) { return detour.sequel != Sequel::redirect; });
   changes.operations.push_back(std::move(operation));

@@ -29,6 +29,9 @@ std::optional<Refusal> check_visible(const Caller& caller, OperationId id,
 Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operation,
                                const Operation* latest, Time now);
 
+/// What the retries of an operation get that was applied, if nothing better is known.
+Response plain_response(OperationId id);
+
 /// Records a resolution, whoever made it, and leaves the attempts as they are. If it is "applied",
 /// retries get `response`; without one, the response that is kept, or else a plain 200.
 Changes conclude(Operation operation, Resolution resolution,

@@ -12,6 +12,12 @@ Time response_expires_at(const Operation& operation) {
              : never;
 }
 
+/// A pending operation counts as done once it has settled.
+Time request_expires_at(const Operation& operation) {
+  return operation.request && operation.is_pending ? operation.attempts.back().holds_until()
+                                                   : never;
+}
+
 }  // namespace
 
 Time expires_at(const Operation& operation) {
@@ -38,7 +44,8 @@ bool keeps_response(const Operation& operation, Time now) {
 }
 
 Time due_at(const Operation& operation) {
-  return std::min(response_expires_at(operation), expires_at(operation));
+  return std::min(
+      {response_expires_at(operation), request_expires_at(operation), expires_at(operation)});
 }
 
 Changes expire(Operation operation, Time now) {
@@ -46,6 +53,9 @@ Changes expire(Operation operation, Time now) {
     return {.forgotten_operations = {operation.id}};
   }
   operation.has_response = keeps_response(operation, now);
+  if (request_expires_at(operation) <= now) {
+    operation.request.reset();
+  }
   return {.operations = {std::move(operation)}};
 }
 

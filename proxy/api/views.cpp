@@ -68,6 +68,17 @@ Json probe_view(const Probe& probe, const Operation& operation, const Caller& ca
   return json;
 }
 
+void add_body(Json& json, const std::string& body) {
+  const bool is_text = is_utf8(body);
+  json[is_text ? "body" : "body_base64"] = is_text ? body : base64_encode(body);
+}
+
+Json request_view(const Excerpt& request) {
+  Json json = {{"query", request.query}, {"body", nullptr}, {"truncated", request.is_cut}};
+  add_body(json, request.body);
+  return json;
+}
+
 Json response_view(const Response& response) {
   const Headers& headers = response.head.headers;
   Json json = {{"status", response.head.status},
@@ -81,8 +92,7 @@ Json response_view(const Response& response) {
     }
   }
   if (response.body.size() <= most_body_shown) {
-    const bool is_text = is_utf8(response.body);
-    json[is_text ? "body" : "body_base64"] = is_text ? response.body : base64_encode(response.body);
+    add_body(json, response.body);
   }
   return json;
 }
@@ -148,6 +158,8 @@ Json View::operator()(const ledger::OperationCard& card) const {
       list_of(operation.attempts, [&](const Attempt& each) { return attempt_view(each, caller); });
   json["probe"] = operation.probe ? probe_view(*operation.probe, operation, caller) : Json();
   json["resolution"] = operation.resolution ? resolution_view(*operation.resolution) : Json();
+  json["request"] =
+      operation.request && caller.is_operator() ? request_view(*operation.request) : Json();
   json["response"] = card.response ? response_view(*card.response) : Json();
   return json;
 }

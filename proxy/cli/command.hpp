@@ -40,7 +40,7 @@ struct Option {
     rest,  // all that follows "--", word for word
   };
 
-  std::string_view name;  // "--wait", or "TASK" for a positional argument
+  std::string_view name;  // "--wait", "-H,--header", or "TASK" for a positional argument
   std::string_view value_name;
   std::string_view help;
   Kind kind = Kind::optional;
@@ -86,6 +86,7 @@ int run(const Commands& commands, int argc, const char* const* argv);
 // Each function adds the commands of one file.
 
 void add_serve_commands(Commands& commands);
+void add_check_command(Commands& commands);
 void add_run_command(Commands& commands);
 void add_task_commands(Commands& commands);
 void add_operation_commands(Commands& commands);

@@ -4,6 +4,7 @@ int main(int argc, char** argv) {
   using namespace picket::cli;
   Commands commands;
   add_serve_commands(commands);
+  add_check_command(commands);
   add_run_command(commands);
   add_task_commands(commands);
   add_operation_commands(commands);

@@ -58,7 +58,7 @@ bool takes_rest(const Command& command) {
 int execute(const Command& command, const CLI::App& app, std::span<const char* const> rest) try {
   Arguments arguments;
   for (const Option& option : command.options) {
-    if (const CLI::Option* const parsed = app.get_option(std::string(option.name));
+    if (const CLI::Option* const parsed = app.get_option(std::string(cut(option.name, ',').first));
         parsed->count() > 0) {
       arguments.given[option.name] = parsed->results();
     }

@@ -1,3 +1,5 @@
+#include "proxy/cli/serve.hpp"
+
 #include <fmt/core.h>
 
 #include "proxy/cli/client.hpp"
@@ -7,6 +9,28 @@
 
 namespace picket::cli {
 namespace {
+
+int serve(const Arguments& arguments) {
+  node::serve(sources_of(arguments));
+  return 0;
+}
+
+int health(const Arguments& arguments) {
+  const Client client(arguments);
+  http::Fetch request = client.get("/readyz");
+  request.timeout.span = std::chrono::seconds(10);
+  return client.print(client.call(request), [](const Json& answer) {
+    fmt::print("The node is up, and can write its ledger.\n");
+    if (const auto left_ms = parse_decimal(text_of(answer, "paused_for_ms"))) {
+      fmt::print(
+          "Claims and operations are paused for another {}s, as the ledger has been restored or "
+          "has failed over.\n",
+          *left_ms / 1000 + 1);
+    }
+  });
+}
+
+}  // namespace
 
 std::vector<Option> setting_options() {
   constexpr auto optional = Option::Kind::optional;
@@ -32,52 +56,17 @@ std::vector<Option> setting_options() {
 
 config::Sources sources_of(const Arguments& arguments) {
   config::Sources sources{.file = arguments.find("--config")};
-  for (const auto& [name, values] : arguments.given) {
-    if (name != "--config") {
-      sources.flags.emplace(name.substr(2), values.back());
+  for (const Option& option : setting_options()) {
+    if (option.name != "--config" && arguments.has(option.name)) {
+      sources.flags.emplace(option.name.substr(2), arguments.get(option.name));
     }
   }
   return sources;
 }
 
-int serve(const Arguments& arguments) {
-  node::serve(sources_of(arguments));
-  return 0;
-}
-
-int check(const Arguments& arguments) {
-  const auto settings = config::load(sources_of(arguments));
-  for (const std::string& warning : settings->warnings) {
-    fmt::print(stderr, "{}\n", warning);
-  }
-  fmt::print("The settings are {}. Routes: {}. Secrets: {}.\n",
-             settings->warnings.empty() ? "sound" : "valid, but see the warnings",
-             settings->routes.listed.size(), settings->secrets.size());
-  return 0;
-}
-
-int health(const Arguments& arguments) {
-  const Client client(arguments);
-  http::Fetch request = client.get("/readyz");
-  request.timeout.span = std::chrono::seconds(10);
-  return client.print(client.call(request), [](const Json& answer) {
-    fmt::print("The node is up, and can write its ledger.\n");
-    if (const auto left_ms = parse_decimal(text_of(answer, "paused_for_ms"))) {
-      fmt::print(
-          "Claims and operations are paused for another {}s, as the ledger has been restored or "
-          "has failed over.\n",
-          *left_ms / 1000 + 1);
-    }
-  });
-}
-
-}  // namespace
-
 void add_serve_commands(Commands& commands) {
   commands.push_back({"serve", "Run a node: the proxy and its API",
                       "picket serve --upstream http://127.0.0.1:9000", setting_options(), serve});
-  commands.push_back({"check", "Check the settings, and start nothing",
-                      "picket check --config picket.toml", setting_options(), check});
 }
 
 void add_health_command(Commands& commands) {

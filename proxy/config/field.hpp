@@ -24,7 +24,7 @@ class ConfigError : public std::runtime_error {
 /// A value from the file, a flag or the environment, which knows where it came from.
 /// Each reader throws ConfigError if the value is not of its kind.
 struct Field {
-  enum class Kind : std::uint8_t { string, integer, boolean, array, table, other };
+  enum class Kind : std::uint8_t { string, integer, fraction, boolean, array, table, other };
 
   Kind kind = Kind::table;
   std::string name;

@@ -1,4 +1,3 @@
-
 #include <algorithm>
 
 #include "proxy/config/route_settings.hpp"
@@ -20,21 +19,6 @@ Template read_target(const Route& route, const Field& field) {
   return target;
 }
 
-Headers read_headers(const Field& table) {
-  Headers headers;
-  for (const Field& header : table.members()) {
-    if (!is_http_token(header.name) || is_hop_by_hop(header.name) ||
-        iequals(header.name, "Content-Length")) {
-      header.fail("is not a header that a probe can send");
-    }
-    if (!is_header_value(header.text())) {
-      header.fail("has a line break or another control character");
-    }
-    headers.add(header.name, header.text());
-  }
-  return headers;
-}
-
 ProbeRule::Match read_match(const Route& route, Field field) {
   if (field.kind == Field::Kind::integer) {
     field.string = std::to_string(field.number);
@@ -47,20 +31,35 @@ ProbeRule::Match read_match(const Route& route, Field field) {
           read_template(route, field, {.may_use_fence = true})};
 }
 
+void read_reply(ProbeRule& rule, const Field& field) {
+  if (field.kind == Field::Kind::boolean) {
+    rule.reply = field.boolean();
+    return;
+  }
+  field.expect(Field::Kind::string, R"(must be true, false or a JSON pointer, like "/0")");
+  rule.reply_part = field.accept(JsonPointer::parse(field.text()));
+}
+
 }  // namespace
 
 void read_probe(Route& route, const Field& table) {
   if (table.is_false()) {
     return;
   }
-  table.allow_only({"get", "headers", "applied_if", "match", "reply", "trust_absence"});
+  table.allow_only(
+      {"get", "headers", "applied_if", "match", "reply", "reply_status", "trust_absence"});
   const auto flag = [&](std::string_view name) {
     return table.find(name) != nullptr && table.require(name).boolean();
   };
   ProbeRule rule{.get = read_target(route, table.require("get")),
                  .applied_if = table.require("applied_if").word<AppliedIf>(),
-                 .reply = flag("reply"),
                  .trust_absence = flag("trust_absence")};
+  if (const Field* const reply = table.find("reply")) {
+    read_reply(rule, *reply);
+  }
+  if (const Field* const status = table.find("reply_status")) {
+    rule.reply_status = static_cast<unsigned>(status->integer(200, 599));
+  }
   if (const Field* const headers = table.find("headers")) {
     rule.headers = read_headers(*headers);
   }

@@ -38,17 +38,6 @@ std::optional<std::string> read_forward_key(const Field& field) {
   return header_name(field);
 }
 
-unsigned read_status(const Field& field) {
-  const std::string text =
-      field.kind == Field::Kind::integer ? std::to_string(field.number) : lowercase(field.string);
-  const bool is_class = text.ends_with("xx");
-  const auto number = parse_decimal(std::string_view(text).substr(0, is_class ? 1 : 3));
-  if (text.size() != 3 || !number || text.front() < '2' || text.front() > '5') {
-    field.fail(R"(must hold statuses from 200 to 599, or classes like "4xx")");
-  }
-  return static_cast<unsigned>(*number);
-}
-
 template <class Read>
 auto list_of(const Field& field, Read read) {
   std::vector<decltype(read(field))> values;
@@ -80,11 +69,22 @@ void read_unknown_on(Route& route, const Field& field) {
   route.unknown_on = {list_of(field, read_status)};
 }
 
-void read_max_recorded(Route& route, const Field& field) {
-  constexpr std::uint64_t largest = 256 * mib;
-  route.max_recorded = field.size();
-  if (route.max_recorded > largest) {
+std::uint64_t size_up_to(std::uint64_t largest, const Field& field) {
+  if (field.size() > largest) {
     field.fail("must be at most " + format_size(largest));
+  }
+  return field.size();
+}
+
+void read_set_headers(Route& route, const Field& table) {
+  route.set_headers = read_headers(table);
+  for (const Field& header : table.members()) {
+    if (route.set_headers.count(header.name) > 1) {
+      header.fail("is set twice");
+    }
+    if (iequals(header.name, route.forward_key.value_or(""))) {
+      header.fail("carries each write's key, so it cannot be the same for all");
+    }
   }
 }
 
@@ -130,18 +130,22 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"reuse_connections", [](R r, F f) { r.reuse_connections = f.boolean(); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
     {"access", [](R r, F f) { r.access = f.word<Access>(); }},
+    {"encoded_slash", [](R r, F f) { r.encoded_slash = f.word<EncodedSlash>(); }},
     {"token", [](R r, F f) { r.token = f.word<TokenRule>(); }},
     {"fence", [](R r, F f) { r.fence = optional_template(r, f, {}); }},
     {"key", [](R r, F f) { r.key = f.word<KeyRule>(); }},
     {"key_from", [](R r, F f) { r.key_from = optional_template(r, f, {.may_use_fence = true}); }},
     {"scope", [](R r, F f) { r.scope = optional_template(r, f, {.is_stored = false}); }},
+    {"credential", [](R r, F f) { r.credential = optional_template(r, f, {.is_stored = false}); }},
     {"forward_key", [](R r, F f) { r.forward_key = read_forward_key(f); }},
     {"replay_to", [](R r, F f) { r.replay_to = f.word<ReplayTo>(); }},
     {"ignore_fields", [](R r, F f) { r.ignore_fields = list_of(f, read_pointer); }},
     {"fingerprint_headers", [](R r, F f) { r.fingerprint_headers = list_of(f, header_name); }},
+    {"outcome", read_outcomes},
     {"not_applied_on", read_not_applied_on},
     {"unknown_on", read_unknown_on},
     {"on_unknown", [](R r, F f) { r.on_unknown = f.word<OnUnknown>(); }},
+    {"resend_within", [](R r, F f) { r.resend_within = f.is_false() ? forever : positive(f); }},
     {"probe", read_probe},
     {"wait", [](R r, F f) { r.wait = f.duration(); }},
     {"timeout", [](R r, F f) { r.timeout = positive(f); }},
@@ -150,7 +154,15 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"keep_response", [](R r, F f) { r.keep_response = f.duration(); r.is_keep_response_set = true; }},
     {"keep_key", [](R r, F f) { r.keep_key = positive(f); }},
     {"max_body", [](R r, F f) { r.max_body = f.size(); }},
-    {"max_recorded", read_max_recorded},
+    {"max_recorded", [](R r, F f) { r.max_recorded = size_up_to(256 * mib, f); }},
+    {"keep_request", [](R r, F f) { r.keep_request = size_up_to(1 * mib, f); }},
+});
+
+/// These would be a hazard in [defaults], which serve all that no route has foreseen.
+constexpr auto own_settings = std::to_array<Setting<Route>>({
+    {"read", [](R r, F f) { r.only_reads = f.boolean(); }},
+    {"when", read_when},
+    {"set_headers", read_set_headers},
 });
 
 std::vector<std::string> read_methods(const Field& field) {
@@ -166,7 +178,9 @@ std::vector<std::string> read_methods(const Field& field) {
 }
 
 Route read_route(const Field& table, Field inherited) {
-  table.allow_only(names_of(settings, {"path", "methods"}));
+  std::vector<std::string_view> names = names_of(settings, {"path", "methods"});
+  std::ranges::copy(names_of(own_settings), std::back_inserter(names));
+  table.allow_only(names);
   const Field& path = table.require("path");
   Route route{.path = path.accept(PathPattern::parse(path.text()))};
   if (const Field* const methods = table.find("methods")) {
@@ -176,6 +190,7 @@ Route read_route(const Field& table, Field inherited) {
     inherited.put(member);
   }
   read_settings(settings, inherited, route);
+  read_settings(own_settings, table, route);
   return route;
 }
 
@@ -184,6 +199,11 @@ Route read_route(const Field& table, Field inherited) {
 Routes read_routes(const Field& top) {
   Field defaults =
       top.find("defaults") != nullptr ? *top.find("defaults") : Field{.where = top.where};
+  for (const auto& setting : own_settings) {
+    if (const Field* const field = defaults.find(setting.name)) {
+      field->fail("belongs in a [[route]], as [defaults] also serve each path that no route names");
+    }
+  }
   defaults.allow_only(names_of(settings));
   const Field* const upstream = top.find("upstream");
   if (upstream != nullptr) {
@@ -211,6 +231,32 @@ Routes read_routes(const Field& top) {
   return routes;
 }
 
+unsigned read_status(const Field& field) {
+  const std::string text =
+      field.kind == Field::Kind::integer ? std::to_string(field.number) : lowercase(field.string);
+  const bool is_class = text.ends_with("xx");
+  const auto number = parse_decimal(std::string_view(text).substr(0, is_class ? 1 : 3));
+  if (text.size() != 3 || !number || text.front() < '2' || text.front() > '5') {
+    field.fail(R"(must hold statuses from 200 to 599, or classes like "4xx")");
+  }
+  return static_cast<unsigned>(*number);
+}
+
+Headers read_headers(const Field& table) {
+  Headers headers;
+  for (const Field& header : table.members()) {
+    if (!is_http_token(header.name) || is_hop_by_hop(header.name) ||
+        is_one_of(header.name, std::to_array<std::string_view>({"Content-Length", "Expect"}))) {
+      header.fail("is not a header that the settings can give");
+    }
+    if (!is_header_value(header.text())) {
+      header.fail("has a line break or another control character");
+    }
+    headers.add(header.name, header.text());
+  }
+  return headers;
+}
+
 Template read_template(const Route& route, const Field& field, TemplateUse use) {
   Template parsed = field.accept(Template::parse(field.text()));
   for (const Template::Piece& piece : parsed.pieces) {
@@ -225,10 +271,16 @@ Template read_template(const Route& route, const Field& field, TemplateUse use) 
       field.fail("{fence} can stand only in key_from and in probes");
     }
     const std::string& name = piece.part.name;
-    if (use.is_stored && parsed.uses_header(name) &&
+    if (use.is_stored && piece.part.source == Part::Source::cookie) {
+      field.fail(
+          "a cookie would be stored in clear; only scope, credential and conditions may use one");
+    }
+    if (use.is_stored && piece.uses_header(name) &&
         (is_credential_header(name) || iequals(name, access_header))) {
       field.fail(
-          fmt::format("the {} header would be stored in clear; only scope may use it", name));
+          fmt::format("the {} header would be stored in clear; only scope, credential and "
+                      "conditions may use it",
+                      name));
     }
   }
   return parsed;

@@ -16,6 +16,16 @@ struct TemplateUse {
 
 Template read_template(const Route& route, const Field& field, TemplateUse use);
 
+/// A status, or a class of them, as StatusSet has it.
+unsigned read_status(const Field& field);
+
+/// Headers that picket is to send. Their values may be secrets, so no message repeats one.
+Headers read_headers(const Field& table);
+
+/// These read a route's `when`, and its [[route.outcome]].
+void read_when(Route& route, const Field& field);
+void read_outcomes(Route& route, const Field& list);
+
 /// Reads [route.probe]. `false` takes back what [defaults] has set.
 void read_probe(Route& route, const Field& table);
 

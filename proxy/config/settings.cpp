@@ -120,6 +120,14 @@ void check_exposure(const Settings& settings, const Field& top) {
     top.require("listen").fail(
         R"(a listener beyond loopback must be told who may use it: give --access, or set access = "open" or "required" in [defaults])");
   }
+  for (std::size_t index = 0; const Route& route : settings.routes.listed) {
+    const Field& table = top.require("route").elements().at(index++);
+    if (route.lends() && route.access == Access::open && !settings.listen.is_loopback()) {
+      table.require("set_headers")
+          .fail(
+              R"(a proxy beyond loopback would lend this to anyone: the route needs access = "required")");
+    }
+  }
   if (!settings.secrets.empty()) {
     return;
   }

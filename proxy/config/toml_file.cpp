@@ -3,9 +3,11 @@
 #include <toml++/toml.h>
 
 #include <array>
+#include <cmath>
 #include <cstdlib>
 
 #include "policy/base/units.hpp"
+#include "policy/json/number.hpp"
 #include "proxy/config/field.hpp"
 #include "proxy/net/file.hpp"
 
@@ -81,6 +83,10 @@ class Converter {
     } else if (const auto* const integer = node.as_integer()) {
       field.kind = Field::Kind::integer;
       field.number = integer->get();
+    } else if (const auto* const fraction = node.as_floating_point();
+               fraction != nullptr && std::isfinite(fraction->get())) {
+      field.kind = Field::Kind::fraction;
+      field.string = canonical_number(fmt::format("{}", fraction->get()));
     } else if (const auto* const boolean = node.as_boolean()) {
       field.kind = Field::Kind::boolean;
       field.number = boolean->get() ? 1 : 0;

@@ -33,7 +33,7 @@ Async<bool> record_state_before(Services& services, http::Pool& pool, const Rece
   Prober prober(services, pool);
   const Result<Response> answer = co_await prober.look(
       *received.settings, received.route(), known(received.intent.probe), Prober::longest);
-  const ledger::Before before{id, observe(answer)};
+  const ledger::Before before{id, observe(received.route(), answer)};
   const auto recorded = co_await services.ledger.ask(ledger::record_before, before);
   co_return static_cast<bool>(recorded);
 }

@@ -15,7 +15,7 @@ constexpr std::uint64_t longest_unhashed = 32 * kib;
 Async<Checked<std::optional<Digest>>> spool_body(http::Exchange& client, const Request& request,
                                                  NeedsBody needs, http::Spool& spool) {
   if (client.body().framing().length > needs.limit) {
-    co_return body_too_large(request.route());
+    co_return body_too_large(request);
   }
   const bool is_short = client.body().framing().size().value_or(UINT64_MAX) <= longest_unhashed;
   const auto hasher = needs.needs_digest && !is_short
@@ -28,7 +28,7 @@ Async<Checked<std::optional<Digest>>> spool_body(http::Exchange& client, const R
     }
     // What has been read of an observed body cannot be put back, so all of it is read.
     if (spool.size() + piece->size() > needs.limit && !request.is_observed) {
-      co_return body_too_large(request.route());
+      co_return body_too_large(request);
     }
     const auto error = co_await spool.append(*piece);
     if (error) {
@@ -57,14 +57,21 @@ Async<std::optional<Error>> read_again(Received& received, NeedsBody needs,
     bytes = co_await spool.view(scratch);
     is_heavy = bytes && !is_light(headers, *bytes);
   }
-  if (is_heavy) {
+  // Of a body that is too large to look into, the route may keep the start.
+  const std::uint64_t size = is_wanted ? spool.size() : std::min(needs.needed_start, spool.size());
+  if (is_heavy || (!is_wanted && size > 0)) {
     std::string().swap(scratch);
-    room = co_await net::memory.take_to_parse(headers.is_coded() ? Body::max_visible : spool.size(),
+    room = co_await net::memory.take_to_parse(headers.is_coded() ? Body::max_visible : size,
                                               net::while_client_waits(client));
     if (!room) {
       co_return Error{std::string(net::no_memory)};
     }
-    bytes = co_await spool.view(scratch);
+    if (is_wanted) {
+      bytes = co_await spool.view(scratch);
+    } else {
+      const auto error = co_await spool.read(0, size, scratch);
+      bytes = error ? Result<std::string_view>(*error) : std::string_view(scratch);
+    }
   }
   if (!bytes) {
     co_return bytes.error();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/routing/forwarding.hpp"
 #include "policy/state/probing.hpp"
 #include "proxy/http/fetch.hpp"
 #include "proxy/services/slot.hpp"
@@ -13,33 +14,15 @@ using namespace std::chrono_literals;
 
 constexpr std::uint64_t largest_answer = 1 * mib;
 
-/// Of the probe's headers only the type is kept: the rest are for picket's credential.
-std::shared_ptr<const Response> reply_from(const Response& answer) {
-  return std::make_shared<const Response>(make_response(
-      200, answer.head.headers.get("Content-Type").value_or("application/octet-stream"),
-      answer.body));
-}
-
 }  // namespace
 
 Async<Result<Response>> Prober::look(const config::Settings& settings, const Route& route,
                                      const ProbePlan& plan, Duration patience) {
   http::Fetch request{
       .endpoint = settings.endpoint(route),
-      .head = {.method = "GET",
-               .target = route.upstream.base_path + plan.target,
-               .headers = known(route.probe).headers},
+      .head = probe_head(route, plan),
       .timeout = {.span = std::min({patience, route.timeout, longest}), .grace = 1s},
       .max_answer = largest_answer};
-  Headers& headers = request.head.headers;
-  if (!headers.has("Host")) {
-    headers.add("Host", route.upstream.authority);
-  }
-  if (!headers.has("User-Agent")) {
-    headers.add("User-Agent", "picket-probe");
-  }
-  headers.set("Accept-Encoding", "identity");
-  headers.set("Cache-Control", "no-cache");
   auto answer = co_await http::fetch(pool_, request);
   if (!answer) {
     co_return Error{answer.error().message};
@@ -68,14 +51,11 @@ Async<Checked<State>> Prober::carry_out(const ledger::ProbeOrder& order, Duratio
   ProbeResult result{.ticket = {operation.id, operation.attempts.back().id},
                      .began_at = order.began_at};
   if (route == nullptr) {
-    result.evidence.reason = "no route has this path, this upstream and a probe any more";
+    result.evidence.reason =
+        "no route has this path, this condition, this upstream and a probe any more";
   } else {
     const Result<Response> answer = co_await look_in_turn(*settings, *route, probe.plan, patience);
-    result.evidence = weigh(probe, answer);
-    result.trusts_absence = known(route->probe).trust_absence;
-    if (result.evidence.proof == Proof::applied && known(route->probe).reply) {
-      result.reply = reply_from(*answer);
-    }
+    weigh(*route, probe, answer, result);
   }
   co_return co_await services_.ledger.ask(ledger::report_probe, result);
 }

@@ -9,6 +9,7 @@ namespace picket::fuzz {
 void check_wire(std::string_view input);
 void check_path(std::string_view input);
 void check_template(std::string_view input);
+void check_condition(std::string_view input);
 void check_key(std::string_view input);
 void check_body(std::string_view input);
 void check_s3(std::string_view input);
@@ -24,6 +25,7 @@ inline constexpr auto targets = std::to_array<FuzzTarget>({
     {"wire", check_wire},
     {"path", check_path},
     {"template", check_template},
+    {"condition", check_condition},
     {"key", check_key},
     {"body", check_body},
     {"s3", check_s3},

@@ -94,6 +94,29 @@ inline Route route_for(std::string_view protocol) {
 inline PathPattern pattern_of(std::string_view text) { return must(PathPattern::parse(text)); }
 inline Template template_of(std::string_view text) { return must(Template::parse(text)); }
 
+/// A `when`, written in JSON.
+inline Condition condition_of(std::string_view text) {
+  const auto one_or_more = [](const ExactJson& value) {
+    return value.kind() == ExactJson::Kind::array ? value.children() : std::vector{value};
+  };
+  Condition condition;
+  for (const ExactJson& members : one_or_more(must(ExactJson::parse(text)))) {
+    Condition::Table& table = condition.tables.emplace_back();
+    for (const ExactJson& member : members.children()) {
+      std::vector<std::string> patterns;
+      for (const ExactJson& pattern : one_or_more(member)) {
+        patterns.emplace_back(pattern.text());
+      }
+      if (member.name() == "status") {
+        table.statuses.entries = {static_cast<unsigned>(std::stoul(patterns.at(0)))};
+      } else {
+        table.tests.push_back(must(Condition::Test::parse(member.name(), patterns)));
+      }
+    }
+  }
+  return condition;
+}
+
 /// Routes in which `route` serves /orders/{id}.
 inline Routes orders_route(Route route = {}) {
   route.path = pattern_of("/orders/{id}");

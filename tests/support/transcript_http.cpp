@@ -41,7 +41,8 @@ std::string add_listed(Scene& scene, Words& words) {
     route.is_keep_response_set = true;
   }
   for (const auto& [name, pattern] :
-       {std::pair("fence", &route.fence), std::pair("key_from", &route.key_from)}) {
+       {std::pair("fence", &route.fence), std::pair("key_from", &route.key_from),
+        std::pair("credential", &route.credential)}) {
     if (const auto text = words.option(name)) {
       *pattern = template_of(*text);
     }
@@ -56,6 +57,15 @@ std::string add_listed(Scene& scene, Words& words) {
   for (const std::string& pointer : list_in(words, "ignore_fields")) {
     route.ignore_fields.push_back(must(JsonPointer::parse(pointer)));
   }
+  if (const auto text = words.option("when")) {
+    route.when = condition_of(*text);
+  }
+  route.only_reads = words.option("read").has_value();
+  route.encoded_slash =
+      parse_word<EncodedSlash>(words.option("encoded_slash").value_or("either")).value();
+  route.set_headers = headers_of(words.option("set_headers").value_or(""));
+  route.resend_within = words.duration("resend_within").value_or(forever);
+  route.keep_request = std::stoul(words.option("keep_request").value_or("0"));
   if (const std::string path = words.next(); path == "defaults") {
     scene.routes.defaults = route;
   } else {
@@ -63,6 +73,20 @@ std::string add_listed(Scene& scene, Words& words) {
     scene.routes.listed.push_back(route);
   }
   return "ok";
+}
+
+/// outcome MEANING WHEN: for the route that was listed last.
+std::string add_outcome(Scene& scene, Words& words) {
+  const Meaning meaning = parse_word<Meaning>(words.next()).value();
+  scene.routes.listed.back().outcomes.push_back({condition_of(words.next()), meaning});
+  return "ok";
+}
+
+/// kept OPERATION: what is kept of its request.
+std::string show_kept(Scene& scene, Words& words) {
+  const auto& kept = scene.ledger.operations.at(parse_operation_id(words.next()).value()).request;
+  return kept ? fmt::format("?{} {}{}", kept->query, kept->body, kept->is_cut ? "..." : "")
+              : "nothing";
 }
 
 const Operation* under_hash(const MemoryLedger& ledger, const std::optional<Digest>& hash) {
@@ -234,13 +258,9 @@ std::string store_as_released(Scene& scene, Words& words) {
 
 const std::map<std::string_view, Verb>& http_verbs() {
   static const std::map<std::string_view, Verb> table{
-      {"listed", add_listed},
-      {"send", send_request},
-      {"call", send_call},
-      {"answer", give_answer},
-      {"resume", resume_stream},
-      {"refused", show_refusal},
-      {"as_released", store_as_released},
+      {"listed", add_listed},    {"outcome", add_outcome},  {"kept", show_kept},
+      {"send", send_request},    {"call", send_call},       {"answer", give_answer},
+      {"resume", resume_stream}, {"refused", show_refusal}, {"as_released", store_as_released},
   };
   return table;
 }

@@ -438,7 +438,7 @@ std::string show_operation(Scene& scene, Words& words) {
 /// before OPERATION ANSWER: what its probe's URL showed just before it was sent.
 std::string before(Scene& scene, Words& words) {
   const Operation operation = next_operation(scene, words);
-  scene.ledger.apply(note_before(operation, observe(next_answer(words))));
+  scene.ledger.apply(note_before(operation, observe(scene.route, next_answer(words))));
   return "ok";
 }
 
@@ -460,11 +460,8 @@ std::string start_probe(Scene& scene, Words& words) {
 std::string finish_probe(Scene& scene, Words& words) {
   const Operation operation = next_operation(scene, words);
   const Result<Response> answer = next_answer(words);
-  const ProbeRule& rule = known(scene.route.probe);
   ProbeResult result = scene.probes_under_way.at(operation.id);
-  result.evidence = weigh(known(operation.probe), answer);
-  result.trusts_absence = rule.trust_absence;
-  result.reply = rule.reply && answer ? std::make_shared<const Response>(*answer) : nullptr;
+  weigh(scene.route, known(operation.probe), answer, result);
   scene.ledger.apply(end_probe(operation, result, scene.ledger.context.now));
   return fmt::format("{}, so {}", spell(result.evidence.proof),
                      spell(scene.ledger.operations.at(operation.id).state()));

@@ -84,7 +84,7 @@ bool is_stream(const ResponseHead& head) {
 std::optional<Outcome> judge(const RpcCall& call, const Answer& answer) {
   std::optional<ExactJson> message = answer.result();
   if (!is_stream(answer.head)) {
-    const Parts parts = answer.parts();
+    const Parts& parts = answer.parts();
     message =
         parts.json() && is_answer(*parts.json()) ? std::optional(*parts.json()) : std::nullopt;
   } else if (!message && !call.id.empty() && !answer.may_hide_result()) {

@@ -25,11 +25,15 @@ std::string bucket_in_host(const Request& request) {
   return end == std::string::npos ? "" : '/' + host.substr(0, end);
 }
 
+Place deleted_at(std::string_view path, const Request& request, const Routes& routes) {
+  return request.place_of("DELETE", Target::of_path(path), routes);
+}
+
 /// Whether the store reads the Host cannot be known, so a request stands behind both readings.
 void add_if_guarded(Request& request, Place place) {
   const Route& route = *place.route;
-  if (is_same_store(route, request.route()) &&
-      (route.is_fenced() || route.access == Access::required)) {
+  if (place.gap || (is_same_store(route, request.route()) &&
+                    (route.is_fenced() || route.access == Access::required))) {
     if (request.other_places.empty()) {
       request.other_places.push_back(request.place);
     }
@@ -58,7 +62,7 @@ std::optional<Refusal> route_multi_delete(Request& request, const Routes& routes
     return std::nullopt;
   }
   const bool is_listed = &own != &routes.defaults;
-  if (own.access > found->access ||
+  if (own.access > found->access || found->lends() ||
       (is_listed && (own.is_fenced() || own.key == KeyRule::required))) {
     return Refusal(
         Code::bad_request,
@@ -66,6 +70,7 @@ std::optional<Refusal> route_multi_delete(Request& request, const Routes& routes
   }
   place.route = &*found;
   place.captures.clear();
+  place.encoded_path.reset();
   return std::nullopt;
 }
 
@@ -76,7 +81,8 @@ void add_other_places(Request& request, const Routes& routes) {
   const std::string& path = request.place.target.decoded;
   const std::string hosted = bucket_in_host(request);
   if (!hosted.empty()) {
-    add_if_guarded(request, routes.locate(request.head.method, Target::of_path(hosted + path)));
+    add_if_guarded(request,
+                   request.place_of(request.head.method, Target::of_path(hosted + path), routes));
   }
   for (const std::string_view written : request.head.headers.values("x-amz-rename-source")) {
     // It is in the same bucket, which it may name or not.
@@ -85,9 +91,8 @@ void add_other_places(Request& request, const Routes& routes) {
     for (const std::string& bucket : {path.substr(0, path.find('/', 1)), hosted}) {
       if (!bucket.empty()) {
         add_if_guarded(request,
-                       routes.locate("DELETE", Target::of_path(source.starts_with(bucket + '/')
-                                                                   ? source
-                                                                   : bucket + source)));
+                       deleted_at(source.starts_with(bucket + '/') ? source : bucket + source,
+                                  request, routes));
       }
     }
   }
@@ -98,9 +103,9 @@ void add_objects(Request& request, std::span<const std::string> objects, const R
   bucket += bucket.ends_with('/') ? "" : "/";
   const std::string hosted = bucket_in_host(request);
   for (const std::string& object : objects) {
-    request.other_places.push_back(routes.locate("DELETE", Target::of_path(bucket + object)));
+    request.other_places.push_back(deleted_at(bucket + object, request, routes));
     if (!hosted.empty()) {
-      add_if_guarded(request, routes.locate("DELETE", Target::of_path(hosted + bucket + object)));
+      add_if_guarded(request, deleted_at(hosted + bucket + object, request, routes));
     }
   }
 }

@@ -160,7 +160,7 @@ class S3 final : public Protocol {
 
   std::optional<Outcome> judge(const Request& request, const Answer& answer) const override {
     const unsigned status = answer.head.status;
-    const Parts parts = answer.parts();
+    const Parts& parts = answer.parts();
     const auto decoded = parts.text();
     const std::string_view text = decoded ? *decoded : parts.body().bytes;
     // A 301 sends the client to the bucket's own region.

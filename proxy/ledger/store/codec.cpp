@@ -72,6 +72,7 @@ auto members(Layout<ResponseHead> /*tag*/, auto& it) {
 }
 
 auto members(Layout<Response> /*tag*/, auto& it) { return std::tie(it.head, it.body); }
+auto members(Layout<Excerpt> /*tag*/, auto& it) { return std::tie(it.query, it.body, it.is_cut); }
 auto members(Layout<Detour> /*tag*/, auto& it) {
   return std::tie(it.sequel, it.identity.fingerprint, it.identity.credential, it.round, it.at,
                   it.response);
@@ -83,7 +84,7 @@ auto added(Layout<Record> /*tag*/, auto& /*it*/) {
 }
 auto added(Layout<Operation> /*tag*/, auto& it) {
   return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
-                  it.is_pending, it.call, it.is_cancelled, it.detours);
+                  it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request);
 }
 auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
 

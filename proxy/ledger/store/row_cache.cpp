@@ -53,6 +53,9 @@ void RowCache::keep(OperationId id, std::shared_ptr<const Response> response) {
 }
 
 void RowCache::weigh(const Operation& operation) {
+  if (operation.request) {
+    weight += operation.request->query.size() + operation.request->body.size();
+  }
   weight += row_weight + operation.path.size() + (operation.key ? operation.key->text.size() : 0);
   for (const Attempt& attempt : operation.attempts) {
     for (const FenceName& fence : attempt.fences) {

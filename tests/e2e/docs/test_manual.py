@@ -69,7 +69,7 @@ def test_every_setting_has_a_row():
     for source in ("settings.cpp", "route_settings.cpp"):
         settings = found(r'^    \{"(\w+)", ', read(f"proxy/config/{source}"))
         assert settings <= with_a_row("docs/configuration.md")
-    (allowed,) = found(r"allow_only\(\{(.*)\}\)", read("proxy/config/probe_settings.cpp"))
+    (allowed,) = found(r"allow_only\(\s*\{(.*)\}\)", read("proxy/config/probe_settings.cpp"))
     assert found(r"\w+", allowed) <= with_a_row("docs/unknown-outcomes.md")
 
 

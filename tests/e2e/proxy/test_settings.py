@@ -36,6 +36,14 @@ MISTAKES = [
     ('[[route]]\npath = "/{id}"\nfence = "{name}"', 4, "captures no {name}"),
     ('[[route]]\npath = "/a"\nmethods = []', 4, "methods"),
     ('[[route]]\npath = "/a"\nupstream = "127.0.0.1:9"', 4, "URL"),
+    ("[defaults]\nread = true", 3, "belongs in a [[route]]"),
+    ('[defaults]\nkey_from = "{?cookie:id}"', 3, "in clear"),
+    ('[[route]]\npath = "/a"\nwhen = "op=list"', 4, "must be a table"),
+    ('[[route]]\npath = "/a"\nwhen = [\n{ "json:op" = 1 }]', 5, "must start with /"),
+    ('[[route]]\npath = "/a"\nwhen = { op = "list" }', 4, "field:op"),
+    ('[[route]]\npath = "/a"\nwhen = { "query:op" = [] }', 4, "never match"),
+    ('[[route]]\npath = "/a"\n[[route.outcome]]\nwhen = { "query:a" = 1 }', 5, "no part of an"),
+    ('[[route]]\npath = "/a"\nset_headers = { Idempotency-Key = "k" }', 4, "key"),
 ]
 
 

@@ -74,7 +74,7 @@ void check_destination(std::string_view source, std::string_view destination) {
   routes.defaults.upstream.authority = "upstream.test";
   RequestHead head{"MOVE", std::string(source), false, one_header("Destination", destination)};
   head.headers.add("Host", "picket.test");
-  if (Request request{std::move(head)}; !request.locate(routes)) {
+  if (Request request{std::move(head)}; !request.locate(Parts(request.head.headers), routes)) {
     Headers forwarded;
     webdav::adjust(request, forwarded);
     const std::string_view sent = forwarded.get("Destination").value_or("");
@@ -232,10 +232,10 @@ void check_template(std::string_view input) {
     routes.listed.push_back({.path = *pattern});
   }
   Request request{std::move(head)};
-  if (request.locate(routes)) {
+  const Parts parts(request.head.headers, {input.size(), input});
+  if (request.locate(parts, routes)) {
     return;
   }
-  const Parts parts(request.head.headers, {input.size(), input});
   if (pattern) {
     check_match(*pattern, request.place.target.canonical);
     check_own_path_matches(*pattern);

@@ -176,7 +176,7 @@ TEST(Routing, RefusesTunnelsAndTakesHostFromAnAbsoluteTarget) {
 
 TEST(Templates, ThatAreMalformedAreRefused) {
   for (const std::string_view text :
-       {"{", "}", "a}b", "{}", "{id", "{a b}", "{cookie:a}", "{header:}", "{header:a b}",
+       {"{", "}", "a}b", "{}", "{id", "{a b}", "{cookie:a b}", "{header:}", "{header:a b}",
         "{query:}", "{json:id}", "{json:/~}"}) {
     EXPECT_FALSE(Template::parse(text)) << text;
   }

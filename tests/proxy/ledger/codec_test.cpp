@@ -48,6 +48,15 @@ TEST(Codec, KeepsEachMemberOfAnOperation) {
       std::ranges::equal(read.attempts, written.attempts, {}, attempt_members, attempt_members));
 }
 
+TEST(Codec, KeepsAnOperationsRequestAndTheMarkOfItsRoute) {
+  Operation written = busy_operation();
+  written.route_mark = INT64_MAX;
+  written.request = Excerpt{"a=1", "\0\xff"s, true};
+  const auto read = decode<Operation>(encode(written));
+  EXPECT_EQ(read.route_mark, written.route_mark);
+  EXPECT_TRUE(read.request == written.request);
+}
+
 TEST(Codec, KeepsEachMemberOfATask) {
   Fence written = task_fence("t", 34);
   Task& task = written.as_task();

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace picket {
+
+class Parts;
+
+/// The start of a request's query and body, in clear.
+struct Excerpt {
+  std::string query;
+  std::string body;  // without its codings, if they can be taken off
+  bool is_cut = false;
+
+  /// Of at most `most_bytes` in all, of which the query gets the first.
+  static Excerpt of(std::string_view query, const Parts& request, std::uint64_t most_bytes);
+
+  bool operator==(const Excerpt&) const = default;
+};
+
+}  // namespace picket

@@ -1,0 +1,319 @@
+// Where each kind of Part is in a message.
+
+#include <fmt/core.h>
+
+#include <array>
+#include <map>
+
+#include "policy/base/percent.hpp"
+#include "policy/message/parts.hpp"
+
+namespace picket {
+namespace {
+
+using Found = Result<Value, Gap>;
+using Origin = Part::Source;
+
+constexpr std::size_t most_values = 1000;
+
+/// In the order of Part::Source.
+constexpr auto source_names =
+    std::to_array<std::string_view>({"header", "query", "json", "form", "field", "cookie"});
+
+/// What has been looked up in a body, by the field's name.
+struct Lookups {
+  std::map<std::string, std::vector<std::string>, std::less<>> encoded_fields;
+  std::map<std::string, Found, std::less<>> json_in_fields;
+};
+
+/// How messages speak of it.
+std::string noun_for(const Part& part) {
+  constexpr auto nouns = std::to_array<std::string_view>(
+      {"header", "query parameter", "body's value at", "form field", "field", "cookie", "cookie"});
+  const auto index = static_cast<std::size_t>(part.source);
+  return fmt::format("the {} {}{}", index < nouns.size() ? nouns[index] : "part", part.name,
+                     part.source == Origin::field && part.pointer ? '#' + part.pointer->text : "");
+}
+
+Gap missing(const Part& part) { return {Gap::Kind::missing, noun_for(part) + " is missing"}; }
+bool is_missing(const Found& found) { return !found && found.error().kind == Gap::Kind::missing; }
+
+template <class String>
+Found sole(const std::vector<String>& values, const Part& part) {
+  if (values.size() > 1) {
+    return Gap{Gap::Kind::doubtful, noun_for(part) + " is repeated"};
+  }
+  return values.empty() ? Found(missing(part)) : Value(std::string(values.front()));
+}
+
+std::vector<std::string> values_in(std::string_view encoded, std::string_view name) {
+  std::vector<std::string> values;
+  while (!encoded.empty() && values.size() < most_values) {
+    const auto [piece, rest] = cut(encoded, '&');
+    const std::string_view written = cut(piece, '=').first;
+    if (!piece.empty() && (written == name || written.find_first_of("%+") != std::string::npos) &&
+        parse_form(piece.substr(0, written.size() + 1)).front().name == name) {
+      values.push_back(parse_form(piece).front().value.value_or(""));
+    }
+    encoded = rest;
+  }
+  return values;
+}
+
+const std::vector<std::string>& encoded_values(const Parts& message, std::string_view name) {
+  auto& fields = message.once<Lookups>().encoded_fields;
+  const auto found = fields.find(name);
+  return (found != fields.end() ? found
+                                : fields.emplace(name, values_in(*message.text(), name)).first)
+      ->second;
+}
+
+Found find_cookie(const Part& part, const Headers& headers) {
+  const bool is_set = part.source == Origin::set_cookie;
+  std::vector<std::string_view> values;
+  for (const std::string_view line : headers.values(is_set ? "Set-Cookie" : "Cookie")) {
+    for (const std::string_view pair : split(is_set ? cut(line, ';').first : line, ';')) {
+      if (const auto [name, value] = cut(pair, '='); trim(name) == part.name) {
+        values.push_back(trim(value));
+      }
+    }
+  }
+  return sole(values, part);
+}
+
+/// Whether a laxer parser than picket's might find an object in it, also behind a byte order mark
+/// or in UTF-16.
+bool looks_like_json(std::string_view text) {
+  constexpr std::string_view filler(" \t\r\n\0\xef\xbb\xbf\xfe\xff", 10);
+  const auto next = [&] {
+    text.remove_prefix(std::min(text.find_first_not_of(filler), text.size()));
+    return text.substr(0, 1);
+  };
+  if (next() != "[") {
+    return next() == "{";
+  }
+  // Lines like "[INFO] saved" have none.
+  return text.find('{') != std::string_view::npos;
+}
+
+/// Whether a body of this type may hold JSON: `curl -d` and others send it under these.
+bool may_be_json(std::string_view type) {
+  return type.empty() || type == form_type || type == "text/plain" || is_json_type(type);
+}
+
+Found find_json(const Part& part, const Parts& message) {
+  if (message.json()) {
+    return Value(*message.json());
+  }
+  // A part that may be in a body that cannot be read must not pass for one that is missing.
+  const auto text = message.text();
+  if (!text) {
+    return may_be_json(message.media_type()) ? text.error() : missing(part);
+  }
+  return looks_like_json(*text) ? Gap{Gap::Kind::doubtful,
+                                      "the body cannot be read: " + message.json().error().message}
+                                : missing(part);
+}
+
+Found find_in_form(const Part& part, const Parts& message) {
+  const auto values = message.form_values(part.name);
+  return values ? sole(*values, part) : values.error();
+}
+
+std::optional<std::string> plain_text_of(const Value& value) {
+  const auto* const json = std::get_if<ExactJson>(&value);
+  if (json == nullptr) {
+    return std::get<std::string>(value);
+  }
+  return json->kind() == ExactJson::Kind::boolean ? std::string(json->text()) : json->scalar();
+}
+
+/// The field's value in one place or the other, which must agree.
+Found either(Found one, Found other, const Part& part) {
+  if (is_missing(one) || is_missing(other)) {
+    return is_missing(one) ? std::move(other) : std::move(one);
+  }
+  if (!one || !other) {
+    return one ? std::move(other) : std::move(one);
+  }
+  if (const auto text = plain_text_of(*one); !text || text != plain_text_of(*other)) {
+    return Gap{Gap::Kind::conflict,
+               fmt::format("the request has two different values for the field {}", part.name)};
+  }
+  return one;
+}
+
+/// A body can be both JSON and a form, and which of them the upstream reads is not known.
+Found find_in_body(const Part& part, const Parts& message) {
+  Found in_json = find_json(part, message);
+  if (in_json) {
+    const auto member = std::get<ExactJson>(*in_json).member(part.name);
+    in_json = member ? Found(Value(*member)) : missing(part);
+  }
+  // Rack takes a body with no media type for a form.
+  Found in_form = message.media_type().empty() && message.text()
+                      ? sole(encoded_values(message, part.name), part)
+                      : find_in_form(part, message);
+  return either(std::move(in_json), std::move(in_form), part);
+}
+
+Found json_in(const Value& value, const Part& part) {
+  const auto* const json = std::get_if<ExactJson>(&value);
+  if (json != nullptr && json->kind() != ExactJson::Kind::string) {
+    return value;
+  }
+  const std::string_view text = json != nullptr ? json->text() : std::get<std::string>(value);
+  auto parsed = ExactJson::parse(text);
+  if (parsed) {
+    return Value(std::move(*parsed));
+  }
+  return looks_like_json(text)
+             ? Gap{Gap::Kind::doubtful, fmt::format("the field {} cannot be read: {}", part.name,
+                                                    parsed.error().message)}
+             : missing(part);
+}
+
+Found find_field(const Part& part, const Parts& message, std::string_view query) {
+  Found in_body = find_in_body(part, message);
+  const bool is_in_body = static_cast<bool>(in_body);
+  Found found = either(std::move(in_body), sole(values_in(query, part.name), part), part);
+  if (!found || !part.pointer) {
+    return found;
+  }
+  if (!is_in_body) {
+    return json_in(*found, part);
+  }
+  auto& parsed = message.once<Lookups>().json_in_fields;
+  if (!parsed.contains(part.name)) {
+    parsed.emplace(part.name, json_in(*found, part));
+  }
+  return parsed.at(part.name);
+}
+
+/// Those of `pointers` that lead below `base`, as seen from there.
+std::vector<JsonPointer> relative_to(const JsonPointer& base,
+                                     std::span<const JsonPointer> pointers) {
+  std::vector<JsonPointer> below;
+  for (const JsonPointer& pointer : pointers) {
+    if (pointer.text.starts_with(base.text + '/')) {
+      below.push_back(*JsonPointer::parse(pointer.text.substr(base.text.size())));
+    }
+  }
+  return below;
+}
+
+/// Nothing for what a template takes to be missing.
+std::optional<std::string> text_for_template(const ExactJson& root, const Part& part,
+                                             std::span<const JsonPointer> ignored) {
+  const auto value = part.pointer ? root.at(*part.pointer) : root;
+  const bool is_in_json = part.source == Origin::json;
+  // Ledgers hold the keys of requests in which {json:...} has found a boolean, and so nothing.
+  if (!value || value->kind() == ExactJson::Kind::null ||
+      (value->kind() == ExactJson::Kind::boolean && is_in_json && !part.is_optional)) {
+    return std::nullopt;
+  }
+  if (value->kind() < ExactJson::Kind::array) {
+    return plain_text_of(*value);
+  }
+  const JsonPointer inner = part.pointer.value_or(JsonPointer{});
+  const JsonPointer base{.text = (is_in_json ? "" : (JsonPointer{} / part.name).text) + inner.text};
+  return sha256(value->canonical(relative_to(base, ignored))).hex();
+}
+
+}  // namespace
+
+Result<std::optional<Part>> Part::parse(std::string_view text) {
+  const auto [kind, rest] = cut(text, ':');
+  const auto* const found = std::ranges::find(source_names, kind);
+  Part part{static_cast<Source>(found - source_names.begin()), std::string(rest)};
+  if (found == source_names.end() || rest.empty() ||
+      ((part.source == Source::header || part.source == Source::cookie) && !is_http_token(rest))) {
+    return std::nullopt;
+  }
+  const bool has_inner = part.source == Source::field && rest.find('#') != std::string::npos;
+  if (has_inner || part.source == Source::json) {
+    auto pointer = JsonPointer::parse(has_inner ? cut(rest, '#').second : rest);
+    if (!pointer) {
+      return pointer.error();
+    }
+    part.pointer = std::move(*pointer);
+    part.name = has_inner ? cut(rest, '#').first : rest;
+  }
+  return part.name.empty() ? std::nullopt : std::optional(std::move(part));
+}
+
+Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) const {
+  std::vector<std::string> values;
+  if (!is_form() || body_.size == 0) {
+    return values;
+  }
+  if (media_type() == form_type) {
+    if (const auto plain = text(); !plain) {
+      return plain.error();
+    }
+    values = encoded_values(*this, name);
+    if (values.size() == most_values) {
+      return sole(values, {Origin::form, std::string(name)}).error();
+    }
+    return values;
+  }
+  if (!form_parts()) {
+    return form_parts().error();
+  }
+  for (const FormPart& part : *form_parts()) {
+    if (part.name == name) {
+      values.emplace_back(part.content);
+    }
+  }
+  return values;
+}
+
+Found Parts::find(const Part& part, std::string_view query) const {
+  switch (part.source) {
+    case Origin::header:
+      return sole(headers_.values(part.name), part);
+    case Origin::query:
+      return sole(values_in(query, part.name), part);
+    case Origin::json:
+      return find_json(part, *this);
+    case Origin::form:
+      return find_in_form(part, *this);
+    case Origin::field:
+      return find_field(part, *this, query);
+    case Origin::cookie:
+    case Origin::set_cookie:
+      return find_cookie(part, headers_);
+    case Origin::protocol:
+      return part.find(part, *this, query);
+    case Origin::body:
+      break;
+  }
+  const auto whole = text();
+  return whole ? Found(Value(std::string(*whole))) : whole.error();
+}
+
+Result<std::string, Gap> Parts::get(const Part& part, std::string_view query,
+                                    std::span<const JsonPointer> ignored) const {
+  Found found = find(part, query);
+  if (!found && !is_missing(found)) {
+    return std::move(found.error());
+  }
+  if (!found && part.source == Origin::json && is_json_type(media_type()) && body_.size > 0) {
+    return Gap{Gap::Kind::doubtful, "the body cannot be read: " + json().error().message};
+  }
+  std::optional<std::string> value;
+  if (auto* const plain = found ? std::get_if<std::string>(&*found) : nullptr) {
+    value = std::move(*plain);
+  } else if (found) {
+    value = text_for_template(std::get<ExactJson>(*found), part, ignored);
+  }
+  if (part.is_optional || (value && !value->empty())) {
+    return std::move(value).value_or("");
+  }
+  if (!value) {
+    return found ? missing(part) : std::move(found.error());
+  }
+  return Gap{Gap::Kind::empty, noun_for(part) + " is empty"};
+}
+
+}  // namespace picket
