@@ -31,6 +31,9 @@ struct FenceName {
   /// Accepts 1 to `max_bytes` bytes of UTF-8 without control characters.
   static Result<FenceName> parse(std::string_view text);
 
+  /// picket's own names start with a control character, and none of them is a task.
+  bool is_internal() const { return text < " "; }
+
   auto operator<=>(const FenceName&) const = default;
 };
 

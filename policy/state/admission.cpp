@@ -123,7 +123,7 @@ class Hearing {
     }
     if (holder.state() == State::in_flight) {
       return Wait{
-          .topics = {topic_of(holder.id)},
+          .topic = topic_of(holder.id),
           .otherwise = Refusal(Code::in_flight, "the first request with this key has no answer yet")
                            .about(holder.id)};
     }

@@ -44,6 +44,7 @@ struct Admission {
   bool is_stale = false;      // a replay to a token that would be refused
   Duration age{};             // of a replay's answer
   std::shared_ptr<const Response> response;  // of a replay; the ledger fills it in
+  std::size_t far_bytes = 0;                 // or else its size, if it is for the asker to read
 };
 
 /// The one atomic step: checks key, token, lease and drain, and records the attempt.

@@ -31,7 +31,7 @@ Fence new_task(const FenceName& name, const Context& context) {
 Wait wait_for_lease(const Fence& fence, Time now) {
   const Claim& claim = fence.as_task().claim;
   return {
-      .topics = {topic_of(fence.name)},
+      .topic = topic_of(fence.name),
       .until = claim.expires_at,
       .otherwise = Refusal(Code::task_held, fmt::format("{} is claimed by {}",
                                                         quote(fence.name.text), quote(claim.owner)))
@@ -123,14 +123,11 @@ Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const C
   Fence fence = view.fence != nullptr ? *view.fence : new_task(view.name, context);
   const Task& task = fence.as_task();
   if (task.is_finished()) {
-    return {Refusal(Code::task_finished,
-                    fmt::format("the task {} has {}", quote(view.name.text), spell(task.state)))
-                .with("state", spell(task.state))};
+    return {refuse_finished(fence)};
   }
-  if (task.is_leased(context.now)) {
-    return {wait_for_lease(fence, context.now)};
-  }
-  if (auto wait = wait_for_full_drain(view, context.now)) {
+  if (auto wait = task.is_leased(context.now) ? wait_for_lease(fence, context.now)
+                                              : wait_for_full_drain(view, context.now)) {
+    wait->own_topic = topic_of_receipt(claimant);
     // A new task is made at once, so that writes without a token cannot keep it draining.
     return {*wait, view.fence == nullptr ? Changes{.fences = {std::move(fence)}} : Changes{}};
   }
@@ -138,6 +135,17 @@ Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const C
     return {Refusal(Code::conflict, "the ledger has issued its last token")};
   }
   return {Done{}, grant(std::move(fence), claimant, context)};
+}
+
+Refusal refuse_finished(const Fence& task) {
+  const std::string_view state = spell(task.as_task().state);
+  return Refusal(Code::task_finished,
+                 fmt::format("the task {} has {}", quote(task.name.text), state))
+      .with("state", state);
+}
+
+std::optional<Topic> topic_of_receipt(const Claimant& claimant) {
+  return claimant.key ? std::optional(topic_of(receipt_key(claimant))) : std::nullopt;
 }
 
 Digest receipt_key(const Claimant& claimant) {
@@ -214,37 +222,6 @@ Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view,
           {.fences = {std::move(fence)},
            .events = {std::move(event)},
            .texts = {{view.name, TextChange::Kind::no_result}}}};
-}
-
-const FenceView* first_ready(std::span<const FenceView> line, Time now) {
-  const auto ready = std::ranges::find_if(
-      line, [now](const FenceView& task) { return !wait_for_full_drain(task, now); });
-  return ready == line.end() ? nullptr : &*ready;
-}
-
-Wait wait_for_pool(const Claimant& claimant, std::span<const FenceView> line, Time next_due,
-                   const Context& context) {
-  // A claimant watches so many draining tasks. If there are more, it looks again each second.
-  constexpr std::size_t most_watched = 256;
-  if (auto pause = wait_for_pause(context)) {
-    return *pause;
-  }
-  Wait wait{
-      .topics = {topic_of_pool(claimant.pool)},
-      .until = next_due,
-      .otherwise = {Code::not_found, "the pool has nothing ready"},
-      .line = topic_of_pool(claimant.pool + '\n' + claimant.caller.prefix),
-      .own_topic = claimant.key ? std::optional(topic_of(receipt_key(claimant))) : std::nullopt};
-  for (const FenceView& task : line) {
-    const std::optional<Wait> drain = wait_for_full_drain(task, context.now);
-    wait.until = std::min(wait.until, known(drain).until);
-    if (wait.topics.size() < most_watched) {
-      wait.topics.push_back(topic_of(task.name));
-    } else {
-      wait.until = std::min<Time>(wait.until, context.now + std::chrono::seconds(1));
-    }
-  }
-  return wait;
 }
 
 }  // namespace picket

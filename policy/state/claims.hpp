@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 
 #include "policy/access.hpp"
@@ -24,7 +23,7 @@ Ruling<bool> add_task(const NewTask& request, const FenceView& view, const Conte
 
 struct Claimant {
   const Caller& caller;
-  std::optional<FenceName> task;  // else the oldest in `pool` that is ready
+  std::optional<FenceName> task;  // else the first in the line of `pool`
   std::string pool;
   std::string owner;
   Duration ttl{};
@@ -34,8 +33,12 @@ struct Claimant {
 /// Grants the next token once the task is free and drained. An unknown name becomes a task.
 Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const Context& context);
 
+Refusal refuse_finished(const Fence& task);
+
 /// Under what a claimant's receipt is kept: one owner's keys are apart from another's.
 Digest receipt_key(const Claimant& claimant);
+/// What ends its wait wherever it stands in a line: that a twin of it has been granted.
+std::optional<Topic> topic_of_receipt(const Claimant& claimant);
 /// Why a retry does not get the receipt's claim again, if it does not. `view` is of its task.
 std::optional<Refusal> check_receipt(const Claimant& claimant, const Receipt& receipt,
                                      const FenceView& view, Time now);
@@ -71,14 +74,5 @@ struct Reopening {
 };
 
 Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view, const Context& context);
-
-/// The task that a pool gives: the oldest that has drained, or null. `line` holds its open tasks
-/// that the claimant may see, from the oldest on.
-const FenceView* first_ready(std::span<const FenceView> line, Time now);
-
-/// The wait of a claimant for whom the whole line has nothing. `next_due` is when time alone next
-/// changes a task, which may bring it back into the line.
-Wait wait_for_pool(const Claimant& claimant, std::span<const FenceView> line, Time next_due,
-                   const Context& context);
 
 }  // namespace picket

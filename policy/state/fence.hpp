@@ -45,7 +45,10 @@ struct Task {
   Claim claim;
   std::string error;  // why the latest claim was released
   Time created_at;
-  Time texts_until = never;  // when a finished task's payload and result are dropped
+  Time texts_until = never;         // when a finished task's payload and result are dropped
+  std::int64_t priority = 0;        // a pool gives higher ones first
+  Time delayed_until;               // before which it gives none
+  std::optional<Time> waits_until;  // it is open, but out of its pool's line; see pools.hpp
 
   bool is_finished() const { return state == TaskState::completed || state == TaskState::failed; }
 

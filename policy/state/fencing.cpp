@@ -11,11 +11,11 @@ Refusal no_claim(const FenceView& view) {
   return {Code::no_claim, fmt::format("no claim on {} has this token", quote(view.name.text))};
 }
 
-template <class Predicate>
-std::optional<Wait> wait_for_holds(const FenceView& view, Time now, Predicate is_in_the_way) {
+/// Without a token, all holds are in the way.
+std::optional<Wait> wait_for_holds(const FenceView& view, std::optional<Token> token, Time now) {
   Time free_at = now;
   for (const Hold& hold : view.holds) {
-    if (is_in_the_way(hold)) {
+    if (!token || hold.token < *token) {
       free_at = std::max(free_at, hold.until);
     }
   }
@@ -23,12 +23,14 @@ std::optional<Wait> wait_for_holds(const FenceView& view, Time now, Predicate is
     return std::nullopt;
   }
   return Wait{
-      .topics = {topic_of(view.name)},
+      .topic = topic_of(view.name),
       .until = free_at,
       .otherwise = {Code::fence_draining,
                     fmt::format("an earlier write behind {} is in flight, or has "
                                 "an unknown outcome",
                                 quote(view.name.text))},
+      .line = token ? line_of(topic_of(view.name), std::to_string(number(*token)))
+                    : topic_of(view.name),
   };
 }
 
@@ -82,11 +84,11 @@ void raise_fence(const FenceView& view, Token token, Changes& changes) {
 }
 
 std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now) {
-  return wait_for_holds(view, now, [token](const Hold& hold) { return hold.token < token; });
+  return wait_for_holds(view, token, now);
 }
 
 std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now) {
-  return wait_for_holds(view, now, [](const Hold&) { return true; });
+  return wait_for_holds(view, std::nullopt, now);
 }
 
 FenceView as_observed(const FenceView& real, const FenceView& shadow) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policy/state/pools.hpp"
+
 namespace picket {
 namespace {
 
@@ -27,8 +29,12 @@ Time due_at(const Fence& fence) {
   if (!fence.task) {
     return never;
   }
-  return fence.task->state == TaskState::claimed ? fence.task->claim.expires_at
-                                                 : fence.task->texts_until;
+  const Task& task = *fence.task;
+  if (task.texts_until != never) {  // in whole seconds, so that many tasks share a commit
+    return std::chrono::ceil<std::chrono::seconds>(task.texts_until);
+  }
+  return task.state == TaskState::claimed ? task.claim.expires_at
+                                          : task.waits_until.value_or(never);
 }
 
 bool has_lapsed(const Fence& fence, Time now) {
@@ -37,6 +43,21 @@ bool has_lapsed(const Fence& fence, Time now) {
 
 Changes lapse(const Fence& fence, const Context& context) {
   return has_lapsed(fence, context.now) ? end_lease(fence, Lease::expired, "", context) : Changes{};
+}
+
+bool is_outdated(const FenceView& view, Time now) {
+  return view.task() != nullptr &&
+         (has_lapsed(*view.fence, now) ||
+          view.task()->waits_until != waits_until(*view.fence, view.holds, now));
+}
+
+Changes bring_up_to_date(const FenceView& view, const Context& context) {
+  if (!is_outdated(view, context.now)) {
+    return {};
+  }
+  // The ledger sets `waits_until` in each task that it stores.
+  return has_lapsed(*view.fence, context.now) ? lapse(*view.fence, context)
+                                              : Changes{.fences = {*view.fence}};
 }
 
 Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context) {

@@ -6,7 +6,8 @@
 
 namespace picket {
 
-/// When time alone next changes the fence: its lease ends, or its payload and result are dropped.
+/// When time alone next changes the fence: its lease ends, it joins its pool's line, or its
+/// payload and result are dropped.
 Time due_at(const Fence& fence);
 
 /// Whether its lease's time is up, but that is not on record yet.
@@ -14,6 +15,11 @@ bool has_lapsed(const Fence& fence, Time now);
 
 /// Records the end of a lease whose time is up. Once it is recorded, no clock can bring it back.
 Changes lapse(const Fence& fence, const Context& context);
+
+/// Whether time or its holds have changed the task, and that is not on record yet.
+bool is_outdated(const FenceView& view, Time now);
+/// Puts that on record.
+Changes bring_up_to_date(const FenceView& view, const Context& context);
 
 /// Ends the live lease of a task in the way `how`, and moves the task to the state that follows.
 Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context);

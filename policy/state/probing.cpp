@@ -103,10 +103,11 @@ std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neigh
   if (plan.applied_if != AppliedIf::changed || other == neighbours.lane.end()) {
     return std::nullopt;
   }
-  return Wait{.topics = {topic_of(lane_of(plan))},
+  return Wait{.topic = topic_of(lane_of(plan)),
               .otherwise = {Code::fence_draining,
                             to_string(other->operation) +
-                                ", with the same probe URL, is in flight or unsettled"}};
+                                ", with the same probe URL, is in flight or unsettled"},
+              .line = line_of(topic_of(lane_of(plan)), to_string(own))};
 }
 
 void spoil_probe(const Operation& operation, std::string why, Changes& changes) {

@@ -101,13 +101,19 @@ Changes conclude(Operation operation, Resolution resolution,
   return changes;
 }
 
-bool is_unresolved(const Operation& operation, Time now) {
+std::vector<FenceName> doubts_of(const Operation& operation) {
   // A probe that finds the write leaves its attempts open, so as not to shorten a drain.
   const bool was_found =
       operation.is_pending || (operation.resolution && operation.resolution->is_applied);
-  return std::ranges::any_of(operation.attempts, [&](const Attempt& attempt) {
-    return attempt.is_open() && (!was_found || now < attempt.holds_until());
-  });
+  std::vector<FenceName> fences;
+  for (const Attempt& attempt : operation.attempts) {
+    if (attempt.state == State::unknown && !was_found && !operation.is_observed) {
+      fences.insert(fences.end(), attempt.fences.begin(), attempt.fences.end());
+    }
+  }
+  std::ranges::sort(fences);
+  fences.erase(std::unique(fences.begin(), fences.end()), fences.end());
+  return fences;
 }
 
 }  // namespace picket

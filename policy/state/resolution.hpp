@@ -37,7 +37,8 @@ Response plain_response(OperationId id);
 Changes conclude(Operation operation, Resolution resolution,
                  std::shared_ptr<const Response> response);
 
-/// Whether a task's next holder must be told of the operation.
-bool is_unresolved(const Operation& operation, Time now);
+/// A task's next holder is told of each operation that still holds its fence. These are the fences
+/// whose holders are told of this one even once it has settled; sorted, and without repeats.
+std::vector<FenceName> doubts_of(const Operation& operation);
 
 }  // namespace picket

@@ -18,8 +18,8 @@
 
 namespace picket {
 
-/// The last value that each ledger-wide sequence gave out. The ledger advances them as it stores
-/// the rows that use their next values.
+/// For each ledger-wide sequence, the value before its next. The ledger advances them as it stores
+/// the rows that use their next values, and may leave gaps.
 struct Counters {
   Token token = Token::none;
   OperationId operation = OperationId::none;
@@ -38,21 +38,25 @@ struct Context {
   Time paused_until;         // after a restore, nothing new starts before this
 };
 
-/// Something that can change. It is a hash: a collision only wakes a waiter needlessly.
+/// Something that can change. It is a hash: a collision only wakes a waiter needlessly, or makes
+/// two nodes take turns.
 enum class Topic : std::uint64_t {};
 
 Topic topic_of(const FenceName& fence);
 Topic topic_of(OperationId operation);
-Topic topic_of(const Digest& receipt_key);
+Topic topic_of(const Digest& key);
 Topic topic_of_pool(std::string_view pool);
 
-/// "Ask again when one of these has changed, or at `until`." A waiter holds nothing.
+/// A name for those who wait for the topic on the same terms.
+Topic line_of(Topic topic, std::string_view terms);
+
+/// "Ask again when this has changed, or at `until`." A waiter holds nothing.
 struct Wait {
-  std::vector<Topic> topics;
+  Topic topic{};
   Time until = never;
   Refusal otherwise;  // the answer if patience runs out first
-  /// Waiters in one line are sure to get the same answer, so only the first of them need watch.
-  std::optional<Topic> line;
+  /// What holds the first of a line back holds all of it back, so only the first need watch.
+  Topic line = topic;
   std::optional<Topic> own_topic;  // what it watches wherever it stands in the line
 };
 

@@ -65,22 +65,12 @@ Async<std::optional<Refusal>> read_body(http::Exchange& client, http::Spool& spo
 /// Takes what it needs to parse the body and to hold the ledger's answer.
 Async<bool> make_room(Room& room, Weight weight, std::uint64_t body, const net::Stream& client) {
   constexpr std::uint64_t page_bytes = 8 * mib;
-  const net::IsWanted is_wanted = net::while_client_waits(client);
   const std::uint64_t work = (weight == Weight::page ? page_bytes : 0) +
                              (body > net::Memory::small ? net::Memory::weight_of_parsing(body) : 0);
   if (work > 0) {
-    room.work = co_await net::memory.work.take(work, is_wanted);
-    if (!room.work) {
-      co_return false;
-    }
+    room.work = co_await net::memory.work.take(work, net::while_client_waits(client));
   }
-  if (weight != Weight::card && weight != Weight::urgent_card) {
-    co_return true;
-  }
-  using Turn = net::Budget::Turn;
-  const Turn turn = weight == Weight::urgent_card ? Turn::urgent : Turn::usual;
-  room.card = co_await net::memory.cards.take(max_body, is_wanted, turn);
-  co_return static_cast<bool>(room.card);
+  co_return work == 0 || room.work;
 }
 
 Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query, Weight weight,

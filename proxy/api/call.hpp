@@ -77,10 +77,8 @@ enum class Audience : std::uint8_t {
 
 /// The most that the ledger may answer a call with. Memory for it is taken before it is asked.
 enum class Weight : std::uint8_t {
-  little,
-  card,         // one task
-  urgent_card,  // the same, for one whose lease is running
-  page,         // a list, or a recorded response
+  little,  // which a task is too, as its long texts are read afterwards
+  page,    // a list, or a recorded response
 };
 
 struct Endpoint {

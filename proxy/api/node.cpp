@@ -23,6 +23,9 @@ Answer readiness(Call& call) {
   if (!call.ledger().is_working()) {
     co_return Refusal(Code::ledger_unavailable, "the ledger cannot be written");
   }
+  if (call.ledger().is_full()) {
+    co_return Refusal(Code::ledger_unavailable, "the ledger's disk is full");
+  }
   // All nodes of a ledger pause together, so a failure here would cut off reads and operators.
   if (const Duration left = call.ledger().pause_left(); left > Duration{}) {
     const Json paused = {{"status", "paused"}, {"paused_for_ms", left.count()}};

@@ -2,6 +2,7 @@
 
 #include "proxy/api/call.hpp"
 #include "proxy/http/framing.hpp"
+#include "proxy/ledger/queries/replays.hpp"
 
 namespace picket::api {
 namespace {
@@ -62,7 +63,23 @@ Answer list(Call& call) {
   return call.show(ledger::list_operations, filter);
 }
 
-Answer show(Call& call) { return call.show(ledger::show_operation, {call.caller, call.operation}); }
+/// Reads its response first, if that was too long for the ledger's thread.
+Answer answer_with_card(Call& call, Checked<ledger::OperationCard> card) {
+  if (card && card->kept.far_bytes > 0) {
+    const auto response = co_await call.ledger().ask(ledger::read_response, call.operation);
+    if (!response) {
+      co_return response.error();
+    }
+    card->kept.response = *response;
+  }
+  co_return answer_with(card, View{call.caller});
+}
+
+Answer show(Call& call) {
+  const ledger::OperationName name{call.caller, call.operation};
+  auto card = co_await call.ask(ledger::show_operation, name);
+  co_return co_await answer_with_card(call, std::move(card));
+}
 
 Answer resolve(Call& call) {
   Input& input = call.input;
@@ -76,7 +93,8 @@ Answer resolve(Call& call) {
   if (verdict.response && !verdict.is_applied) {
     input.fail("response", R"(goes only with the outcome "applied")");
   }
-  return call.show(ledger::resolve, verdict);
+  auto card = co_await call.ask(ledger::resolve, verdict);
+  co_return co_await answer_with_card(call, std::move(card));
 }
 
 }  // namespace

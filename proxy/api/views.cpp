@@ -106,7 +106,7 @@ Json claim_view(const ledger::TaskCard& card) {
           {"token", number(card.fence.token)},
           {"expires_in_ms", (task.claim.expires_at - card.now).count()},
           {"claim_count", task.claim_count},
-          {"payload", raw(card.payload)},
+          {"payload", raw(card.texts.payload)},
           {"unresolved", unresolved_of(card)}};
 }
 
@@ -124,8 +124,8 @@ Json View::operator()(const ledger::TaskCard& card) const {
           {"held_for_ms", only_if(is_claimed, (card.now - task.claim.granted_at).count())},
           {"expires_in_ms", only_if(is_claimed, (task.claim.expires_at - card.now).count())},
           {"error", if_any(task.error)},
-          {"result", raw(card.result)},
-          {"payload", raw(card.payload)},
+          {"result", raw(card.texts.result)},
+          {"payload", raw(card.texts.payload)},
           {"unresolved", unresolved_of(card)}};
 }
 
@@ -160,7 +160,7 @@ Json View::operator()(const ledger::OperationCard& card) const {
   json["resolution"] = operation.resolution ? resolution_view(*operation.resolution) : Json();
   json["request"] =
       operation.request && caller.is_operator() ? request_view(*operation.request) : Json();
-  json["response"] = card.response ? response_view(*card.response) : Json();
+  json["response"] = card.kept.response ? response_view(*card.kept.response) : Json();
   return json;
 }
 

@@ -30,7 +30,6 @@ struct View {
   Json operator()(const ledger::OperationCard& card) const;
   Json operator()(const Event& event) const;
   Json operator()(const Finding& finding) const;
-  Json operator()(const ledger::AddedTask& added) const { return (*this)(added.card); }
 
   template <class Item>
   Json operator()(const ledger::Page<Item>& page) const {

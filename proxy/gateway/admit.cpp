@@ -1,6 +1,7 @@
 #include "proxy/gateway/admit.hpp"
 
 #include "proxy/ledger/commands/attempts.hpp"
+#include "proxy/ledger/queries/replays.hpp"
 #include "proxy/net/budgets.hpp"
 #include "proxy/services/prober.hpp"
 #include "proxy/services/slot.hpp"
@@ -53,6 +54,12 @@ Async<Checked<Admission>> seek_admission(Services& services, http::Pool& pool,
     return std::max(std::chrono::ceil<Duration>(gives_up_at - net::Clock::now()), Duration{});
   };
 
+  if (received.intent.key && services.ledger.may_have_old_key(received.intent.key_hash)) {
+    auto replay = co_await services.ledger.ask(ledger::find_replay, applicant);
+    if (replay && *replay) {
+      co_return std::move(**replay);
+    }
+  }
   applicant.overload = overload_of(services, received);
   applicant.may_probe = patience.span > Duration{};
   while (true) {

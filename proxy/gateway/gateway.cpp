@@ -52,8 +52,8 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
     co_return telemetry::Served{.refusal = std::move(admission.error())};
   }
   if (admission->kind == Admission::Kind::replay) {
-    auto served = co_await replay(*received, std::move(*admission), std::move(room),
-                                  services_.spool_space, client);
+    auto served =
+        co_await replay(*received, std::move(*admission), std::move(room), services_, client);
     if (served) {
       co_return std::move(*served);
     }

@@ -3,6 +3,7 @@
 #include "policy/message/aging.hpp"
 #include "policy/message/coding.hpp"
 #include "policy/protocols/protocol.hpp"
+#include "proxy/ledger/queries/replays.hpp"
 #include "proxy/net/budgets.hpp"
 #include "proxy/net/offload.hpp"
 
@@ -96,6 +97,28 @@ bool try_to_keep(net::Share& room, std::uint64_t size) {
   return true;
 }
 
+/// Reads a response that was too long for the ledger's thread, once there is memory for it.
+Async<std::optional<Refusal>> read_far(ledger::Ledger& ledger, Admission& admission,
+                                       net::Share& room, http::Exchange& client) {
+  const OperationId id = admission.ticket.operation;
+  if (!room && admission.far_bytes > net::Memory::small) {
+    room = co_await net::memory.work.take(admission.far_bytes,
+                                          net::while_client_waits(client.channel().stream()));
+    if (!room) {
+      co_return Refusal(Code::overloaded, std::string(net::no_memory)).about(id);
+    }
+  }
+  auto response = co_await ledger.ask(ledger::read_response, id);
+  if (!response) {
+    co_return response.error();
+  }
+  if (!*response) {
+    co_return Refusal(Code::overloaded, "its answer was dropped while it was being read").about(id);
+  }
+  admission.response = std::move(*response);
+  co_return std::nullopt;
+}
+
 ResponseHead head_for(const Request& retry, ResponseHead head, const Admission& admission,
                       http::Exchange& client) {
   age_headers(head.headers, admission.age);
@@ -111,11 +134,17 @@ ResponseHead head_for(const Request& retry, ResponseHead head, const Admission& 
 }  // namespace
 
 Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission admission,
-                                                  net::Share room, http::SpoolSpace& space,
+                                                  net::Share room, Services& services,
                                                   http::Exchange& client) {
   net::Memory& memory = net::memory;
   const Request& retry = received.request;
   const OperationId id = admission.ticket.operation;
+  if (admission.far_bytes > 0) {
+    const auto refusal = co_await read_far(services.ledger, admission, room, client);
+    if (refusal) {
+      co_return telemetry::Served{.refusal = *refusal};
+    }
+  }
   Result<Fitted> fitted = Fitted{std::move(admission.response)};
   bool is_heavy = needs_fitting(retry, *fitted->response);
   if (is_heavy && is_light(fitted->response->head.headers, fitted->response->body)) {
@@ -125,12 +154,18 @@ Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission 
 
   std::uint64_t size = fitted->response->body.size();
   if (!room && !room.add(memory.leaving.try_take(size)) && size > net::Memory::small) {
-    const std::uint64_t weight = is_heavy ? weight_of_fitting(retry, *fitted->response) : size;
-    if (!room.add(memory.work.try_take(weight))) {
+    if (!room.add(memory.work.try_take(size))) {
+      co_return Shortage{&memory.work, size};
+    }
+  }
+  if (is_heavy && room.is_of(memory.work)) {
+    const std::uint64_t weight =
+        std::min(weight_of_fitting(retry, *fitted->response), memory.work.capacity());
+    if (weight > room.amount() && !room.add(memory.work.try_take(weight - room.amount()))) {
       co_return Shortage{&memory.work, weight};
     }
   }
-  http::Spool spool(space);
+  http::Spool spool(services.spool_space);
   if (is_heavy) {
     fitted = co_await fit_off_the_loop(retry, std::move(fitted->response), room, spool,
                                        client.channel().stream());

@@ -2,6 +2,7 @@
 
 #include "policy/state/admission.hpp"
 #include "proxy/gateway/receive.hpp"
+#include "proxy/services/services.hpp"
 #include "proxy/telemetry/request_log.hpp"
 
 namespace picket::gateway {
@@ -16,7 +17,7 @@ struct Shortage {
 /// Answers with the recorded response. `room` is what was taken after a Shortage. A refusal is left
 /// to the caller to send.
 Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission admission,
-                                                  net::Share room, http::SpoolSpace& space,
+                                                  net::Share room, Services& services,
                                                   http::Exchange& client);
 
 }  // namespace picket::gateway

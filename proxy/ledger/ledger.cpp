@@ -6,9 +6,28 @@
 
 namespace picket::ledger {
 
+template <class Asking>
+void Ledger::deliver(const std::vector<Asking*>& answered) {
+  std::map<net::Loop*, std::vector<Latch*>> by_loop;
+  for (const Asking* const question : answered) {
+    auto& reply = *static_cast<Reply*>(question->asker);
+    by_loop[reply.loop].push_back(&reply.latch);
+  }
+  for (auto& [loop, latches] : by_loop) {
+    loop->post([ready = std::move(latches)] {
+      for (Latch* const latch : ready) {
+        latch->open();
+      }
+    });
+  }
+}
+
 Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Log log)
     : store_(std::move(store)),
-      engine_(*store_, limits, std::move(log)),
+      engine_(*store_, limits, log),
+      row_reader_(ReaderThread::For::rows, snapshots_, limits.keep_finished, log, deliver<Reading>),
+      list_reader_(ReaderThread::For::lists, snapshots_, limits.keep_finished, std::move(log),
+                   deliver<Reading>),
       thread_([this] { serve(); }) {
   if (Cluster* const cluster = store_->cluster()) {
     cluster->listen([this](const std::vector<Topic>& topics) { hear(topics); });
@@ -38,6 +57,13 @@ void Ledger::submit(Question& question, Reply& reply) {
   }
   // Once the loop has read what else is ready, so that all of it shares one waking and one commit.
   reply.loop->post([this] { has_work_.notify_one(); });
+}
+
+// While the ledger is down, it is the engine that says so.
+bool Ledger::must_catch_up(Subject subject) const {
+  const bool is_in_tables = subject == Subject::rows || subject == Subject::lists ||
+                            (subject == Subject::operations && store_->cluster() != nullptr);
+  return !is_in_tables || !is_working_;
 }
 
 void Ledger::hear(const std::vector<Topic>& topics) {
@@ -100,24 +126,10 @@ void Ledger::serve() {
     batch.clear();
     next_turn = now + turn.rest;
     is_working_ = engine_.is_working();
+    is_full_ = engine_.is_full();
     waiters_ = engine_.waiters();
     paused_until_ = now + engine_.pause_left();
     deliver(turn.answered);
-  }
-}
-
-void Ledger::deliver(const std::vector<Question*>& answered) {
-  std::map<net::Loop*, std::vector<Latch*>> by_loop;
-  for (const Question* const question : answered) {
-    auto& reply = *static_cast<Reply*>(question->asker);
-    by_loop[reply.loop].push_back(&reply.latch);
-  }
-  for (auto& [loop, latches] : by_loop) {
-    loop->post([ready = std::move(latches)] {
-      for (Latch* const latch : ready) {
-        latch->open();
-      }
-    });
   }
 }
 

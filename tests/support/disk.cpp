@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <random>
+#include <span>
 #include <utility>
 
 namespace picket::test {
@@ -19,6 +20,8 @@ struct Disk::Calls {
     Disk* disk;
     std::shared_ptr<File> file;
     bool syncs_folder;  // as in SQLite's own VFS, a journal's or log's first sync does
+    std::shared_ptr<Shared> shared;
+    std::array<int, SQLITE_SHM_NLOCK> held{};  // its part of the holders
   };
 
   static Handle& handle(sqlite3_file* file) { return *static_cast<Handle*>(file); }
@@ -58,6 +61,7 @@ struct Disk::Calls {
 
   static int close(sqlite3_file* file) {
     handle(file).file.reset();
+    handle(file).shared.reset();
     return SQLITE_OK;
   }
 
@@ -68,9 +72,49 @@ struct Disk::Calls {
     return SQLITE_OK;
   }
 
+  static int map(sqlite3_file* file, int index, int size, int /*extends*/, void volatile** region) {
+    Handle& own = handle(file);
+    if (!(own.shared = own.file->shared.lock())) {
+      own.file->shared = own.shared = std::make_shared<Shared>();
+    }
+    auto& regions = own.shared->regions;
+    regions.resize(std::max(regions.size(), static_cast<std::size_t>(index) + 1),
+                   std::vector<char>(static_cast<std::size_t>(size)));
+    *region = regions[static_cast<std::size_t>(index)].data();
+    return SQLITE_OK;
+  }
+
+  static int lock_shared(sqlite3_file* file, int first, int count, int flags) {
+    Handle& own = handle(file);
+    const auto some = [&](auto& locks) {
+      return std::span(locks).subspan(static_cast<std::size_t>(first),
+                                      static_cast<std::size_t>(count));
+    };
+    const int wanted = (flags & SQLITE_SHM_UNLOCK) != 0   ? 0
+                       : (flags & SQLITE_SHM_SHARED) != 0 ? 1
+                                                          : -1;
+    const auto holders = some(own.shared->holders);
+    const auto held = some(own.held);
+    for (std::size_t index = 0; index < held.size(); ++index) {
+      if (const int others = holders[index] - held[index];
+          wanted != 0 && (others < 0 || (others > 0 && wanted < 0))) {
+        return SQLITE_BUSY;
+      }
+    }
+    for (std::size_t index = 0; index < held.size(); ++index) {
+      holders[index] += wanted - std::exchange(held[index], wanted);
+    }
+    return SQLITE_OK;
+  }
+
+  static int unmap(sqlite3_file* file, int /*deletes*/) {
+    handle(file).shared.reset();
+    return SQLITE_OK;
+  }
+
   static int open(sqlite3_vfs* vfs, const char* path, sqlite3_file* file, int flags, int* granted) {
     static constexpr sqlite3_io_methods methods{
-        .iVersion = 1,
+        .iVersion = 2,
         .xClose = close,
         .xRead = read,
         .xWrite = write,
@@ -82,7 +126,11 @@ struct Disk::Calls {
         .xCheckReservedLock = is_reserved,
         .xFileControl = [](sqlite3_file*, int, void*) { return SQLITE_NOTFOUND; },
         .xSectorSize = [](sqlite3_file*) { return int{sector_bytes}; },
-        .xDeviceCharacteristics = [](sqlite3_file*) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; }};
+        .xDeviceCharacteristics = [](sqlite3_file*) { return SQLITE_IOCAP_POWERSAFE_OVERWRITE; },
+        .xShmMap = map,
+        .xShmLock = lock_shared,
+        .xShmBarrier = [](sqlite3_file*) {},
+        .xShmUnmap = unmap};
     auto opened = std::make_shared<File>();
     if (path != nullptr) {
       opened = disk(vfs).files_.try_emplace(path, opened).first->second;

@@ -2,6 +2,7 @@
 
 #include <sqlite3.h>
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -66,10 +67,17 @@ class Disk {
     void apply_to(std::string& content) const;
   };
 
+  /// What the connections to one database share in memory, as under the VFS "unix-excl".
+  struct Shared {
+    std::vector<std::vector<char>> regions;
+    std::array<int, SQLITE_SHM_NLOCK> holders{};  // of each lock; -1 for an exclusive one
+  };
+
   struct File {
     std::string cached;
     std::string stored;
     std::vector<Change> unsynced;
+    std::weak_ptr<Shared> shared;
   };
 
   /// Counts a step, and returns whether it works.

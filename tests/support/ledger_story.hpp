@@ -11,6 +11,7 @@
 
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/engine/engine.hpp"
+#include "proxy/ledger/readers.hpp"
 #include "tests/support/results.hpp"
 #include "tests/support/stores.hpp"
 
@@ -55,11 +56,23 @@ class LedgerStory : public testing::Test {
 
   /// Runs any command that does not wait.
   template <class Kind>
+    requires(!std::same_as<Kind, ledger::Query<typename Kind::Answer, typename Kind::Request>>)
   Checked<typename Kind::Answer> ask(Kind kind, const typename Kind::Request& request) {
     ledger::Asked<Kind> question(kind, request, Duration{});
     arrivals_.push_back(&question);
     run_turns();
     return question.take_answer();
+  }
+
+  /// Runs a query as a node does, but on this thread.
+  template <class T, class Request>
+  Checked<T> ask(ledger::Query<T, Request> query, const std::type_identity_t<Request>& request) {
+    must(ask(ledger::catch_up, query.subject));
+    ledger::Queried<T, Request> reading(query, request);
+    ledger::read_together(store_->snapshots(), std::array<ledger::Reading*, 1>{&reading},
+                          limits.keep_finished);
+    run_turns();  // which logs the damage that it has met
+    return reading.take_answer();
   }
 
   void pass(Duration span);
@@ -76,6 +89,7 @@ class LedgerStory : public testing::Test {
   std::int64_t count_rows(const std::string& table);
 
   Site& site() { return *site_; }
+  ledger::Snapshots& snapshots() { return store_->snapshots(); }
   const ledger::Engine& engine() const { return *engine_; }
 
   Route route;

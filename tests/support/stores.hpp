@@ -80,6 +80,7 @@ struct Faults {
 
   Commit next_commit = Commit::works;
   bool cannot_reopen = false;
+  ledger::Room room;
   int commits = 0;  // how many were asked for
 };
 
@@ -112,6 +113,9 @@ class FaultyStore final : public ledger::Store {
   void write(ledger::Write kind, std::span<const ledger::Value> row) override {
     real_->write(kind, row);
   }
+  void publish() override { real_->publish(); }
+  ledger::Snapshots& snapshots() override { return real_->snapshots(); }
+  ledger::Room room() override { return faults_.room; }
   bool tidy() override { return real_->tidy(); }
   ledger::Cluster* cluster() override { return real_->cluster(); }
   ledger::Backups* backups() override { return real_->backups(); }

@@ -2,10 +2,12 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "policy/state/leases.hpp"
+#include "policy/state/pools.hpp"
 #include "policy/state/probing.hpp"
 #include "tests/support/writes.hpp"
 
@@ -34,6 +36,9 @@ struct MemoryLedger {
           holds.push_back(hold);
         }
       }
+    }
+    if (const auto found = fences.find(name); found != fences.end() && found->second.task) {
+      found->second.task->waits_until = waits_until(found->second, holds, context.now);
     }
     return {kept_name, fences.contains(name) ? &fences.at(name) : nullptr, holds};
   }

@@ -204,24 +204,15 @@ std::string claim_named(Scene& scene, const Claimant& claimant, const FenceName&
 
 std::string claim_from_pool(Scene& scene, const Claimant& claimant) {
   MemoryLedger& ledger = scene.ledger;
-  std::map<std::int64_t, FenceName> by_age;
-  Time next_due = never;
+  std::set<Standing> line;
   for (const auto& [name, fence] : ledger.fences) {
-    const Task* const task = ledger.view(name).task();
-    next_due = std::min(next_due, due_at(fence));
-    if (task != nullptr && task->pool == claimant.pool && task->state == TaskState::open &&
-        claimant.caller.may_see(name.text)) {
-      by_age[task->sequence] = name;
+    const auto standing = standing_of(*ledger.view(name).fence);
+    if (standing && fence.as_task().pool == claimant.pool && claimant.caller.may_see(name.text)) {
+      line.insert(*standing);
     }
   }
-  std::vector<FenceView> line;
-  for (const auto& [sequence, name] : by_age) {
-    line.push_back(ledger.view(name));
-  }
-  const FenceView* const ready = first_ready(line, ledger.context.now);
-  return ready != nullptr ? claim_named(scene, claimant, ready->name)
-                          : words_for(wait_for_pool(claimant, line, next_due, ledger.context),
-                                      ledger.context.now);
+  return line.empty() ? words_for(wait_for_pool(claimant, ledger.context), ledger.context.now)
+                      : claim_named(scene, claimant, line.begin()->task);
 }
 
 /// claim TASK|pool= [owner=] [ttl=] [key=]
@@ -294,8 +285,8 @@ std::string show_task(Scene& scene, Words& words) {
   add_fact(text, "payload", ledger.payloads[view.name]);
   add_fact(text, "result", ledger.results[view.name]);
   for (const auto& [id, operation] : ledger.operations) {
-    if (operation.fence() != nullptr && *operation.fence() == view.name &&
-        is_unresolved(operation, ledger.context.now)) {
+    if (std::ranges::count(view.holds, id, &Hold::operation) > 0 ||
+        std::ranges::binary_search(doubts_of(operation), view.name)) {
       add_fact(text, "unresolved", to_string(id));
     }
   }

@@ -38,9 +38,10 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
   const Operation* const earlier = earlier_in(rows, intent);
   Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours);
   auto* const admission = std::get_if<Admission>(&ruling.decision);
-  if (admission != nullptr && admission->kind == Admission::Kind::replay) {
-    admission->response =
-        admission->response ? admission->response : rows.response(admission->ticket.operation);
+  if (admission != nullptr && admission->kind == Admission::Kind::replay && !admission->response) {
+    LoadedResponse loaded = rows.response(admission->ticket.operation);
+    admission->response = std::move(loaded.response);
+    admission->far_bytes = loaded.far_bytes;
   } else if (admission != nullptr && admission->kind == Admission::Kind::attempt) {
     ruling.changes.admitted = &applicant;
   }
@@ -56,8 +57,8 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
     }
   }
   if (intent.probe) {
-    needs.fence(lane_of(*intent.probe));
-    const auto watch = needs.fence(watch_of(*intent.probe));
+    needs.fence(lane_of(*intent.probe), Use::change);
+    const auto watch = needs.fence(watch_of(*intent.probe), Use::change);
     for (const Hold& hold : watch ? watch->holds : std::span<const Hold>()) {
       needs.operation(hold.operation);
     }
@@ -66,8 +67,12 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
     namesakes_needs(needs, *intent.call);
   }
   const Operation* const earlier = earlier_in(needs, intent);
-  // A response can be large, so it is loaded only for one who will get it.
-  if (earlier != nullptr && earlier->has_response && !needs.rows.response(earlier->id)) {
+  if (intent.is_write) {
+    needs.next(Counter::operation);
+  }
+  // A damaged response must refuse only one who would get it.
+  if (earlier != nullptr && earlier->has_response && needs.is_met() &&
+      !needs.rows.response(earlier->id).is_read()) {
     const Ruling<Admission> trial = decide_admission(needs.rows, needs.context, applicant);
     const auto* const admission = std::get_if<Admission>(&trial.decision);
     if (admission != nullptr && admission->kind == Admission::Kind::replay &&
@@ -86,7 +91,8 @@ Ruling<Done> decide_report(const Rows& rows, const Context& context, const Repor
 
 }  // namespace
 
-const Command<Admission, Applicant> request_admission{admission_needs, decide_admission};
+const Command<Admission, Applicant> request_admission{admission_needs, decide_admission,
+                                                      Work::starts};
 const Command<Done, Report> report{report_needs, decide_report};
 
 }  // namespace picket::ledger

@@ -3,7 +3,7 @@
 namespace picket::ledger {
 
 void namesakes_needs(Needs& needs, const Digest& call) {
-  const auto name = needs.fence(name_of_call(call));
+  const auto name = needs.fence(name_of_call(call), Use::change);
   for (const Hold& hold : name ? name->holds : std::span<const Hold>()) {
     needs.operation(hold.operation);
   }

@@ -3,6 +3,7 @@
 #include "policy/state/claims.hpp"
 #include "policy/state/fencing.hpp"
 #include "proxy/ledger/commands/command.hpp"
+#include "proxy/ledger/queries/board.hpp"
 
 // Changing tasks and fences.
 namespace picket::ledger {
@@ -14,7 +15,8 @@ struct AddedTask {
 
 extern const Command<AddedTask, NewTask> add_task;
 
-/// `not_found` means that the pool has nothing ready.
+/// `not_found` means that the pool has nothing ready. A finished task is answered with its
+/// card, as the refusal shows its result, which may be yet to be read.
 extern const Command<TaskCard, Claimant> claim;
 extern const Command<TaskCard, Renewal> renew;
 extern const Command<TaskCard, Ending> end_claim;

@@ -1,16 +1,13 @@
 #pragma once
 
-#include "proxy/ledger/queries/board.hpp"
 #include "proxy/ledger/store/row_cache.hpp"
+#include "proxy/ledger/store/share.hpp"
 
 namespace picket::ledger {
 
 /// What was searched for on behalf of one command. Unlike rows, it is not kept for the next.
 struct Found {
-  std::optional<std::vector<Stored<Receipt>>> receipts;  // one at most
-  std::optional<TaskCard> card;                          // as `fill_in` leaves it
   std::optional<std::vector<OperationId>> due_probes;
-  Line line;
 };
 
 /// The ledger as a command sees it, with the changes of all commands before it. It may read only
@@ -21,11 +18,16 @@ class Rows {
       : found(searched), damage(cache.damage), cache_(cache) {}
 
   FenceView fence(const FenceName& name) const;
+  const TaskNotes& notes(const FenceName& task) const;
 
   /// Each is null if there is none.
   const Operation* operation(OperationId id) const;
   const Operation* latest_with_key(const Digest& key_hash) const;
-  std::shared_ptr<const Response> response(OperationId id) const;
+  const Receipt* receipt(const Digest& key) const;
+  /// The task that its pool gives the claimant, after so many to others.
+  const FenceName* first_in_line(const Claimant& claimant, std::size_t ahead = 0) const;
+
+  LoadedResponse response(OperationId id) const;
 
   const Found& found;
   const Damage& damage;
@@ -34,7 +36,11 @@ class Rows {
   const RowCache& cache_;
 };
 
-/// Takes the names of what a command will read. A call gives what it names only while nothing is
+/// What a command means to do with a fence. It is a hint, unless the command judges by holds that
+/// others add under the same terms.
+enum class Use : std::uint8_t { check, change };
+
+/// Takes the names of what commands will read. A call gives what it names only while nothing is
 /// missing, and else null. The command is asked again once the missing rows have come, so it can
 /// name rows that it finds through others. One that names a damaged row is refused.
 class Needs {
@@ -42,46 +48,72 @@ class Needs {
   /// What the engine must do before it asks again.
   struct Missing {
     Wanted rows;
-    std::vector<FenceName> lapsed;
-    std::optional<Digest> receipt;
-    std::optional<FenceName> card;
+    std::vector<FenceName> notes;
+    std::vector<Digest> receipts;
+    std::map<Lines::Name, std::size_t> lines;  // for so many claimants
+    std::vector<Lock> locks;
+    Drawn::Counts ids{};  // that may be taken, whether they are missing or not
+    std::vector<FenceName> outdated;
     std::optional<std::size_t> due_probes;
-    const Claimant* line = nullptr;
     std::optional<Refusal> refusal;  // for damage
   };
 
-  /// For a whole batch it gives nothing, so it learns only the rows that requests name directly.
-  Needs(RowCache& cache, const Found& found, const Context& present, bool is_for_batch = false)
-      : rows(cache, found), context(present), cache_(cache), is_met_(!is_for_batch) {}
+  /// `drawn` is null unless ids must be drawn.
+  Needs(RowCache& cache, const Share& share, const Drawn* drawn, const Found& found,
+        const Context& present)
+      : rows(cache, found), context(present), cache_(cache), share_(share), drawn_(drawn) {}
 
-  /// With its unsettled holds. If its lease's time is up, the engine ends the lease first.
-  std::optional<FenceView> fence(const FenceName& name);
+  /// With its unsettled holds. If it is outdated, the engine first brings it up to date.
+  std::optional<FenceView> fence(const FenceName& name, Use use = Use::check);
   const Operation* operation(OperationId id);
   const Operation* latest_with_key(const Digest& key_hash);
+  const Receipt* receipt(const Digest& key);
+  /// Each call in one batch names a further task.
+  const FenceName* first_in_line(const Claimant& claimant);
 
-  /// Of an operation that has one.
+  /// Of an operation that has one, and of a fence that has been named.
   void response(const Operation& operation);
+  void notes(const FenceName& task);
 
-  /// These fill in Found. The card and the probes come with their operations.
-  void receipt(const Digest& key);
-  void card(const FenceName& task);
+  /// The rule may take the counter's next value.
+  void next(Counter counter);
+
+  /// Fills in Found, with their operations.
   void due_probes(std::size_t most);
-  void more_of_line(const Claimant& claimant);
 
-  /// Whether all that has been named is in `rows`.
+  // The rest is for the engine.
+
+  /// Goes on to another command, which has lacked these locks before.
+  void begin_command(std::span<const Lock> lacked);
+  /// From now on it gives nothing, so it learns only the rows that requests name directly.
+  void go_blind() { is_blind_ = true; }
+  /// Names what must be locked before these are stored.
+  void changes(const Changes& changes);
+  void lock(Lock lock);
+
+  /// Whether all that the command has named is in `rows`.
   bool is_met() const { return is_met_; }
-  const Missing& missing() const { return missing_; }
+  Missing& missing() { return missing_; }
 
   const Rows rows;
   const Context& context;
 
  private:
   Missing& lack();
+  std::pair<const FenceName, RowCache::FenceEntry>* entry_of(const FenceName& name, Use use);
+  void holds(std::span<const Hold> some, std::span<const Hold> but_for);
 
   RowCache& cache_;
+  const Share& share_;
+  const Drawn* drawn_;
   Missing missing_;
-  bool is_met_;
+  std::map<Lines::Name, std::size_t> claimants_;
+  bool is_met_ = true;
+  bool is_blind_ = false;
 };
+
+/// Whether a command may have the disk's last room.
+enum class Work : std::uint8_t { ends, starts };
 
 /// A question that may change the ledger. It names its rows, and then decides purely.
 template <class T, class R>
@@ -91,6 +123,7 @@ struct Command {
 
   void (*needs)(Needs&, const Request&);
   Ruling<T> (*decide)(const Rows&, const Context&, const Request&);
+  Work work = Work::ends;
 };
 
 /// The same ruling, but with `answer(changes)` for its yes.

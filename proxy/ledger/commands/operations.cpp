@@ -24,7 +24,7 @@ Ruling<OperationCard> decide_show(const Rows& rows, const Context& context,
     return {*refusal};
   }
   const bool shows = shows_response(name.caller, *operation, context.now);
-  return {OperationCard{*operation, shows ? rows.response(name.id) : nullptr}};
+  return {OperationCard{*operation, shows ? rows.response(name.id) : LoadedResponse{}}};
 }
 
 void verdict_needs(Needs& needs, const Verdict& verdict) {
@@ -50,10 +50,12 @@ Ruling<OperationCard> decide_verdict(const Rows& rows, const Context& context,
       operation->key ? rows.latest_with_key(operation->key_hash) : nullptr;
   const auto card = [&](const Changes& changes) {
     const Operation& resolved = changes.operations.back();
-    const auto response =
-        changes.responses.empty() ? rows.response(resolved.id) : changes.responses.back().response;
-    return OperationCard{
-        resolved, shows_response(verdict.caller, resolved, context.now) ? response : nullptr};
+    const LoadedResponse response =
+        changes.responses.empty() ? rows.response(resolved.id)
+                                  : LoadedResponse{resolved.id, changes.responses.back().response};
+    return OperationCard{resolved, shows_response(verdict.caller, resolved, context.now)
+                                       ? response
+                                       : LoadedResponse{}};
   };
   return with_answer<OperationCard>(resolve_operation(verdict, *operation, latest, context.now),
                                     card);

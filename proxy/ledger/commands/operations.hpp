@@ -12,7 +12,7 @@ struct OperationName {
 
 struct OperationCard {
   Operation operation;
-  std::shared_ptr<const Response> response;  // if it is kept, and the caller is an operator
+  LoadedResponse kept;  // if it is kept, and the caller is an operator
 };
 
 extern const Command<OperationCard, OperationName> show_operation;

@@ -37,9 +37,10 @@ class AuditTrail {
     notices_.clear();
   }
 
-  void write(Store& store, std::int64_t& last_id) {
+  /// With no counter, the store numbers them.
+  void write(Store& store, std::int64_t* last_id) {
     for (Event& event : std::exchange(events_, {})) {
-      event.id = ++last_id;
+      event.id = last_id != nullptr ? ++*last_id : 0;
       ++tallies_[event.kind].since_trim;
       store.write(Write::event, columns(event, encode(event)));
     }

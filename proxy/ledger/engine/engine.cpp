@@ -18,6 +18,14 @@ constexpr Duration recovery_interval = 250ms;
 /// The rows that one turn of upkeep may remove, besides two for each question of its batch.
 constexpr std::size_t upkeep_slice = 512;
 
+/// So many lines' heads look again at each upkeep, in case a notification was lost.
+constexpr std::size_t most_polled = 128;
+
+/// On a shared ledger, a batch takes on no more questions than this.
+constexpr std::size_t most_questions = 256;
+/// After so many, the next batch takes the whole ledger.
+constexpr int most_blocked_runs = 3;
+
 /// A batch ends early at this many bytes of responses, which it holds in memory.
 constexpr std::size_t most_batch_bytes = 32 * mib;
 
@@ -28,21 +36,35 @@ Engine::Engine(Store& store, const Limits& limits, Log log)
       limits_(limits),
       log_(std::move(log)),
       transaction_(store, limits.keep_finished) {
-  begin();
+  note_room();
+  begin_whole();
   Context& context = transaction_.context;
-  context.node = context.last.node = NodeId{static_cast<std::int64_t>(context.last.node) + 1};
-  if (cluster_ == nullptr) {
+  if (cluster_ != nullptr) {
+    context.node = cluster_->join(context.now);
+  } else {
+    context.node = context.last.node = NodeId{static_cast<std::int64_t>(context.last.node) + 1};
     abandon_attempts_of(transaction_, [](NodeId) { return true; });
   }
   commit();
 }
 
 void Engine::begin() {
+  fetched_for_.clear();
+  if (cluster_ == nullptr || std::exchange(wants_whole_ledger_, false) ||
+      !transaction_.begin_beside([this](Needs& needs) { name_ready(needs); })) {
+    begin_whole();
+  }
+  if (!group_.empty()) {
+    transaction_.prefetch([this](Needs& needs) { name_group(needs); });
+    group_.clear();
+  }
+}
+
+void Engine::begin_whole() {
   const Header header = transaction_.begin();
   Context& context = transaction_.context;
-  may_have_missed_notifications_ = may_have_missed_notifications_ || header.is_changed_by_others;
   if (header.loss != Loss::none) {
-    context.last = jump(context.last, {}, context.now);
+    cluster_->lift(jump({}, {}, context.now));
   }
   if (header.loss == Loss::likely) {
     const std::string why =
@@ -57,13 +79,23 @@ void Engine::begin() {
 
 void Engine::commit() {
   wake_for_changes();
-  if (cluster_ != nullptr) {
-    cluster_->notify(std::exchange(notifications_, {}));
-  }
   for (const std::string& line : store_.reader().damage_log.take_lines()) {
     log_(line);
   }
   transaction_.commit();
+  if (!notifications_.empty()) {
+    cluster_->notify(std::exchange(notifications_, {}));
+  }
+}
+
+void Engine::note_room() {
+  const bool was_full = is_full();
+  transaction_.room = store_.room();
+  if (is_full() != was_full) {
+    log_(was_full ? "the ledger's disk has room again"
+                  : "the ledger's disk is nearly full, so nothing new is started; what has begun "
+                    "can end, and expiry goes on");
+  }
 }
 
 bool Engine::hear(std::span<const Topic> topics) {
@@ -102,38 +134,27 @@ Engine::Turn Engine::turn(std::span<Question* const> arrivals, Duration uptime) 
     refuse_everyone();
     return {std::exchange(answered_, {}), next_recovery_ - uptime};
   }
-  const Duration rest =
-      std::min(next_upkeep_ - uptime, waiters_.next_due() - transaction_.context.now);
-  return {std::exchange(answered_, {}), ready_.empty() && !is_behind_ ? rest : Duration{}};
+  const Time next_due = std::min(waiters_.next_due(), transaction_.work.next_task_due);
+  const Duration rest = std::min(next_upkeep_ - uptime, next_due - transaction_.context.now);
+  const bool has_more = !ready_.empty() || is_behind_ || wants_whole_ledger_;
+  return {std::exchange(answered_, {}), has_more ? Duration{} : rest};
 }
 
 void Engine::transact(Duration uptime) {
+  note_room();
   begin();
-  if (cluster_ != nullptr) {
-    heartbeats_.beat(transaction_, *cluster_, uptime);
-  }
-  wake(waiters_.take_due(transaction_.context.now));
-  const bool is_upkeep_due =
-      uptime >= next_upkeep_ || (is_behind_ && (ready_.empty() || arrivals_ >= next_slice_));
-  if (is_upkeep_due || is_stopping_) {
-    const bool wakes_all = std::exchange(may_have_missed_notifications_, false) || is_stopping_;
-    wake(waiters_.take_if(
-        [&](const Question& waiter) { return wakes_all || waiter.is_abandoned(); }));
-  }
-
-  transaction_.prefetch([this](Needs& needs) {
-    for (const auto& [arrival, question] : ready_) {
-      question->name_rows(needs);
-    }
-  });
-  if (is_upkeep_due) {
-    is_behind_ = keep_up(transaction_, limits_, upkeep_slice + 2 * ready_.size());
-    next_upkeep_ = uptime + upkeep_interval;
-    next_slice_ = arrivals_ + upkeep_slice / 2;
+  keep_house(uptime);
+  if (cluster_ == nullptr) {
+    transaction_.prefetch([this](Needs& needs) {
+      for (const auto& [arrival, question] : ready_) {
+        needs.begin_command({});
+        question->name_rows(needs);
+      }
+    });
   }
   // A waiter that a question wakes has arrived earlier than the questions after it, so it runs
   // first.
-  for (wake_for_changes(); !ready_.empty() && transaction_.response_bytes() < most_batch_bytes;
+  for (wake_for_changes(); !ready_.empty() && may_run(*ready_.begin()->second);
        wake_for_changes()) {
     const auto first = ready_.begin();
     run(*first->second);
@@ -144,6 +165,64 @@ void Engine::transact(Duration uptime) {
   }
   commit();
   heartbeats_.confirm();
+  wake(std::exchange(blocked_, {}));
+}
+
+void Engine::keep_house(Duration uptime) {
+  const Time now = transaction_.context.now;
+  if (cluster_ != nullptr && !heartbeats_.beat(transaction_, *cluster_, uptime)) {
+    wants_whole_ledger_ = true;
+  }
+  wake(waiters_.take_due(now));
+  const bool is_second_over = uptime >= next_upkeep_;
+  if (is_second_over || is_stopping_) {
+    next_upkeep_ = uptime + upkeep_interval;
+    wake(waiters_.take_if(
+        [this](const Question& waiter) { return is_stopping_ || waiter.is_abandoned(); }));
+    wake(waiters_.take_some_heads(cluster_ != nullptr ? most_polled : 0));
+  }
+  if (is_second_over || transaction_.work.next_task_due <= now) {
+    age_tasks(transaction_);
+  }
+  if (is_second_over || (is_behind_ && (ready_.empty() || arrivals_ >= next_slice_))) {
+    const std::size_t slice = cluster_ != nullptr ? Share::most_locks - Share::enough_locks
+                                                  : upkeep_slice + 2 * ready_.size();
+    is_behind_ = keep_up(transaction_, limits_, slice);
+    next_slice_ = arrivals_ + std::min(slice, upkeep_slice) / 2;
+  }
+}
+
+bool Engine::may_run(const Question& question) {
+  if (cluster_ != nullptr && !fetched_for_.contains(&question)) {
+    bool is_first_round = true;
+    transaction_.prefetch([&](Needs& needs) {
+      std::exchange(is_first_round, false) ? name_ready(needs) : name_group(needs);
+    });
+    group_.clear();
+  }
+  return transaction_.work.bytes() < most_batch_bytes &&
+         (cluster_ == nullptr || fetched_for_.contains(&question));
+}
+
+void Engine::name_ready(Needs& needs) {
+  for (const auto& [arrival, question] : ready_) {
+    const std::size_t locks = transaction_.share().size() + needs.missing().locks.size();
+    if (fetched_for_.size() >= most_questions || locks >= Share::enough_locks) {
+      return;
+    }
+    if (fetched_for_.insert(question).second) {
+      group_.push_back(question);
+      needs.begin_command(question->lacked);
+      question->name_rows(needs);
+    }
+  }
+}
+
+void Engine::name_group(Needs& needs) const {
+  for (const Question* const question : group_) {
+    needs.begin_command(question->lacked);
+    question->name_rows(needs);
+  }
 }
 
 void Engine::run(Question& question) {
@@ -151,12 +230,22 @@ void Engine::run(Question& question) {
     answer(question);
     return;
   }
-  std::optional<Wait> wait = question.run(transaction_);
-  if (!wait) {
+  Step step = question.run(transaction_);
+  if (std::holds_alternative<Blocked>(step)) {
+    std::ranges::copy(transaction_.lacking, std::back_inserter(question.lacked));
+    wants_whole_ledger_ = wants_whole_ledger_ || ++question.blocked_runs >= most_blocked_runs;
+    blocked_.push_back(&question);
+  } else if (auto* const reason = std::get_if<Wait>(&step)) {
+    wait(question, std::move(*reason));
+  } else {
     answer(question);
-    return;
   }
-  question.refuse(std::move(wait->otherwise));
+}
+
+void Engine::wait(Question& question, Wait wait) {
+  question.lacked.clear();
+  question.blocked_runs = 0;
+  question.refuse(std::move(wait.otherwise));
   const Time deadline =
       question.deadline.value_or(after(transaction_.context.now, question.patience));
   if (deadline <= transaction_.context.now || is_stopping_) {
@@ -168,13 +257,13 @@ void Engine::run(Question& question) {
   } else {
     question.deadline = deadline;
     wake_for_changes();  // before it is parked: it has seen its own changes
-    waiters_.park(question, std::move(*wait));
+    wake(waiters_.park(question, wait));
   }
 }
 
 void Engine::answer(Question& question) {
   answered_.push_back(&question);
-  wake(waiters_.take_next_after(question));
+  wake(waiters_.leave(question));
 }
 
 void Engine::wake(const Waiters::Questions& questions) {
@@ -198,6 +287,8 @@ void Engine::fail(const std::string& cause, Duration uptime) {
   }
   transaction_.discard();
   notifications_.clear();
+  group_.clear();
+  wake(std::exchange(blocked_, {}));
   next_recovery_ = uptime + recovery_interval;
 }
 
@@ -212,8 +303,9 @@ void Engine::refuse_everyone() {
 }
 
 void Engine::recover() {
+  note_room();
   store_.reopen();
-  begin();
+  begin_whole();
   for (const Ticket& ticket : unsent_) {
     transaction_.run(report,
                      {ticket, State::not_applied, 0, "the ledger failed, so it was not sent"});

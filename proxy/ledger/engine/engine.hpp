@@ -5,6 +5,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "proxy/ledger/engine/question.hpp"
@@ -41,18 +42,27 @@ class Engine {
   void stop_waiting() { is_stopping_ = true; }
 
   bool is_working() const { return is_working_; }
+  /// Whether it starts nothing, as its disk is nearly full.
+  bool is_full() const { return transaction_.room.is_reserve; }
   /// What was left, at the last turn, of the pause after lost commits.
   Duration pause_left() const;
   std::size_t waiters() const { return waiters_.size(); }
 
  private:
+  void begin_whole();
   void begin();
   void commit();
   void transact(Duration uptime);
+  void keep_house(Duration uptime);
+  bool may_run(const Question& question);
+  void name_ready(Needs& needs);
+  void name_group(Needs& needs) const;
   void run(Question& question);
+  void wait(Question& question, Wait wait);
   void answer(Question& question);
   void wake(const Waiters::Questions& questions);
   void wake_for_changes();
+  void note_room();
   void recover();
   void fail(const std::string& cause, Duration uptime);
   void refuse_everyone();
@@ -65,8 +75,12 @@ class Engine {
   Cluster* const cluster_ = store_.cluster();
   Heartbeats heartbeats_;
   std::vector<Topic> notifications_;  // for the other nodes
-  bool may_have_missed_notifications_ = false;
+  bool wants_whole_ledger_ = false;
   std::map<std::uint64_t, Question*> ready_;  // in order of arrival
+  // On a shared ledger, rows are fetched for a group of the ready at a time.
+  std::vector<Question*> group_;
+  std::unordered_set<const Question*> fetched_for_;  // in this transaction
+  std::vector<Question*> blocked_;                   // ready in the next
   std::vector<Question*> answered_;
   std::uint64_t arrivals_ = 0;
   Duration next_upkeep_{};

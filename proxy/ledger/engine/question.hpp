@@ -4,6 +4,12 @@
 
 namespace picket::ledger {
 
+/// Another node has a lock that the question needs, or this batch has it only shared.
+struct Blocked {};
+
+/// How a question's run has ended. After a Wait or Blocked it is run afresh.
+using Step = std::variant<Done, Wait, Blocked>;
+
 /// One question to the ledger. Its asker owns it, and touches it only after the engine has handed
 /// it back, which is after the commit.
 class Question {
@@ -16,8 +22,7 @@ class Question {
   /// Names rows that `run` will read, so that a batch can load them in one step.
   virtual void name_rows(Needs& needs) const = 0;
 
-  /// Decides, or returns what to wait for before being run afresh.
-  virtual std::optional<Wait> run(Transaction& transaction) = 0;
+  virtual Step run(Transaction& transaction) = 0;
 
   /// Replaces the decision.
   virtual void refuse(Refusal refusal) = 0;
@@ -27,12 +32,14 @@ class Question {
 
   const Duration patience;
   void* asker = nullptr;      // for whoever hands the answer back
-  std::uint64_t arrival = 0;  // these three are the engine's
+  std::uint64_t arrival = 0;  // this and the rest are the engine's
   std::optional<Topic> line;
   std::optional<Time> deadline;  // set when it first waits
+  std::vector<Lock> lacked;      // since it last ran to an end
+  int blocked_runs = 0;
 };
 
-/// A Command, a Query or a Chore, with its request and then its answer.
+/// A Command or a Chore, with its request and then its answer.
 template <class Kind>
 class Asked : public Question {
  public:
@@ -48,8 +55,12 @@ class Asked : public Question {
     }
   }
 
-  std::optional<Wait> run(Transaction& transaction) override {
-    Decision<Answer> decision = transaction.run(kind_, request_);
+  Step run(Transaction& transaction) override {
+    auto outcome = transaction.run(kind_, request_);
+    if (!outcome) {
+      return Blocked{};
+    }
+    Decision<Answer>& decision = *outcome;
     if (auto* const wait = std::get_if<Wait>(&decision)) {
       return std::move(*wait);
     }
@@ -58,7 +69,7 @@ class Asked : public Question {
     } else {
       answer_.emplace(std::move(std::get<Answer>(decision)));
     }
-    return std::nullopt;
+    return Done{};
   }
 
   void refuse(Refusal refusal) override { answer_.emplace(std::move(refusal)); }

@@ -1,26 +1,51 @@
 #include "proxy/ledger/engine/transaction.hpp"
 
-#include <iterator>
-
 #include "policy/base/units.hpp"
 #include "policy/state/leases.hpp"
-#include "proxy/ledger/engine/upkeep.hpp"
+#include "policy/state/probing.hpp"
 
 namespace picket::ledger {
+namespace {
+
+const Found nothing_found;
+
+}  // namespace
 
 Transaction::Transaction(Store& store, Duration keep_finished)
-    : context{.keep_finished = keep_finished}, work(store, cache_, context.last), store_(store) {}
+    : store_(store),
+      loader_(store),
+      context{.keep_finished = keep_finished},
+      work(store, loader_.cache, context) {}
 
 Header Transaction::begin() {
+  loader_.reset(true);
   const Header header = store_.begin();
-  if (header.is_changed_by_others) {
-    cache_.clear();
+  take(header);
+  return header;
+}
+
+bool Transaction::begin_beside(const Naming& name) {
+  loader_.reset(false);
+  Needs needs = loader_.needs(nothing_found, context);
+  name(needs);
+  if (needs.missing().locks.size() > Share::most_locks) {
+    return false;
   }
-  cache_.response_bytes = 0;
+  // The clock is yet to be read. Its last value only brings holds that have settled since.
+  load(needs.missing(), Loader::Locks::begin_with);
+  const Header header = cluster_->header();
+  if (header.wants_whole_ledger()) {
+    cluster_->roll_back();
+    return false;
+  }
+  take(header);
+  return true;
+}
+
+void Transaction::take(const Header& header) {
   context.now = header.clock;
   context.last = header.last;
   context.paused_until = header.paused_until;
-  return header;
 }
 
 void Transaction::commit() {
@@ -28,44 +53,114 @@ void Transaction::commit() {
   Store& flushed = store();
   flushed.commit({context.now, context.last, context.paused_until});
   work.finish();
-  cache_.forget_damage();
-  if (cache_.weight > most_weight) {
-    cache_.clear();
+  loader_.cache.end_transaction();
+  if (loader_.cache.weight > most_weight) {
+    loader_.cache.clear();
   }
 }
 
 void Transaction::discard() {
-  cache_.clear();
+  loader_.cache.clear();
   work.discard();
   trail.discard();
 }
 
 Store& Transaction::store() {
   work.flush();
-  trail.write(store_, context.last.event);
+  trail.write(store_, cluster_ == nullptr ? &context.last.event : nullptr);
   return store_;
 }
 
+void Transaction::offer_ids() {
+  if (cluster_ != nullptr) {
+    loader_.drawn.offer(context.last);
+  }
+}
+
+std::optional<Refusal> Transaction::check_room(const Changes& changes, Work kind) const {
+  std::size_t bytes = 0;
+  for (const KeptResponse& kept : changes.responses) {
+    bytes += kept.response->body.size();
+  }
+  for (const TextChange& change : changes.texts) {
+    bytes += change.text.size();
+  }
+  const bool starts =
+      kind == Work::starts && !(changes.operations.empty() && changes.fences.empty());
+  // Bytes go into a log first, and so are written twice.
+  if ((starts && room.is_reserve) ||
+      (bytes > most_near_bytes && 2 * (work.bytes() + bytes) > room.bytes)) {
+    return Refusal(Code::ledger_unavailable, "the ledger's disk is full");
+  }
+  return std::nullopt;
+}
+
 void Transaction::apply(Changes&& changes) {
+  Needs needs = loader_.needs(nothing_found, context);
+  apply(changes, needs);
+}
+
+bool Transaction::apply(Changes& changes, Needs& needs) {
+  needs.changes(changes);
+  if (!needs.is_met()) {
+    return false;
+  }
   if (changes.admitted != nullptr) {
     if (auto warning =
             duplicates_.note(*changes.admitted, changes.operations.back().id, context.now)) {
       changes.events.push_back(std::move(*warning));
     }
   }
+  for (const Operation& operation :
+       cluster_ != nullptr ? changes.operations : std::span<Operation>()) {
+    loader_.share.remember(operation, context.now);
+  }
   work.apply(changes);
+  loader_.drawn.take_up_to(context.last);
   for (Event& event : changes.events) {
-    trail.record(std::move(event), context.now);
+    if (!room.is_reserve || !is_notice(event.kind)) {
+      trail.record(std::move(event), context.now);
+    }
   }
   if (changes.pauses) {
     context.paused_until = never;
   }
+  for (const FenceName& name : work.take_eased()) {
+    prefetch([&](Needs& more) { more.fence(name); });
+    bring_up_to_date(name);
+  }
+  return true;
 }
 
-void Transaction::load(const Wanted& wanted) {
-  if (!wanted.is_empty()) {
-    cache_.load(reader(), wanted, context.now);
+void Transaction::bring_up_to_date(const FenceName& task) {
+  apply(picket::bring_up_to_date(Rows(loader_.cache, nothing_found).fence(task), context));
+}
+
+bool Transaction::load(Needs::Missing& missing, Loader::Locks how) {
+  if (!missing.rows.is_empty() || !missing.notes.empty() || !missing.lines.empty()) {
+    store();
   }
+  return loader_.load(missing, how, context.now, work.next_task_due);
+}
+
+void Transaction::prefetch(const Naming& name) {
+  // Where a search costs no round trip, naming twice would cost more than it saves.
+  const int rounds = cluster_ != nullptr ? 4 : 1;
+  for (int round = 0; round < rounds; ++round) {
+    Needs needs = loader_.needs(nothing_found, context);
+    if (cluster_ == nullptr) {
+      needs.go_blind();
+    }
+    name(needs);
+    if (!load(needs.missing())) {
+      return;
+    }
+  }
+}
+
+bool Transaction::try_lock(Lock lock) {
+  prefetch([&](Needs& needs) { needs.lock(lock); });
+  return share().covers(lock);
 }
 
 std::vector<const Operation*> Transaction::load(const std::vector<OperationId>& ids) {
@@ -74,9 +169,10 @@ std::vector<const Operation*> Transaction::load(const std::vector<OperationId>& 
   });
   std::vector<const Operation*> rows;
   for (const OperationId id : ids) {
-    if (const std::optional<Operation>& row = cache_.operations.at(id).row) {
-      rows.push_back(&*row);
-    } else {
+    const auto entry = loader_.cache.operations.find(id);
+    if (entry != loader_.cache.operations.end() && entry->second.row) {
+      rows.push_back(&*entry->second.row);
+    } else if (loader_.cache.damage.operations.contains(id)) {
       postpone(Write::postponed_operation, number(id));
     }
   }
@@ -85,11 +181,14 @@ std::vector<const Operation*> Transaction::load(const std::vector<OperationId>& 
 
 std::vector<const Fence*> Transaction::load(const std::vector<FenceName>& names) {
   prefetch([&](Needs& needs) {
-    std::ranges::for_each(names, [&](const FenceName& name) { needs.fence(name); });
+    std::ranges::for_each(names, [&](const FenceName& name) { needs.fence(name, Use::change); });
   });
   std::vector<const Fence*> rows;
   for (const FenceName& name : names) {
-    if (const std::optional<Fence>& row = cache_.fences.at(name).row) {
+    if (!share().covers({topic_of(name), true})) {
+      continue;
+    }
+    if (const std::optional<Fence>& row = loader_.cache.fences.at(name).row) {
       rows.push_back(&*row);
     } else {
       postpone(Write::postponed_task, name.text);
@@ -102,35 +201,25 @@ void Transaction::postpone(Write kind, Value row) {
   store().put(kind, {row, ticks(context.now + std::chrono::hours(1))});
 }
 
-void Transaction::fetch(const Needs::Missing& missing, Found& found) {
-  load(missing.rows);
-  for (const Fence* const task : load(missing.lapsed)) {
-    apply(lapse(*task, context));
+bool Transaction::fetch(Needs::Missing& missing, Found& found) {
+  load(missing);
+  if (!share().covers(missing.locks)) {
+    lacking = std::move(missing.locks);
+    return false;
   }
-  if (missing.receipt) {
-    found.receipts = reader().find(&Searches::receipt, *missing.receipt);
-  }
-  if (missing.card) {
-    TaskCard& card = found.card.emplace(TaskCard{.fence = {*missing.card}, .now = context.now});
-    fill_in(reader(), {&card, 1});
-    load(card.unresolved);
+  for (const FenceName& task : missing.outdated) {
+    bring_up_to_date(task);
   }
   if (missing.due_probes) {
-    const auto due = load(reader().find(&Searches::due_probes, context.now, *missing.due_probes));
-    std::ranges::transform(due, std::back_inserter(found.due_probes.emplace()), &Operation::id);
+    found.due_probes.emplace();
+    for (const Operation* const operation :
+         load(reader().find(&Searches::due_probes, context.now, *missing.due_probes))) {
+      if (probe_due_at(*operation) <= context.now) {  // else another node has just taken it
+        found.due_probes->push_back(operation->id);
+      }
+    }
   }
-  if (missing.line != nullptr) {
-    catch_up(found.line.places.empty() ? Awaits::due_tasks : Awaits::nothing);
-    extend(reader(), *missing.line, found.line);
-  }
-}
-
-void Transaction::catch_up(Awaits awaits) {
-  if (awaits == Awaits::due_tasks) {
-    age_tasks(*this, 1024);
-  } else if (awaits == Awaits::notices) {
-    trail.release_notices();
-  }
+  return true;
 }
 
 }  // namespace picket::ledger

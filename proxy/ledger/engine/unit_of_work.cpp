@@ -1,5 +1,9 @@
 #include "proxy/ledger/engine/unit_of_work.hpp"
 
+#include <tuple>
+
+#include "policy/state/leases.hpp"
+#include "policy/state/resolution.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger {
@@ -22,24 +26,40 @@ void UnitOfWork::apply(Changes& changes) {
                   [&](const auto& it) { return it.operation == kept.operation; });
     std::erase(pending_.erased_responses, kept.operation);
     cache_.keep(kept.operation, kept.response);
+    pending_.bytes += kept.response->body.size();
     pending_.responses.push_back(std::move(kept));
   }
-  // Texts and receipts are in no cache, and go straight to the store.
-  for (const auto& [task, kind, text] : changes.texts) {
-    if (kind == TextChange::Kind::payload || kind == TextChange::Kind::result) {
-      store_.put(kind == TextChange::Kind::payload ? Write::payload : Write::result,
-                 {task.text, text});
-    } else {
-      store_.put(kind == TextChange::Kind::no_result ? Write::erased_result : Write::erased_texts,
-                 {task.text});
-    }
+  // Texts and receipts go straight to the store.
+  for (const TextChange& change : changes.texts) {
+    put(change);
   }
   for (const auto& [key, until, receipt] : changes.receipts) {
     store_.put(Write::receipt, {Blob{key.view()}, ticks(until), Blob{encode(receipt)}});
+    cache_.receipts[key] = {{.record = receipt}};
     pending_.changed.push_back(topic_of(key));
   }
   for (const Digest& key : changes.forgotten_receipts) {
     store_.put(Write::erased_receipt, {Blob{key.view()}});
+    cache_.receipts.erase(key);
+  }
+}
+
+void UnitOfWork::put(const TextChange& change) {
+  const auto& [task, kind, text] = change;
+  if (kind == TextChange::Kind::payload || kind == TextChange::Kind::result) {
+    store_.put(kind == TextChange::Kind::payload ? Write::payload : Write::result,
+               {task.text, Blob{text}});
+  } else {
+    store_.put(kind == TextChange::Kind::no_result ? Write::erased_result : Write::erased_texts,
+               {task.text});
+  }
+  pending_.bytes += text.size();
+  forget_notes(task);
+}
+
+void UnitOfWork::forget_notes(const FenceName& task) {
+  if (const auto entry = cache_.fences.find(task); entry != cache_.fences.end()) {
+    entry->second.notes.reset();
   }
 }
 
@@ -53,14 +73,22 @@ std::optional<Fence>& UnitOfWork::change(const FenceName& name) {
 }
 
 void UnitOfWork::put(Fence fence) {
+  std::optional<Fence>& row = change(fence.name);
   if (fence.task) {
-    last_.token = std::max(last_.token, fence.token);
-    last_.task = std::max(last_.task, fence.task->sequence);
-    if (fence.task->state == TaskState::open) {
-      pending_.changed.push_back(topic_of_pool(fence.task->pool));
+    Task& task = *fence.task;
+    invariant(fence.token >= Token::none && task.sequence > 0, "a command names the ids it takes");
+    context_.last.token = std::max(context_.last.token, fence.token);
+    context_.last.task = std::max(context_.last.task, task.sequence);
+    task.waits_until = waits_until(fence, cache_.fences.at(fence.name).holds, context_.now);
+    next_task_due = std::min(next_task_due, due_at(fence));
+    if (const auto before = row ? standing_of(*row) : std::nullopt) {
+      cache_.lines.remove(task.pool, *before);
+    }
+    if (const auto standing = standing_of(fence)) {
+      cache_.lines.add(task.pool, *standing);
+      pending_.changed.push_back(topic_of_pool(task.pool));
     }
   }
-  std::optional<Fence>& row = change(fence.name);
   row = std::move(fence);
 }
 
@@ -76,9 +104,11 @@ void UnitOfWork::put(Operation&& operation) {
     if (!operation.has_response) {
       drop_response(entry);
     }
+    move_doubts(operation.id, doubts_of(*entry.row), doubts_of(operation));
   } else {
-    invariant(operation.id > last_.operation, "an operation is read before it is changed");
-    last_.operation = operation.id;
+    invariant(operation.id > std::max(context_.last.operation, OperationId::none),
+              "an operation is read before it is changed, and a new one's id is named");
+    context_.last.operation = operation.id;
     cache_.weigh(operation);
     if (operation.key) {
       cache_.keys[operation.key_hash] = operation.id;
@@ -111,6 +141,7 @@ void UnitOfWork::erase(OperationId id) {
   }
   drop_response(entry);
   move_holds(holds_of(known(entry.row)), {});
+  move_doubts(id, doubts_of(known(entry.row)), {});
   pending_.erased_operations.push_back(std::move(known(entry.row)));
   entry = {};
 }
@@ -119,28 +150,50 @@ void UnitOfWork::drop_response(RowCache::OperationEntry& entry) {
   if (const Operation& operation = known(entry.row); operation.has_response) {
     std::erase_if(pending_.responses, [&](const auto& it) { return it.operation == operation.id; });
     pending_.erased_responses.push_back(operation.id);
-    entry.response.reset();
+    cache_.keep(operation.id, nullptr);
   }
 }
 
-bool UnitOfWork::remove_hold(const Hold& hold) {
-  const auto entry = cache_.fences.find(hold.fence);
-  if (entry == cache_.fences.end()) {
-    return true;
+void UnitOfWork::remove_hold(const Hold& hold) {
+  if (hold.until <= context_.now) {
+    return;  // it has been holding nothing back
   }
-  std::vector<Hold>& holds = entry->second.holds;
-  std::erase_if(holds,
-                [&](const Hold& held) { return held.operation == hold.operation && held == hold; });
-  return std::ranges::none_of(holds, [&](const Hold& held) { return held.covers(hold); });
+  const auto entry = cache_.fences.find(hold.fence);
+  if (entry != cache_.fences.end()) {
+    std::vector<Hold>& holds = entry->second.holds;
+    std::erase_if(
+        holds, [&](const Hold& held) { return held.operation == hold.operation && held == hold; });
+    if (std::ranges::any_of(holds, [&](const Hold& held) { return held.covers(hold); })) {
+      return;
+    }
+  }
+  pending_.changed.push_back(topic_of(hold.fence));
+  const bool may_be_pooled = entry == cache_.fences.end()
+                                 ? !hold.fence.is_internal()
+                                 : entry->second.row && is_pooled(*entry->second.row);
+  if (may_be_pooled) {
+    pending_.eased.push_back(hold.fence);
+  }
+}
+
+void UnitOfWork::move_doubts(OperationId id, const std::vector<FenceName>& before,
+                             const std::vector<FenceName>& after) {
+  for (const auto& [kind, some, others] : {std::tuple(Write::erased_doubt, &before, &after),
+                                           std::tuple(Write::doubt, &after, &before)}) {
+    for (const FenceName& fence : *some) {
+      if (!std::ranges::binary_search(*others, fence)) {
+        store_.put(kind, {fence.text, number(id)});
+        forget_notes(fence);
+      }
+    }
+  }
 }
 
 void UnitOfWork::move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after) {
   for (const Hold& hold : before) {
     if (!std::ranges::binary_search(after, hold)) {
       --pending_.holds[hold];
-      if (remove_hold(hold)) {
-        pending_.changed.push_back(topic_of(hold.fence));
-      }
+      remove_hold(hold);
     }
   }
   for (const Hold& hold : after) {
@@ -211,6 +264,7 @@ void UnitOfWork::flush() {
 
 void UnitOfWork::finish() {
   pending_.admitted.clear();
+  pending_.bytes = 0;
   // Most operations are never asked for again once they have ended.
   for (const OperationId id : std::exchange(pending_.written, {})) {
     const auto entry = cache_.operations.find(id);

@@ -11,9 +11,9 @@ namespace picket::ledger {
 /// with the next `flush`, once each however often they have changed.
 class UnitOfWork {
  public:
-  /// It advances `last` as rows use its next values.
-  UnitOfWork(Store& store, RowCache& cache, Counters& last)
-      : store_(store), cache_(cache), last_(last) {}
+  /// It advances the context's counters as rows use their next values.
+  UnitOfWork(Store& store, RowCache& cache, Context& context)
+      : store_(store), cache_(cache), context_(context) {}
 
   /// Takes the rows out of the changes, and leaves the rest.
   void apply(Changes& changes);
@@ -25,6 +25,15 @@ class UnitOfWork {
 
   /// What has changed since the last call.
   std::vector<Topic> take_changed() { return std::exchange(pending_.changed, {}); }
+
+  /// The fences that have lost a hold since the last call, and may be tasks that waited for that.
+  std::vector<FenceName> take_eased() { return std::exchange(pending_.eased, {}); }
+
+  /// The bytes of the responses and texts that it has taken.
+  std::size_t bytes() const { return pending_.bytes; }
+
+  /// No task is due before this, as far as this node knows.
+  Time next_task_due;
 
   /// The attempts that this transaction has admitted.
   const std::vector<Ticket>& admitted() const { return pending_.admitted; }
@@ -41,23 +50,27 @@ class UnitOfWork {
     std::vector<OperationId> written;
     std::vector<Ticket> admitted;
     std::vector<Topic> changed;
+    std::vector<FenceName> eased;
+    std::size_t bytes = 0;
   };
 
   std::optional<Fence>& change(const FenceName& name);
   void put(Fence fence);
+  void put(const TextChange& change);
   void put(Operation&& operation);
   void list_under_further_fences(const Operation& operation);
   void erase(OperationId id);
   void drop_response(RowCache::OperationEntry& entry);
   void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);
-
-  /// Whether that can end anyone's wait.
-  bool remove_hold(const Hold& hold);
+  void move_doubts(OperationId id, const std::vector<FenceName>& before,
+                   const std::vector<FenceName>& after);
+  void forget_notes(const FenceName& task);
+  void remove_hold(const Hold& hold);
   void flush_operations();
 
   Store& store_;
   RowCache& cache_;
-  Counters& last_;
+  Context& context_;
   Pending pending_;
 };
 

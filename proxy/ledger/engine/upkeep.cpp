@@ -17,20 +17,22 @@ std::vector<const Operation*> open_operations(Transaction& transaction, State st
 }  // namespace
 
 bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) {
+  constexpr Lock one_node_at_a_time{Topic{~std::uint64_t{0}}, true};
   const Time now = transaction.context.now;
   transaction.trail.release_notices();
+  if (!transaction.try_lock(one_node_at_a_time)) {
+    return false;
+  }
   transaction.trail.trim(transaction.store(), limits.max_events);
 
-  const auto receipts = transaction.reader().find(&Searches::due_receipts, now, limit);
-  transaction.apply({.forgotten_receipts = receipts});
-
+  std::vector<Digest> receipts;
+  transaction.reader().queue(receipts, &Searches::due_receipts, now, limit);
   const auto operations = transaction.reader().find(&Searches::due_operations, now, limit);
+  transaction.apply({.forgotten_receipts = receipts});
   for (const Operation* const operation : transaction.load(operations)) {
     transaction.apply(expire(*operation, now));
   }
-  const bool has_more_tasks = age_tasks(transaction, limit);
-  return transaction.store().tidy() || operations.size() == limit || has_more_tasks ||
-         receipts.size() == limit;
+  return transaction.store().tidy() || operations.size() == limit || receipts.size() == limit;
 }
 
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
@@ -39,14 +41,23 @@ void abandon_attempts_of(Transaction& transaction, const std::function<bool(Node
   }
 }
 
-bool age_tasks(Transaction& transaction, std::size_t limit) {
+void age_tasks(Transaction& transaction) {
+  const std::size_t limit = transaction.share().is_whole() ? 1024 : 128;
   const Context& context = transaction.context;
+  std::vector<Time> later;
+  transaction.reader().queue(later, &Searches::next_task_due, context.now);
   const auto due = transaction.reader().find(&Searches::due_tasks, context.now, limit);
-  for (const Fence* const task : transaction.load(due)) {
-    transaction.apply(lapse(*task, context));
+  Time& next_due = transaction.work.next_task_due = later.empty() ? never : later.front();
+  const std::vector<const Fence*> tasks = transaction.load(due);
+  for (const Fence* const task : tasks) {
+    transaction.bring_up_to_date(task->name);
     transaction.apply(expire(*task, context.now));
   }
-  return due.size() == limit;
+  if (tasks.size() == limit) {
+    next_due = context.now;
+  } else if (tasks.size() < due.size()) {  // other nodes have the rest
+    next_due = std::min<Time>(next_due, context.now + std::chrono::milliseconds(20));
+  }
 }
 
 std::size_t start_over(Transaction& transaction, const std::string& why) {
@@ -63,29 +74,46 @@ std::size_t start_over(Transaction& transaction, const std::string& why) {
   return claimed.size();
 }
 
-void Heartbeats::beat(Transaction& transaction, Cluster& cluster, Duration uptime) {
+const Chore<Done, Subject> catch_up{
+    [](Transaction& transaction, const Subject& subject) -> Decision<Done> {
+      if (subject == Subject::events) {
+        transaction.trail.release_notices();
+        return Done{};
+      }
+      if (subject == Subject::tasks && transaction.store().cluster() != nullptr) {
+        age_tasks(transaction);  // other nodes' leases, whose ends this one does not know
+      }
+      transaction.store().publish();
+      return Done{};
+    }};
+
+bool Heartbeats::beat(Transaction& transaction, Cluster& cluster, Duration uptime) {
   const Time now = transaction.context.now;
   const Heartbeat so_far = latest();
   pending_.reset();
-  if (!so_far.is_beat_due(now, uptime)) {
-    return;
+  if (!std::exchange(suspects_, false) && !so_far.is_beat_due(now, uptime)) {
+    return true;
   }
   cluster.beat(transaction.context.node, now);
   if (!pending_.emplace(so_far.after_beat(now, uptime)).may_judge(now)) {
-    return;
+    return true;
   }
-  const auto beats = cluster.last_beats();
   std::set<NodeId> living;
-  for (const auto& [node, seen_at] : beats) {
+  std::vector<NodeId> dead;
+  for (const auto& [node, seen_at] : cluster.last_beats()) {
     if (is_dead(seen_at, now)) {
-      cluster.forget(node);
+      dead.push_back(node);
     } else {
       living.insert(node);
     }
   }
-  if (living.size() < beats.size()) {
+  // Beside others, one that has just come back could have new attempts taken for lost.
+  suspects_ = !dead.empty() && !transaction.share().is_whole();
+  if (!dead.empty() && !suspects_) {
+    std::ranges::for_each(dead, [&](NodeId node) { cluster.forget(node); });
     abandon_attempts_of(transaction, [&](NodeId node) { return !living.contains(node); });
   }
+  return !suspects_;
 }
 
 void Heartbeats::confirm() {

@@ -7,11 +7,12 @@
 #include "policy/state/liveness.hpp"
 #include "proxy/ledger/engine/transaction.hpp"
 #include "proxy/ledger/limits.hpp"
+#include "proxy/ledger/queries/query.hpp"
 
 namespace picket::ledger {
 
-/// Removes up to `limit` rows of each kind that have expired, and returns whether more are due.
-/// No answer depends on it.
+/// Removes up to `limit` operations and receipts that have expired, and returns whether more are
+/// due. No answer depends on it.
 bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit);
 
 /// Makes unknown all attempts in flight on nodes that have died.
@@ -20,14 +21,18 @@ void abandon_attempts_of(Transaction& transaction, const std::function<bool(Node
 /// Applies policy/state/restore.hpp to all that is open. Returns how many tasks were claimed.
 std::size_t start_over(Transaction& transaction, const std::string& why);
 
-/// Brings up to `limit` tasks up to date whose time has come, and returns whether there are more.
-bool age_tasks(Transaction& transaction, std::size_t limit);
+/// Brings a slice of the tasks up to date whose time has come, and notes when the next is due.
+void age_tasks(Transaction& transaction);
+
+/// Puts on record what a query of the subject must see, with this commit.
+extern const Chore<Done, Subject> catch_up;
 
 /// One node's part in a shared ledger's table of nodes.
 class Heartbeats {
  public:
-  /// Writes a heartbeat if one is due, and then closes what dead nodes have left open.
-  void beat(Transaction& transaction, Cluster& cluster, Duration uptime);
+  /// Writes a heartbeat if one is due, and then closes what dead nodes have left open. That takes
+  /// the whole ledger, so it returns false if the next transaction must have it.
+  bool beat(Transaction& transaction, Cluster& cluster, Duration uptime);
 
   /// The transaction is durable.
   void confirm();
@@ -37,6 +42,7 @@ class Heartbeats {
 
  private:
   std::optional<Heartbeat> pending_;
+  bool suspects_ = false;
   mutable std::mutex mutex_;
   Heartbeat latest_;
 };

@@ -2,25 +2,42 @@
 
 namespace picket::ledger {
 
-void Waiters::park(Question& question, Wait wait) {
-  std::vector<Topic> topics = std::move(wait.topics);
-  Time until = std::min(wait.until, known(question.deadline));
-  if (wait.line) {
-    question.line = wait.line;
-    lines_.emplace(*wait.line, question.arrival);
-    if (lines_.lower_bound({*wait.line, 0})->second != question.arrival) {
-      topics.clear();
-      until = known(question.deadline);
-    }
+bool Waiters::has_one_before(Topic line, const Question& question) const {
+  const auto first = by_line_.lower_bound({line, 0});
+  return first != by_line_.end() && first->first == line && first->second < question.arrival;
+}
+
+Waiters::Questions Waiters::park(Question& question, const Wait& wait) {
+  Questions followers = question.line == wait.line ? Questions() : leave(question);
+  Parked parked{.question = &question, .until = known(question.deadline)};
+  if (!has_one_before(wait.line, question)) {
+    parked.topics.push_back(wait.topic);
+    parked.until = std::min(parked.until, wait.until);
   }
   if (wait.own_topic) {
-    topics.push_back(*wait.own_topic);
+    parked.topics.push_back(*wait.own_topic);
   }
-  for (const Topic topic : topics) {
+  for (const Topic topic : parked.topics) {
     by_topic_.emplace(topic, question.arrival);
   }
-  by_time_.emplace(until, question.arrival);
-  parked_.emplace(question.arrival, Parked{&question, std::move(topics), until});
+  by_time_.emplace(parked.until, question.arrival);
+  by_line_.emplace(question.line.emplace(wait.line), question.arrival);
+  parked_.emplace(question.arrival, std::move(parked));
+  return followers;
+}
+
+// Two follow each one that leaves, so a whole line that can go does so in a few round trips.
+Waiters::Questions Waiters::leave(Question& question) {
+  const std::optional<Topic> line = std::exchange(question.line, std::nullopt);
+  Questions followers;
+  while (line && followers.size() < 2 && !has_one_before(*line, question)) {
+    const auto next = by_line_.lower_bound({*line, 0});
+    if (next == by_line_.end() || next->first != *line) {
+      break;
+    }
+    followers.push_back(take(next->second));
+  }
+  return followers;
 }
 
 Question* Waiters::take(std::uint64_t arrival) {
@@ -29,6 +46,7 @@ Question* Waiters::take(std::uint64_t arrival) {
     by_topic_.erase({topic, arrival});
   }
   by_time_.erase({parked.until, arrival});
+  by_line_.erase({known(parked.question->line), arrival});
   return parked.question;
 }
 
@@ -41,15 +59,21 @@ Waiters::Questions Waiters::take_waiting_for(Topic topic) {
   return taken;
 }
 
-Waiters::Questions Waiters::take_next_after(const Question& answered) {
-  if (!answered.line) {
-    return {};
+Waiters::Questions Waiters::take_some_heads(std::size_t most) {
+  std::set<std::uint64_t> heads;
+  while (heads.size() < most && !by_line_.empty()) {
+    auto next = by_line_.upper_bound({last_polled_, std::numeric_limits<std::uint64_t>::max()});
+    next = next != by_line_.end() ? next : by_line_.begin();
+    if (!heads.insert(next->second).second) {
+      break;
+    }
+    last_polled_ = next->first;
   }
-  lines_.erase({*answered.line, answered.arrival});
-  const auto first = lines_.lower_bound({*answered.line, 0});
-  const bool is_waiting = first != lines_.end() && first->first == *answered.line &&
-                          first->second > answered.arrival && parked_.contains(first->second);
-  return is_waiting ? Questions{take(first->second)} : Questions();
+  Questions taken;
+  for (const std::uint64_t arrival : heads) {
+    taken.push_back(take(arrival));
+  }
+  return taken;
 }
 
 Waiters::Questions Waiters::take_due(Time now) {

@@ -12,24 +12,31 @@
 namespace picket::ledger {
 
 /// The questions that are parked between transactions. Each keeps, as its answer so far, the
-/// refusal that it gets if it is never run again.
+/// refusal that it gets if it is never run again. Each stands in a line, of which only the head
+/// watches for changes, so the cost of one does not grow with the line.
 class Waiters {
  public:
   using Questions = std::vector<Question*>;
 
-  void park(Question& question, Wait wait);
-
   /// Each of these removes the questions that it returns.
+
+  /// Gives those who follow in the line that the question has left for this one.
+  Questions park(Question& question, const Wait& wait);
+  /// The same for a question that has its answer.
+  Questions leave(Question& question);
+
   Questions take_waiting_for(Topic topic);
-  /// For a question that has its answer: the next in its line, if it was in one.
-  Questions take_next_after(const Question& answered);
   Questions take_due(Time now);
+  /// The heads of so many lines, going on from where the last call ended.
+  Questions take_some_heads(std::size_t most);
   Questions take_if(const std::function<bool(const Question&)>& is_wanted);
 
   Time next_due() const { return by_time_.empty() ? never : by_time_.begin()->first; }
   std::size_t size() const { return parked_.size(); }
 
  private:
+  using Index = std::set<std::pair<Topic, std::uint64_t>>;
+
   struct Parked {
     Question* question;
     std::vector<Topic> topics;
@@ -37,11 +44,13 @@ class Waiters {
   };
 
   Question* take(std::uint64_t arrival);
+  bool has_one_before(Topic line, const Question& question) const;
 
   std::map<std::uint64_t, Parked> parked_;
-  std::set<std::pair<Topic, std::uint64_t>> by_topic_;
+  Index by_topic_;
+  Index by_line_;
   std::set<std::pair<Time, std::uint64_t>> by_time_;
-  std::set<std::pair<Topic, std::uint64_t>> lines_;  // those that are woken keep their places
+  Topic last_polled_{};
 };
 
 }  // namespace picket::ledger

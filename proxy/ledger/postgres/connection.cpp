@@ -200,6 +200,11 @@ void Connection::commit() {
   }
 }
 
+bool Connection::is_quiet() const {
+  pollfd watched{.fd = PQsocket(handle_.get()), .events = POLLIN};
+  return ::poll(&watched, 1, 0) == 0;
+}
+
 int Connection::backend() const { return PQbackendPID(handle_.get()); }
 
 }  // namespace picket::ledger::postgres

@@ -41,8 +41,9 @@ class Arrays {
 /// or a collation. After any failure the connection must be made anew.
 class Connection final : public Sql {
  public:
-  /// `patience` is how long the server may stay silent.
-  Connection(Handle handle, Duration patience);
+  /// `patience` is how long the server may stay silent. It should be longer than a lock's timeout,
+  /// so that the server's own error comes first.
+  explicit Connection(Handle handle, Duration patience = std::chrono::seconds(10));
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() override = default;
@@ -55,6 +56,8 @@ class Connection final : public Sql {
   /// Throws unless the server has promised all that its settings ask of a commit.
   void commit();
 
+  /// Whether the server has neither said anything nor left since the last `finish`.
+  bool is_quiet() const;
   int backend() const;
 
  private:

@@ -7,34 +7,30 @@
 // Events have no statistics: those of a young ledger, with one kind in it, would make the planner
 // prefer the primary key for good.
 //
-// There is one lock, an advisory one, which each batch takes first and holds until its commit. So
-// there is no order of locks to get wrong, and policy/ sees the ledger as it does on SQLite. A
-// batch never waits for an upstream or a client, and a node that stalls inside one loses its
-// connection.
+// Counters are sequences with no cache, so that their values rise in the order of drawing. The
+// ledger's version and clock are partly in `nodes`; see the store's `commit`.
 
 #include "proxy/ledger/postgres/format.hpp"
 
 #include <fmt/core.h>
 
 #include "policy/base/text.hpp"
+#include "proxy/ledger/postgres/locks.hpp"
 #include "proxy/ledger/postgres/upgrade.hpp"
 #include "proxy/ledger/store/store.hpp"
 
 namespace picket::ledger::postgres {
 namespace {
 
-constexpr std::int64_t lock_key = 0x504b4554;  // "PKET"
-
 constexpr std::string_view tables = R"sql(
 CREATE TABLE ledger (
-  format bigint NOT NULL,
-  clock bigint NOT NULL, last_token bigint NOT NULL, last_operation bigint NOT NULL,
-  last_task bigint NOT NULL, last_event bigint NOT NULL, last_node bigint NOT NULL,
-  paused_until bigint NOT NULL,
+  format bigint NOT NULL, clock bigint NOT NULL, paused_until bigint NOT NULL,
   version bigint NOT NULL, timeline bigint NOT NULL, table_id bigint NOT NULL,
   is_synchronous bigint NOT NULL, forked_at bigint NOT NULL, move_id bigint);
-INSERT INTO ledger VALUES ({0}, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, NULL);
-CREATE TABLE nodes (id bigint PRIMARY KEY, seen_at bigint NOT NULL);
+INSERT INTO ledger VALUES ({0}, 0, 0, 0, 0, 0, 0, 0, NULL);
+CREATE TABLE nodes (
+  id bigint PRIMARY KEY, seen_at bigint NOT NULL,
+  commits bigint NOT NULL DEFAULT 0, clock bigint NOT NULL DEFAULT 0);
 
 CREATE TABLE operations (
   id bigint PRIMARY KEY, due_at bigint, probe_at bigint, state bytea NOT NULL,
@@ -57,12 +53,14 @@ CREATE TABLE holds (
   PRIMARY KEY (fence, held_until, operation, token));
 CREATE TABLE fences (
   name bytea PRIMARY KEY, pool bytea, state bytea, sequence bigint, due_at bigint,
-  record bytea NOT NULL)
+  record bytea NOT NULL, rank bigint)
   WITH (autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state, name) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state, name) WHERE pool IS NOT NULL;
-CREATE INDEX tasks_in_line ON fences (pool, sequence) WHERE pool IS NOT NULL AND state = 'open';
+CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL;
+CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
+CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
 CREATE TABLE task_texts (task bytea PRIMARY KEY, payload bytea, result bytea);
 CREATE TABLE claim_receipts (key_hash bytea PRIMARY KEY, due_at bigint NOT NULL, record bytea NOT NULL);
 CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);
@@ -73,6 +71,12 @@ ALTER TABLE events ALTER kind SET STATISTICS 0, ALTER fence SET STATISTICS 0;
 CREATE INDEX events_by_kind ON events (kind, id);
 CREATE INDEX events_by_fence ON events (fence, id) WHERE fence IS NOT NULL)sql";
 
+bool has(Connection& connection, std::string_view condition) {
+  return connection.integer(fmt::format("SELECT EXISTS (SELECT FROM {})", condition)) == 1;
+}
+
+}  // namespace
+
 void set_up_session(Connection& connection) {
   // Each statement is written for one index, and is planned once, perhaps while tables are empty.
   for (const std::string_view setting :
@@ -82,36 +86,30 @@ void set_up_session(Connection& connection) {
         "enable_mergejoin = off", "enable_sort = off", "max_parallel_workers_per_gather = 0"}) {
     connection.execute(fmt::format("SET {}", setting));
   }
-
   connection.finish();
 }
 
-/// A node that stopped in the middle of a message is not idle, so no timeout ends its transaction.
-void end_stalled_holder(Connection& connection) {
-  connection.execute(fmt::format(
-      "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)"
-      " WHERE locktype = 'advisory' AND objid = {} AND granted AND usename = current_user"
-      " AND datname = current_database() AND wait_event IN ('ClientRead', 'ClientWrite')"
-      " AND state = 'active' AND state_change < clock_timestamp() - interval '5 seconds'",
-      lock_key));
-  connection.finish();
+void create_sequences(Sql& sql, const Counters& last) {
+  for (const std::string_view name : sequences) {
+    sql.execute(fmt::format("CREATE SEQUENCE {} MINVALUE 0", name));
+  }
+  lift_sequences(sql, last);
 }
 
-bool has(Connection& connection, std::string_view condition) {
-  return connection.integer(fmt::format("SELECT EXISTS (SELECT FROM {})", condition)) == 1;
+void lift_sequences(Sql& sql, const Counters& floor) {
+  const std::array values{number(floor.token), number(floor.operation), floor.task, floor.event,
+                          static_cast<std::int64_t>(floor.node)};
+  for (std::size_t index = 0; index < sequences.size(); ++index) {
+    sql.execute(
+        fmt::format("SELECT setval('{0}', greatest(last_value, $1)) FROM {0}", sequences.at(index)),
+        {values.at(index)});
+  }
 }
 
-}  // namespace
-
-void begin_exclusive(Connection& connection) {
-  // Set for each transaction, so that it does not rest on what a pooler does with the session.
-  static const std::string lock = fmt::format(
-      "SELECT pg_advisory_xact_lock({}),"
-      " CASE WHEN current_setting('synchronous_commit') <> 'remote_apply'"
-      " THEN set_config('synchronous_commit', 'on', true) END",
-      lock_key);
-  connection.begin();
-  connection.execute(lock);
+std::int64_t timeline_of(Sql& sql) {
+  return sql
+      .integer("SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint")
+      .value_or(0);
 }
 
 std::int64_t table_id_of(Connection& connection) {
@@ -123,7 +121,7 @@ std::int64_t table_id_of(Connection& connection) {
 
 void prepare_ledger(Connection& connection, const Log& log) {
   set_up_session(connection);
-  end_stalled_holder(connection);
+  end_stalled_holders(connection);
   begin_exclusive(connection);
   if (!has(connection, "pg_namespace WHERE nspname = 'picket'")) {
     connection.execute("CREATE SCHEMA picket");
@@ -133,6 +131,7 @@ void prepare_ledger(Connection& connection, const Log& log) {
     for (const std::string_view statement : split(script, ';')) {
       connection.execute(statement);
     }
+    create_sequences(connection, {});
   }
   if (!has(connection,
            "pg_attribute WHERE attrelid = to_regclass('picket.ledger') AND attname = 'format'")) {

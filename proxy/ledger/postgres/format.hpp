@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/store/store.hpp"
 
@@ -14,11 +16,18 @@ void prepare_ledger(Connection& connection, const Log& log);
 /// Tells this ledger from any other, and from a dump of it that has been loaded.
 std::int64_t table_id_of(Connection& connection);
 
-/// Begins a transaction that no other on this ledger overlaps, and whose commit is durable.
-void begin_exclusive(Connection& connection);
+/// The server's, which each promotion changes.
+std::int64_t timeline_of(Sql& sql);
 
-/// Of the table `ledger`, as columns.hpp has them.
-inline constexpr std::string_view header_columns =
-    "clock, last_token, last_operation, last_task, last_event, last_node, paused_until";
+/// All that a connection needs which only reads.
+void set_up_session(Connection& connection);
+
+/// The first are in the order of Counter.
+inline constexpr std::array sequences{"tokens", "operation_ids", "task_ids", "event_ids",
+                                      "node_ids"};
+
+/// Both make the next value of each counter higher than the one given.
+void create_sequences(Sql& sql, const Counters& last);
+void lift_sequences(Sql& sql, const Counters& floor);
 
 }  // namespace picket::ledger::postgres

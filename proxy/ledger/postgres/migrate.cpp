@@ -9,6 +9,7 @@
 #include "policy/state/liveness.hpp"
 #include "proxy/ledger/postgres/connection.hpp"
 #include "proxy/ledger/postgres/format.hpp"
+#include "proxy/ledger/postgres/locks.hpp"
 #include "proxy/ledger/postgres/pooler.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/sqlite_store.hpp"
@@ -28,7 +29,8 @@ constexpr auto tables = std::to_array<Table>({
     {"further_fences", "operation, fence", "ib"},
     {"responses", "operation, head, body", "ibb"},
     {"holds", "fence, held_until, operation, token", "biii"},
-    {"fences", "name, pool, state, sequence, due_at, record", "bbbiib"},
+    {"fences", "name, pool, state, sequence, due_at, record, rank", "bbbiibi"},
+    {"doubts", "fence, operation", "bi"},
     {"task_texts", "task, payload, result", "bbb"},
     {"claim_receipts", "key_hash, due_at, record", "bib"},
     {"findings", "id, record", "ib"},
@@ -150,7 +152,7 @@ void migrate(const std::filesystem::path& from, const std::string& url,
     throw StoreError("there is no ledger at " + quote(from.string()));
   }
   const auto source = sqlite::open({.path = from, .log = log, .takes_moved = true});
-  Header header = source->begin();
+  const Header header = source->begin();
 
   Connection target(connect(url, 0), std::chrono::hours(6));
   check_has_session(target, url, 0);
@@ -163,20 +165,18 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   for (const Table& table : tables) {
     copy(table, source->reader().sql(Sees::all), target, show);
   }
-  const Header copied = header;
-  header.last.node = std::max(header.last.node,
-                              NodeId{target.integer("SELECT last_node FROM ledger").value_or(0)});
-  target.run(fmt::format("UPDATE ledger SET ({}) = ($1, $2, $3, $4, $5, $6, $7)", header_columns),
-             columns(header), nullptr);
-  target.execute("UPDATE ledger SET version = version + 1, move_id = $1", {move.id});
+  lift_sequences(target, header.last);
+  target.execute(
+      "UPDATE ledger SET (clock, paused_until, move_id, version) = ($1, $2, $3, version + 1)",
+      {ticks(header.clock), ticks(header.paused_until), move.id});
   // A dead node, so that the first living one closes what the old ledger had in flight.
-  target.execute("INSERT INTO nodes VALUES (0, 0) ON CONFLICT DO NOTHING");
+  target.execute("INSERT INTO nodes (id, seen_at) VALUES (0, 0) ON CONFLICT DO NOTHING");
   target.finish();
 
   // The file goes out of service first, so that there is no moment with two ledgers.
   try {
     sqlite::store_move(source->reader().sql(Sees::all), move);
-    source->commit(copied);
+    source->commit(header);
     source->reopen();  // which moves the mark from the log into the file
     target.commit();
   } catch (const StoreError& error) {

@@ -3,8 +3,14 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 
+#include <algorithm>
+#include <array>
+
+#include "policy/base/text.hpp"
 #include "proxy/ledger/postgres/url.hpp"
+#include "proxy/ledger/store/sql.hpp"
 
 namespace picket::ledger::postgres {
 namespace {
@@ -21,50 +27,86 @@ std::vector<Topic> topics_in(std::string_view payload) {
   return topics;
 }
 
-}  // namespace
-
-void send_notifications(Sql& sql, std::span<const Topic> topics) {
-  constexpr std::size_t most_payload_bytes = 7900;  // the server takes 8,000
-  std::string payload;
-  for (const Topic& topic : topics) {
-    payload += fmt::format("{} ", static_cast<std::uint64_t>(topic));
-    if (payload.size() > most_payload_bytes || &topic == &topics.back()) {
-      sql.execute("SELECT pg_notify('picket', $1)", {payload});
-      payload.clear();
+/// Drops the results that have come, and says whether another statement may go out.
+bool is_idle(PGconn* connection) {
+  while (PQisBusy(connection) == 0) {
+    PGresult* const result = PQgetResult(connection);
+    if (result == nullptr) {
+      return true;
     }
+    PQclear(result);
   }
+  return false;
 }
 
-Listener::Listener(std::string url, const Whereabouts& store, Cluster::Hear hear)
+}  // namespace
+
+Notifier::Notifier(std::string url, const Whereabouts& store, Cluster::Hear hear)
     : url_(std::move(url)),
       store_(store),
       hear_(std::move(hear)),
+      bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       thread_([this](const std::stop_token& stop) {
         for (; !stop.stop_requested();
              ::poll(nullptr, 0, stop.stop_requested() ? 0 : 5 * pause_ms)) {
-          listen(stop);
+          converse(stop);
         }
       }) {}
 
-void Listener::listen(const std::stop_token& stop) const try {
+void Notifier::send(std::span<const Topic> topics) {
+  constexpr std::size_t most_unsent = 65'536;
+  const std::scoped_lock lock(mutex_);
+  if (unsent_.empty()) {
+    ::eventfd_write(bell_.get(), 1);
+  }
+  if (unsent_.size() < most_unsent) {
+    unsent_.insert(unsent_.end(), topics.begin(), topics.end());
+  }
+}
+
+std::string Notifier::take_payloads() {
+  constexpr std::size_t topics_in_one = 350;  // the server takes 8,000 bytes
+  std::unique_lock lock(mutex_);
+  eventfd_t rings = 0;
+  ::eventfd_read(bell_.get(), &rings);
+  std::vector<Topic> topics = std::exchange(unsent_, {});
+  lock.unlock();
+  std::ranges::sort(topics);
+  topics.erase(std::unique(topics.begin(), topics.end()), topics.end());
+  std::string payloads;
+  for (std::size_t count = 0; const Topic topic : topics) {
+    payloads += fmt::format("{}{}", static_cast<std::uint64_t>(topic),
+                            ++count % topics_in_one == 0 ? ',' : ' ');
+  }
+  return payloads;
+}
+
+void Notifier::converse(const std::stop_token& stop) try {
   const int backend = store_.backend;
   const Handle handle = connect(url_, store_.skipped_hosts);
   PGconn* const connection = handle.get();
-  PQsendQuery(connection, "LISTEN picket");
-  while (!stop.stop_requested() && store_.backend == backend && PQflush(connection) >= 0) {
-    pollfd watched{.fd = PQsocket(connection), .events = POLLIN};
-    ::poll(&watched, 1, pause_ms);
-    if (PQconsumeInput(connection) != 1) {
+  PQsendQuery(connection, "SET synchronous_commit = off; LISTEN picket");
+  for (bool may_send = false; !stop.stop_requested() && store_.backend == backend;) {
+    const int unflushed = PQflush(connection);
+    std::array<pollfd, 2> watched{
+        {{PQsocket(connection), static_cast<short>(unflushed == 0 ? POLLIN : POLLIN | POLLOUT)},
+         {bell_.get(), POLLIN}}};
+    ::poll(watched.data(), may_send ? 2 : 1, pause_ms);
+    if (unflushed < 0 || PQconsumeInput(connection) != 1) {
       return;
     }
-    if (PQisBusy(connection) == 0) {
-      PQclear(PQgetResult(connection));
-    }
+    may_send = is_idle(connection);
     while (PGnotify* const notification = PQnotifies(connection)) {
-      if (notification->be_pid != backend) {
+      if (notification->be_pid != PQbackendPID(connection)) {
         hear_(topics_in(notification->extra));
       }
       PQfreemem(notification);
+    }
+    if (const std::string payloads = may_send ? take_payloads() : ""; !payloads.empty()) {
+      const char* const value = payloads.c_str();
+      PQsendQueryParams(connection, "SELECT pg_notify('picket', string_to_table($1, ','))", 1,
+                        nullptr, &value, nullptr, nullptr, 0);
+      may_send = false;
     }
   }
 } catch (const StoreError&) {

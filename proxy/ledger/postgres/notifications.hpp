@@ -1,36 +1,37 @@
 #pragma once
 
-#include <atomic>
+#include <mutex>
 #include <string>
 #include <thread>
 
-#include "proxy/ledger/store/store.hpp"
+#include "proxy/ledger/postgres/whereabouts.hpp"
+#include "proxy/ledger/store/cluster.hpp"
+#include "proxy/net/file.hpp"
 
-// Nodes tell each other what has changed by NOTIFY. It only makes waiters wake sooner: one whose
-// notification is lost is woken by the engine's poll.
 namespace picket::ledger::postgres {
 
-/// Sends the topics with the transaction's commit.
-void send_notifications(Sql& sql, std::span<const Topic> topics);
-
-/// Where the store's own connection is.
-struct Whereabouts {
-  std::atomic<std::size_t> skipped_hosts = 0;
-  std::atomic<int> backend =
-      0;  // the server process, whose notifications this node has no need to hear
-};
-
-/// Listens on a thread and a connection of its own, which it makes anew when that fails.
-class Listener {
+/// Tells other nodes what has changed, and hears from them, by NOTIFY. That only makes waiters wake
+/// sooner: one whose notification is lost is woken by the engine's poll.
+///
+/// It has a thread and a connection of its own, which it makes anew when that fails. A commit that
+/// notified would hold a lock of the whole server until it was durable.
+class Notifier {
  public:
-  Listener(std::string url, const Whereabouts& store, Cluster::Hear hear);
+  Notifier(std::string url, const Whereabouts& store, Cluster::Hear hear);
+
+  void send(std::span<const Topic> topics);
 
  private:
-  void listen(const std::stop_token& stop) const;
+  void converse(const std::stop_token& stop);
+  /// Those of one statement, parted by commas.
+  std::string take_payloads();
 
   std::string url_;
   const Whereabouts& store_;
   Cluster::Hear hear_;
+  std::mutex mutex_;
+  std::vector<Topic> unsent_;
+  net::File bell_;  // is readable while there are any
   std::jthread thread_;
 };
 

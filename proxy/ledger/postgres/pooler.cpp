@@ -1,7 +1,5 @@
 #include "proxy/ledger/postgres/pooler.hpp"
 
-#include <chrono>
-
 #include "proxy/ledger/postgres/url.hpp"
 
 namespace picket::ledger::postgres {
@@ -13,7 +11,7 @@ void check_has_session(Connection& connection, const std::string& url, std::size
     return;  // a pooler makes up the id that it greets with
   }
   // It gives a second client either the session that was used last, or the next in turn.
-  Connection other(connect(url, skipped), std::chrono::seconds(10));
+  Connection other(connect(url, skipped));
   if (other.integer("SELECT pg_backend_pid()") == session ||
       connection.integer("SELECT pg_backend_pid() AS after") != session) {
     throw StoreError(

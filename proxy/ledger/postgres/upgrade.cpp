@@ -12,6 +12,8 @@
 #include "policy/base/text.hpp"
 #include "policy/state/liveness.hpp"
 #include "proxy/ledger/postgres/format.hpp"
+#include "proxy/ledger/postgres/locks.hpp"
+#include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/upgrade.hpp"
 
 namespace picket::ledger::postgres {
@@ -21,7 +23,11 @@ constexpr std::string_view additions = R"sql(
 ALTER TABLE ledger ADD COLUMN move_id bigint;
 CREATE TABLE further_fences (operation bigint, fence bytea, PRIMARY KEY (operation, fence));
 ALTER TABLE further_fences ALTER fence SET STATISTICS 0;
-CREATE INDEX further_fences_by_fence ON further_fences (fence, operation))sql";
+CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
+CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
+ALTER TABLE fences ADD COLUMN rank bigint;
+ALTER TABLE nodes ADD COLUMN commits bigint NOT NULL DEFAULT 0,
+  ADD COLUMN clock bigint NOT NULL DEFAULT 0)sql";
 
 /// The latest heartbeat of a node that may be alive. Those in a dump were another database's.
 std::optional<std::int64_t> latest_live_beat(Connection& connection) {
@@ -36,7 +42,11 @@ void change_format(Connection& connection) {
   for (const std::string_view statement : split(additions, ';')) {
     connection.execute(statement);
   }
-  sqlite::list_under_each_fence(connection);
+  sqlite::fill_new_tables(connection);
+  create_sequences(connection, sqlite::load_header(connection).last);
+  connection.execute(
+      "ALTER TABLE ledger DROP last_token, DROP last_operation, DROP last_task, DROP last_event,"
+      " DROP last_node");
   connection.execute("UPDATE ledger SET format = $1", {format_version});
 }
 

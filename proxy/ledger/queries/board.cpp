@@ -1,15 +1,11 @@
 #include "proxy/ledger/queries/board.hpp"
 
-#include "policy/base/units.hpp"
 #include "policy/state/leases.hpp"
-#include "policy/state/resolution.hpp"
 
 namespace picket::ledger {
 namespace {
 
-constexpr std::size_t most_unresolved = 1000;
-constexpr std::size_t most_page_bytes = 4 * mib;
-constexpr std::size_t cards_at_once = 16;
+constexpr std::size_t cards_at_once = 32;
 
 Checked<NameRange> range_of(const NameFilter& filter) {
   NameRange names{
@@ -47,30 +43,43 @@ std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
   return tasks;
 }
 
+/// The cards of those that are not damaged. Their long texts are not read yet.
 std::vector<TaskCard> cards_of(Reader& reader, const Context& context,
                                std::span<const Stored<Fence>> tasks) {
   std::vector<TaskCard> cards;
   for (const Stored<Fence>& stored : tasks) {
-    if (!stored.record) {
-      continue;
+    if (stored.record) {
+      const Changes lapsed = lapse(*stored.record, context);
+      cards.push_back({lapsed.fences.empty() ? *stored.record : lapsed.fences[0]});
     }
-    const Fence& task = *stored.record;
-    const Changes lapsed = lapse(task, context);
-    cards.push_back({.fence = lapsed.fences.empty() ? task : lapsed.fences[0], .now = context.now});
   }
-  fill_in(reader, cards);
-  for (TaskCard& card : cards) {
-    const Loaded holders =
-        reader.load({.operations = std::exchange(card.unresolved, {})}, card.now);
-    card.unresolved.assign(holders.damage.operations.begin(), holders.damage.operations.end());
-    for (const Operation& operation : holders.operations) {
-      if (is_unresolved(operation, card.now)) {
-        card.unresolved.push_back(operation.id);
-      }
+  std::vector<std::vector<TaskTexts>> texts(cards.size());
+  for (std::size_t index = 0; TaskCard & card : cards) {
+    const std::string& name = card.fence.name.text;
+    reader.queue(texts[index++], &Searches::texts, name, most_near_bytes);
+    reader.queue(card.unresolved, &Searches::holders, name, context.now, most_unresolved);
+    reader.queue(card.unresolved, &Searches::doubts, name, most_unresolved);
+  }
+  reader.finish();
+  for (std::size_t index = 0; TaskCard & card : cards) {
+    for (TaskTexts& found : texts[index++]) {
+      card.texts = std::move(found);
     }
-    std::ranges::sort(card.unresolved);
+    card.now = context.now;
+    card.sort_unresolved();
   }
   return cards;
+}
+
+TaskTexts whole_texts(Reader& reader, const FenceName& task) {
+  std::vector<TaskTexts> found = reader.find(&Searches::texts, task.text, any_length);
+  return found.empty() ? TaskTexts{} : std::move(found.front());
+}
+
+/// An id counts for more than its bytes, as it is much work to show.
+std::size_t weight_of(const TaskCard& card) {
+  return card.fence.name.text.size() + card.texts.payload.size() + card.texts.result.size() +
+         card.unresolved.size() * 1024;
 }
 
 Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
@@ -80,24 +89,50 @@ Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
     return range.error();
   }
   const std::vector<Stored<Fence>> tasks = find_tasks(reader, filter, *range);
-  const std::size_t wanted = std::min(tasks.size(), filter.names.limit);
+  const auto wanted = std::span(tasks).first(std::min(tasks.size(), filter.names.limit));
   Page<TaskCard> page;
-  std::size_t seen = 0;
-  for (std::size_t bytes = 0; seen < wanted && bytes < most_page_bytes;) {
-    const auto some = std::span(tasks).subspan(seen, std::min(cards_at_once, wanted - seen));
-    seen += some.size();
-    for (TaskCard& card : cards_of(reader, context, some)) {
-      bytes += card.payload.size() + card.result.size();
-      if (const TaskState state = card.fence.as_task().state;
-          filter.state.value_or(state) == state) {
-        page.items.push_back(std::move(card));
+  std::size_t bytes = 0;
+  for (std::size_t seen = 0, count = 4; seen < wanted.size();
+       seen += count, count = cards_at_once) {
+    for (TaskCard& card :
+         cards_of(reader, context, wanted.subspan(seen, std::min(count, wanted.size() - seen)))) {
+      const TaskState state = card.fence.as_task().state;
+      if (filter.state.value_or(state) != state) {
+        continue;
+      }
+      if (card.texts.far_bytes() > 0) {
+        card.texts = whole_texts(reader, card.fence.name);
+      }
+      const std::string& name = page.items.emplace_back(std::move(card)).fence.name.text;
+      if ((bytes += weight_of(page.items.back())) >= most_page_bytes && name != tasks.back().name) {
+        page.next = name;
+        return page;
       }
     }
   }
-  if (seen < tasks.size()) {
-    page.next = tasks[seen - 1].name;
+  if (wanted.size() < tasks.size()) {
+    page.next = wanted.back().name;
   }
   return page;
+}
+
+Checked<TaskTexts> read_far_texts(Reader& reader, const Context& /*context*/,
+                                  const TaskCard& card) {
+  TaskTexts texts = card.texts;
+  TaskTexts whole = whole_texts(reader, card.fence.name);
+  const std::vector<Fence> now = reader.load({.fences = {card.fence.name}}, never).fences;
+  const bool is_same_result = !now.empty() && now.front().token == card.fence.token &&
+                              whole.result.size() == texts.far_result;
+  if (texts.far_result > 0 && !is_same_result) {
+    return Refusal(Code::overloaded, "the task's result has changed while it was being read");
+  }
+  if (std::exchange(texts.far_payload, 0) > 0) {
+    texts.payload = std::move(whole.payload);
+  }
+  if (std::exchange(texts.far_result, 0) > 0) {
+    texts.result = std::move(whole.result);
+  }
+  return texts;
 }
 
 Checked<Page<Fence>> read_fences(Reader& reader, const Context& /*context*/,
@@ -133,54 +168,17 @@ Checked<TaskCounts> read_task_counts(Reader& reader, const Context& /*context*/,
 
 }  // namespace
 
-const Query<Page<TaskCard>, TaskFilter> list_tasks{read_tasks, Awaits::due_tasks};
-const Query<Page<Fence>, NameFilter> list_fences{read_fences};
-const Query<TaskCounts, Done> count_tasks{read_task_counts, Awaits::due_tasks};
-
-void fill_in(Reader& reader, std::span<TaskCard> cards) {
-  std::vector<std::vector<TaskTexts>> texts(cards.size());
-  for (std::size_t index = 0; TaskCard & card : cards) {
-    reader.queue(texts[index++], &Searches::texts, card.fence.name.text);
-    reader.queue(card.unresolved, &Searches::holders, card.fence.name.text, most_unresolved);
-  }
-  reader.finish();
-  for (std::size_t index = 0; TaskCard & card : cards) {
-    for (TaskTexts& found : texts[index++]) {
-      card.payload = std::move(found.payload);
-      card.result = std::move(found.result);
-    }
-    std::vector<OperationId>& ids = card.unresolved;
-    std::ranges::sort(ids);
-    ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+void TaskCard::sort_unresolved() {
+  std::ranges::sort(unresolved);
+  unresolved.erase(std::unique(unresolved.begin(), unresolved.end()), unresolved.end());
+  if (unresolved.size() > most_unresolved) {
+    unresolved.erase(unresolved.begin(), unresolved.end() - most_unresolved);
   }
 }
 
-// With a prefix, a claimant's tasks may stand far back in the line, or be few among many. So this
-// reads ever more of the line and of the prefix in turn, until one of the two tells.
-void extend(Reader& reader, const Claimant& claimant, Line& line) {
-  const std::size_t before = line.places.size();
-  const std::int64_t last = before == 0 ? 0 : line.places.back().sequence;
-  const NameRange names = NameRange().starting_with(claimant.caller.prefix);
-  const auto is_next = [&](const Place& place) {
-    return place.sequence > last && claimant.caller.may_see(place.task.text);
-  };
-  std::vector<Place> found;
-  for (std::size_t count = before == 0 ? 1 : std::max<std::size_t>(before, 64);; count *= 4) {
-    found = reader.find(&Searches::line, claimant.pool, last, count);
-    if (found.size() < count || std::ranges::any_of(found, is_next)) {
-      break;
-    }
-    found = reader.find(&Searches::line_by_name, claimant.pool, names.from, names.below, count);
-    if (found.size() < count) {
-      break;
-    }
-  }
-  std::ranges::sort(found, {}, &Place::sequence);
-  std::ranges::copy_if(found, std::back_inserter(line.places), is_next);
-  if (line.places.size() == before) {
-    const std::vector<Time> due = reader.find(&Searches::next_task_due);
-    line.next_due = due.empty() ? never : due.front();
-  }
-}
+const Query<TaskTexts, TaskCard> read_texts{read_far_texts, Subject::rows};
+const Query<Page<TaskCard>, TaskFilter> list_tasks{read_tasks, Subject::tasks};
+const Query<Page<Fence>, NameFilter> list_fences{read_fences, Subject::lists};
+const Query<TaskCounts, Done> count_tasks{read_task_counts, Subject::tasks};
 
 }  // namespace picket::ledger

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,23 +13,16 @@ namespace picket::ledger {
 /// A task with all that the API shows of it.
 struct TaskCard {
   Fence fence;
-  std::string payload;  // these two are JSON, or empty for none
-  std::string result;
+  TaskTexts texts;
   std::vector<OperationId> unresolved;
   Time now;
+
+  /// Leaves each id once, and only the latest if there are too many.
+  void sort_unresolved();
 };
 
-/// Reads the cards' texts, and puts into `unresolved` each operation that may be so.
-void fill_in(Reader& reader, std::span<TaskCard> cards);
-
-/// A pool's open tasks that a claimant may see, from the oldest on, as far as they have been read.
-struct Line {
-  std::vector<Place> places;
-  std::optional<Time> next_due;  // of any task; set once the line is whole
-};
-
-/// Makes the line longer, or whole.
-void extend(Reader& reader, const Claimant& claimant, Line& line);
+/// The card's texts, with those too that were too long for the ledger's thread.
+extern const Query<TaskTexts, TaskCard> read_texts;
 
 struct NameFilter {
   const Caller& caller;
@@ -50,7 +42,7 @@ struct TaskFilter {
 extern const Query<Page<TaskCard>, TaskFilter> list_tasks;
 extern const Query<Page<Fence>, NameFilter> list_fences;
 
-/// Each count stops at 10,000, so that a scrape of a large ledger holds no write up.
+/// Each count stops at 10,000, so that a scrape of a large ledger is cheap.
 extern const Query<TaskCounts, Done> count_tasks;
 
 }  // namespace picket::ledger

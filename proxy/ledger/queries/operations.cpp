@@ -10,6 +10,8 @@ namespace {
 
 /// One page looks at no more rows than about this.
 constexpr std::size_t most_looked_at = 4096;
+/// And at so many in one step, as a record can be large.
+constexpr std::size_t most_at_once = 128;
 
 std::int64_t id_of(const Operation& operation) { return number(operation.id); }
 std::int64_t id_of(const Finding& finding) { return number(finding.operation); }
@@ -27,26 +29,33 @@ Stretch<Item> stretch_of(std::vector<Stored<Item>> rows, std::size_t limit) {
   return stretch;
 }
 
-/// Fills a page with the items that belong on it, from stretches of candidates.
+std::size_t bytes_of(const auto& record) { return encode(record).size(); }
+
+/// Fills a page with the items that belong on it, from stretches of candidates. It shows none
+/// beyond the horizon, as one before that might be yet to come.
 template <class Item>
-Page<Item> fill_page(Cursor cursor, std::size_t limit, auto scan, auto belongs) {
+Page<Item> fill_page(Cursor cursor, std::size_t limit, std::int64_t horizon, auto scan,
+                     auto belongs) {
   Page<Item> page;
   std::size_t looked_at = 0;
+  std::size_t bytes = 0;
   do {
-    Stretch<Item> stretch = scan(cursor, limit + 1 + looked_at);
+    const std::size_t count = std::min(limit + 1 + looked_at, most_at_once);
+    Stretch<Item> stretch = scan(cursor, count);
     for (Item& item : stretch.items) {
-      const bool is_wanted = belongs(item);
-      if (is_wanted && page.items.size() == limit) {
+      const bool is_wanted = id_of(item) <= horizon && belongs(item);
+      if (is_wanted && (page.items.size() == limit || bytes >= most_page_bytes)) {
         page.next = std::to_string(cursor.start());
         return page;
       }
       cursor.after = id_of(item);
       if (is_wanted) {
-        page.items.push_back(std::move(item));
+        bytes += bytes_of(page.items.emplace_back(std::move(item)));
       }
     }
-    cursor.after = stretch.next;
-    looked_at += stretch.items.size() > limit ? stretch.items.size() : most_looked_at;
+    const bool is_at_horizon = !cursor.is_newest_first && stretch.next >= horizon;
+    cursor.after = is_at_horizon ? std::nullopt : stretch.next;
+    looked_at += stretch.items.size() >= count ? stretch.items.size() : most_looked_at;
   } while (cursor.after && looked_at < most_looked_at);
   if (cursor.after) {
     page.next = std::to_string(*cursor.after);
@@ -120,7 +129,7 @@ Checked<Page<Operation>> read_operations(Reader& reader, const Context& context,
     return *refusal;
   }
   return fill_page<Operation>(
-      filter.cursor, filter.limit,
+      filter.cursor, filter.limit, number(context.last.operation),
       [&](Cursor cursor, std::size_t limit) {
         return scan_operations(reader, filter, cursor, limit);
       },
@@ -137,12 +146,12 @@ Checked<Page<Finding>> read_findings(Reader& reader, const Context& /*context*/,
   const auto scan = [&](Cursor cursor, std::size_t limit) {
     return stretch_of(reader.find(&Searches::findings, cursor, limit), limit);
   };
-  return fill_page<Finding>(filter.cursor, filter.limit, scan, [&](const Finding& finding) {
-    return filter.caller.may_see(finding.fence);
-  });
+  return fill_page<Finding>(
+      filter.cursor, filter.limit, std::numeric_limits<std::int64_t>::max(), scan,
+      [&](const Finding& finding) { return filter.caller.may_see(finding.fence); });
 }
 
-Checked<Page<Event>> read_events(Reader& reader, const Context& /*context*/,
+Checked<Page<Event>> read_events(Reader& reader, const Context& context,
                                  const EventFilter& filter) {
   if (auto refusal = filter.fence ? filter.caller.check(*filter.fence) : std::nullopt) {
     return *refusal;
@@ -154,16 +163,17 @@ Checked<Page<Event>> read_events(Reader& reader, const Context& /*context*/,
                       : reader.find(&Searches::events, cursor, limit),
         limit);
   };
-  return fill_page<Event>(filter.cursor, filter.limit, scan, [&](const Event& event) {
-    return filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
-  });
+  return fill_page<Event>(
+      filter.cursor, filter.limit, context.last.event, scan, [&](const Event& event) {
+        return filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
+      });
 }
 
 }  // namespace
 
-const Query<Page<Operation>, OperationFilter> list_operations{read_operations};
-const Query<std::int64_t, Done> count_unknown{read_unknown};
-const Query<Page<Finding>, FindingFilter> list_findings{read_findings};
-const Query<Page<Event>, EventFilter> list_events{read_events, Awaits::notices};
+const Query<Page<Operation>, OperationFilter> list_operations{read_operations, Subject::operations};
+const Query<std::int64_t, Done> count_unknown{read_unknown, Subject::operations};
+const Query<Page<Finding>, FindingFilter> list_findings{read_findings, Subject::lists};
+const Query<Page<Event>, EventFilter> list_events{read_events, Subject::events};
 
 }  // namespace picket::ledger

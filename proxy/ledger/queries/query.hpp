@@ -1,28 +1,39 @@
 #pragma once
 
+#include "policy/base/units.hpp"
 #include "proxy/ledger/store/reader.hpp"
 
 namespace picket::ledger {
 
-/// A stretch of a list. The work for one page is bounded, so that no list holds writes up: a page
-/// can be short, or empty, and still have a `next`.
+/// A page ends with the item that takes it to about this size.
+inline constexpr std::size_t most_page_bytes = 4 * mib;
+
+/// A stretch of a list. The work for one page is bounded, so it can be short, or empty, and still
+/// have a `next`.
 template <class Item>
 struct Page {
   std::vector<Item> items;
   std::optional<std::string> next;
 };
 
-/// What the engine must have put on record before a query reads.
-enum class Awaits : std::uint8_t { nothing, due_tasks, notices };
+/// What a query reads. That says what the engine must first put on record, and who runs it.
+enum class Subject : std::uint8_t {
+  rows,   // a few, by their names, and never behind a list
+  lists,  // of what each commit leaves whole
+  tasks,
+  operations,
+  events,
+};
 
-/// A list or a count. It only reads, so it needs nothing of the transaction but a Reader.
+/// A question that only reads. It runs on a snapshot, away from the ledger's thread. In its
+/// context, `last` says how far a list by id may go.
 template <class T, class R>
 struct Query {
   using Answer = T;
   using Request = R;
 
   Checked<T> (*read)(Reader&, const Context&, const Request&);
-  Awaits awaits = Awaits::nothing;
+  Subject subject;
 };
 
 }  // namespace picket::ledger

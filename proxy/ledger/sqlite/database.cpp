@@ -48,10 +48,20 @@ Database::Database(const std::filesystem::path& path, const std::string& vfs)
   // An absolute path cannot be taken for ":memory:" or a URI.
   const int code = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-                                   vfs.empty() ? nullptr : vfs.c_str());
+                                   vfs.empty() ? "unix-excl" : vfs.c_str());
   connection_.reset(opened);
   check(code);
   check(sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
+  const auto count_pages = [](void* count, sqlite3*, const char*, int pages) {
+    *static_cast<int*>(count) = pages;
+    return SQLITE_OK;
+  };
+  sqlite3_wal_hook(handle(), count_pages, &log_pages_);
+}
+
+void Database::checkpoint() {
+  log_pages_ = 0;
+  sqlite3_wal_checkpoint(handle(), nullptr);
 }
 
 int Database::check(int code) const {

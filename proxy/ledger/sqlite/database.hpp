@@ -16,8 +16,12 @@ namespace picket::ledger::sqlite {
 /// One SQLite connection. Closing it rolls back, and leaves the log where it is.
 class Database final : public Sql {
  public:
-  /// `vfs` names a registered SQLite VFS; empty for the system's.
+  /// `vfs` names a registered SQLite VFS; empty for the system's, which then locks other processes
+  /// out of the file, and shares no memory with them.
   explicit Database(const std::filesystem::path& path, const std::string& vfs = {});
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database() override = default;
 
   /// A statement takes as many values as it has parameters. It must not be run again from inside
   /// its own `each_row`.
@@ -29,6 +33,11 @@ class Database final : public Sql {
 
   bool is_in_transaction() const;
   bool has_written() const;
+
+  /// Since the last checkpoint. No commit makes one by itself.
+  int log_pages() const { return log_pages_; }
+  /// Copies the log into the file. If that fails, the log keeps it all for the next try.
+  void checkpoint();
 
   /// Makes closing move the log into the file, and remove it.
   void checkpoint_on_close();
@@ -52,6 +61,7 @@ class Database final : public Sql {
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<std::string, Statement, ByLength> statements_;
+  int log_pages_ = 0;
 };
 
 }  // namespace picket::ledger::sqlite

@@ -7,7 +7,8 @@
 // Two kinds of file hold a ledger, but must not be served: a backup, which ends in a seal, and one
 // that `migrate` has moved. That has the application_id "PKMV", and its Move in the table `ledger`.
 //
-// An operation's row names its first fence. Any others are in further_fences.
+// An operation's row names its first fence. Any others are in further_fences. A task has a rank
+// only while it is in its pool's line. `doubts` has what policy/state/resolution.hpp calls so.
 //
 // A commit costs as many page writes as it touches pages, and an index on random keys touches one
 // for each write. So all that a write changes lies at the end of a table or an index:
@@ -19,7 +20,7 @@
 //     looks into each bucket of 512 operations once.
 //   - key_index, which admission uses, is written later and in sorted runs. See key_index.hpp.
 //
-// One connection does all reading, writing and checkpointing, and locks the file for itself: SQLite
+// One connection does all writing and checkpointing, and other processes are locked out: SQLite
 // before 3.51.3 can lose a commit when one connection writes while another checkpoints.
 
 #include "proxy/ledger/sqlite/format.hpp"
@@ -75,11 +76,14 @@ CREATE TABLE holds (
 
 CREATE TABLE fences (
   name TEXT PRIMARY KEY, pool TEXT, state TEXT, sequence INTEGER, due_at INTEGER,
-  record BLOB NOT NULL) WITHOUT ROWID;
+  record BLOB NOT NULL, rank INTEGER) WITHOUT ROWID;
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state) WHERE pool IS NOT NULL;
-CREATE INDEX tasks_in_line ON fences (pool, sequence) WHERE pool IS NOT NULL AND state = 'open';
+CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL;
+CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
+
+CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 
 CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT);
 
@@ -155,8 +159,7 @@ net::File claim_file(const std::filesystem::path& path, bool takes_moved) {
 
 void prepare_ledger(Database& database, bool takes_moved) {
   // With NORMAL, a power loss could take back a commit. fullfsync is for macOS.
-  database.script(
-      "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+  database.script("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
   if (database.integer("PRAGMA page_count") == 0) {
     // Before there is a log, so that the file itself says from the start what it is.
     database.script(
@@ -172,9 +175,8 @@ void prepare_ledger(Database& database, bool takes_moved) {
   if (!has_log) {
     throw StoreError("SQLite cannot keep a write-ahead log here");
   }
-  // Writes wait for a checkpoint, so each is kept short.
   database.script(
-      "PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 300;"
+      "PRAGMA cache_size = -32768;"
       " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
       " PRAGMA temp_store = MEMORY");
 }

@@ -16,8 +16,8 @@ namespace {
 
 /// About 130 small writes. More would save a little CPU, but make the slowest writes slower.
 constexpr std::size_t most_unapplied = 128 * kib;
-/// A larger row is not worth writing twice.
-constexpr std::size_t largest_row = 16 * kib;
+/// A larger row is not worth writing twice, and a longer body must be where snapshots find it.
+constexpr std::size_t largest_row = most_near_bytes;
 
 /// Each row fills a page, and is overwritten in place, so a commit need not allocate any.
 constexpr std::size_t slot_bytes = 4000;

@@ -47,6 +47,10 @@ class Journal {
   /// what was applied, and an answer should not stay in them after it has expired.
   void wipe();
 
+  bool has_any_up_to(std::int64_t operation) const {
+    return !operations_.empty() && operations_.begin()->first <= operation;
+  }
+
   /// Whether the transaction has changed anything, here or in the database.
   bool has_written() const { return stored_ < bytes_.size() || database_.has_written(); }
 

@@ -1,6 +1,7 @@
 #include "proxy/ledger/sqlite/key_index.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace picket::ledger::sqlite {
@@ -16,16 +17,14 @@ KeyIndex::KeyIndex(Sql& sql, std::size_t run_size)
              [this](const Row& row) { recent_.emplace(row.integer(0), row.integer(1)); });
 }
 
-std::vector<std::int64_t> KeyIndex::find(std::int64_t hash) {
-  std::vector<std::int64_t> found;
+std::vector<std::int64_t> KeyIndex::add_recent(std::int64_t hash,
+                                               std::vector<std::int64_t> found) const {
   for (auto [next, end] = recent_.equal_range(hash); next != end; ++next) {
     found.push_back(next->second);
   }
   for (const Entry& entry : std::ranges::equal_range(run_, hash, {}, &Entry::hash)) {
     found.push_back(entry.operation);
   }
-  sql_.query("SELECT operation FROM key_index WHERE key_hash = $1", {hash},
-             [&](const Row& row) { found.push_back(row.integer(0)); });
   std::ranges::sort(found, std::greater());
   return found;
 }
@@ -72,6 +71,8 @@ void KeyIndex::start_run(std::int64_t last_operation) {
                run_removals_through_ = row.integer(2);
              });
   std::ranges::sort(run_);  // which puts each removal after its addition
+  add_run_to(filter_.get());
+  add_run_to(next_filter_.get());
   recent_.clear();
   removals_ = 0;
   run_through_ = last_operation;
@@ -82,6 +83,46 @@ void KeyIndex::end_run() {
   sql_.execute("DELETE FROM key_removals WHERE rowid <= $1", {run_removals_through_});
   run_ = std::vector<Entry>();
   merged_ = 0;
+}
+
+void KeyIndex::add_run_to(KeyFilter* filter) const {
+  for (const Entry& entry : run_) {
+    if (filter != nullptr && !entry.is_removal) {
+      filter->add(entry.hash);
+    }
+  }
+}
+
+/// Hashes are spread evenly, so the first few tell how many there are.
+std::size_t KeyIndex::estimate_size() {
+  constexpr std::int64_t sample = 1024;
+  const auto hash =
+      sql_.integer("SELECT key_hash FROM key_index ORDER BY key_hash LIMIT 1 OFFSET $1", {sample});
+  const std::int64_t gap = std::max<std::int64_t>(hash.value_or(0) / sample, 1LL << 24U);
+  return static_cast<std::size_t>(hash ? std::numeric_limits<std::int64_t>::max() / gap : sample);
+}
+
+bool KeyIndex::build_filter() {
+  constexpr std::int64_t slice = 8192;
+  if (!next_filter_) {
+    if (filter_ && !filter_->is_full()) {
+      return false;
+    }
+    next_filter_ = std::make_shared<KeyFilter>(2 * (estimate_size() + 2 * run_size_));
+    add_run_to(next_filter_.get());
+    read_through_ = -1;
+  }
+  std::int64_t count = 0;
+  sql_.query("SELECT key_hash FROM key_index WHERE key_hash > $1 ORDER BY key_hash LIMIT $2",
+             {read_through_, slice}, [&](const Row& row) {
+               next_filter_->add(read_through_ = row.integer(0));
+               ++count;
+             });
+  if (count < slice) {
+    filter_ = std::move(next_filter_);
+    is_filter_new_ = true;
+  }
+  return count == slice;
 }
 
 }  // namespace picket::ledger::sqlite

@@ -50,7 +50,6 @@ void copy_privately(const fs::path& from, const fs::path& to) {
 /// Moves the old ledger's log into it, and reads its counters. Often it is too damaged for either.
 Counters close_old_ledger(const fs::path& path) try {
   Database database(path);
-  database.script("PRAGMA locking_mode = EXCLUSIVE");
   const Header header = load_header(database);
   database.checkpoint_on_close();
   return header.last;

@@ -8,7 +8,9 @@
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
-#include "proxy/ledger/sqlite/statements.hpp"
+#include "proxy/ledger/sqlite/reserve.hpp"
+#include "proxy/ledger/sqlite/snapshots.hpp"
+#include "proxy/ledger/sqlite/table_reader.hpp"
 #include "proxy/ledger/sqlite/upgrade.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
@@ -20,10 +22,50 @@ constexpr std::int64_t spare_pages = 256;
 constexpr std::int64_t spare_pages_when_busy = 4096;
 constexpr Duration quiet_time = std::chrono::seconds(2);
 
-/// One page of a list looks into so many buckets, which is about eight million operations.
-constexpr int most_buckets = 16'384;
+/// Writes wait for a checkpoint, so each is kept short. At the second size, snapshots wait too.
+constexpr int checkpoint_pages = 300;
+constexpr int most_log_pages = 1500;
 
-class SqliteStore final : public Store, StandardReader, Backups {
+/// The one connection that writes, with what it keeps in memory. As a reader it sees all of that.
+class Writer final : public TableReader {
+ public:
+  Writer(Database& database, std::size_t key_run_size, DamageLog& log)
+      : TableReader(database, log), journal(database), keys(database, key_run_size) {}
+
+  Sql& sql(Sees sees) override {
+    if (sees == Sees::all) {
+      journal.apply();
+    }
+    return TableReader::sql(sees);
+  }
+
+  Journal journal;
+  KeyIndex keys;
+
+ private:
+  std::vector<std::int64_t> find_key(std::int64_t hash) override {
+    return keys.add_recent(hash, keys.may_be_in_table(hash) ? TableReader::find_key(hash)
+                                                            : std::vector<std::int64_t>());
+  }
+
+  bool find_operation(std::int64_t id, const Sql::EachRow& take) override {
+    return journal.find_operation(id, take) || TableReader::find_operation(id, take);
+  }
+
+  void find_response(std::int64_t id, std::size_t most_bytes, const Sql::EachRow& take) override {
+    if (!journal.find_response(id, take)) {
+      TableReader::find_response(id, most_bytes, take);
+    }
+  }
+
+  std::vector<Hold> find_holds(const FenceName& fence, Time now) override {
+    std::vector<Hold> holds = TableReader::find_holds(fence, now);
+    journal.amend(holds, fence, now);
+    return holds;
+  }
+};
+
+class SqliteStore final : public Store, Backups {
  public:
   explicit SqliteStore(Options options)
       : options_(std::move(options)), lock_(claim_file(options_.path, options_.takes_moved)) {
@@ -35,125 +77,72 @@ class SqliteStore final : public Store, StandardReader, Backups {
   SqliteStore& operator=(const SqliteStore&) = delete;
 
   ~SqliteStore() override {
-    if (keys_) {
+    snapshots_.close();
+    if (writer_) {
       database_->checkpoint_on_close();
     }
   }
 
   Header begin() override {
     database_->execute("BEGIN");
-    return {boot_time_ + options_.boot_clock(), header_.last, header_.paused_until};
+    return {now(), header_.last, header_.paused_until};
   }
 
-  Reader& reader() override { return *this; }
+  Reader& reader() override { return *writer_; }
   Backups* backups() override { return this; }
-
-  Loaded load(const Wanted& wanted, Time now) override {
-    Loaded loaded;
-    for (const FenceName& name : wanted.fences) {
-      database_->query("SELECT record, name, state FROM fences WHERE name = $1", {name.text},
-                       [&](const Row& row) { load_fence(row, loaded); });
-      load_holds(name, now, loaded);
-    }
-    for (const Digest& key : wanted.keys) {
-      for (const std::int64_t id : keys_->find(key.brief())) {
-        if (find_operation(id, [&](const Row& row) { load_holder_of(key, row, loaded); })) {
-          break;
-        }
-      }
-    }
-    for (const OperationId id : wanted.operations) {
-      find_operation(number(id), [&](const Row& row) { load_operation(row, loaded); });
-    }
-    for (const OperationId id : wanted.responses) {
-      const auto keep = [&](const Row& row) { load_response(row, loaded); };
-      if (!journal_->find_response(number(id), keep)) {
-        database_->query("SELECT * FROM responses WHERE operation = $1", {number(id)}, keep);
-      }
-    }
-    return loaded;
-  }
 
   void write(Write kind, std::span<const Value> values) override {
     constexpr std::size_t hash_column = 5;
     const Row row{values};
     if (Journal::takes(kind)) {
-      journal_->add(kind, values);
+      writer_->journal.add(kind, values);
     } else {
       const bool changes_journaled = kind == Write::erased_operation ||
                                      kind == Write::erased_response ||
                                      kind == Write::postponed_operation;
-      sql(changes_journaled ? Sees::all : Sees::tasks_and_events)
+      writer_->sql(changes_journaled ? Sees::all : Sees::tasks_and_events)
           .run(statement_for(kind), values, nullptr);
     }
     if (kind == Write::new_operation && !row.is_null(hash_column)) {
-      keys_->add(row.integer(hash_column), row.integer(0));
+      writer_->keys.add(row.integer(hash_column), row.integer(0));
     } else if (kind == Write::erased_operation && !row.is_null(hash_column)) {
-      keys_->remove(row.integer(hash_column), row.integer(0));
+      writer_->keys.remove(row.integer(hash_column), row.integer(0));
     }
   }
 
-  Stretch<OperationId> scan_operations(NameColumn by, const NameRange& range, Cursor cursor,
-                                       std::size_t limit) override {
-    const std::string_view column = by == NameColumn::key ? "key" : "fence";
-    const std::string source = fmt::format(
-        "FROM operations INDEXED BY operations_by_{0} WHERE {0} IS NOT NULL AND id >> {1}", column,
-        bucket_bits);
-    const std::string next_bucket =
-        in_order(fmt::format("SELECT id >> {0} {1} {{}}= $1 ORDER BY id >> {0} {{}} LIMIT 1",
-                             bucket_bits, source),
-                 cursor);
-    const std::string in_bucket = in_order(
-        fmt::format(
-            "SELECT id {0} = $1 AND {1} >= $2 AND {1} < $3 AND +id {{}} $4 ORDER BY +id {{}}",
-            source, column),
-        cursor);
-    const std::int64_t after = cursor.start();
-    const std::int64_t step = cursor.is_newest_first ? -1 : 1;
-    Sql& tables = sql(Sees::all);
-    Stretch<OperationId> scan;
-    auto bucket = tables.integer(next_bucket, {after >> bucket_bits});
-    for (int seen = 0; bucket && seen < most_buckets && scan.items.size() < limit; ++seen) {
-      tables.query(in_bucket, {*bucket, range.from, range.below, after},
-                   [&](const Row& row) { scan.items.push_back(OperationId{row.integer(0)}); });
-      scan.next =
-          cursor.is_newest_first ? *bucket << bucket_bits : ((*bucket + 1) << bucket_bits) - 1;
-      bucket = tables.integer(next_bucket, {*bucket + step});
-    }
-    if (!bucket) {
-      scan.next.reset();
-    }
-    return scan;
-  }
+  void publish() override { must_apply_ = true; }
+  Snapshots& snapshots() override { return snapshots_; }
 
-  Sql& sql(Sees sees) override {
-    if (sees == Sees::all) {
-      journal_->apply();
-    }
-    return *database_;
-  }
+  Room room() override { return room_ = options_.vfs.empty() ? reserve_.check() : Room{}; }
 
   void commit(const Header& header) override {
-    journal_->store();
-    if (journal_->has_written() || header.differs_from(header_)) {
-      keys_->advance(number(header.last.operation));
+    KeyIndex& keys = writer_->keys;
+    const bool has_written = writer_->journal.has_written() || header.last != header_.last ||
+                             header.paused_until != header_.paused_until;
+    if (has_written) {
+      keys.advance(number(header.last.operation));
       database_->run(
           "UPDATE ledger SET (clock, last_token, last_operation, last_task, last_event, last_node,"
           " paused_until) = ($1, $2, $3, $4, $5, $6, $7)",
           columns(header), nullptr);
     }
+    // The journal keeps nothing about an old operation, so that a snapshot has its latest row.
+    if (std::exchange(must_apply_, false) || writer_->journal.has_any_up_to(keys.last_old())) {
+      writer_->journal.apply();
+    }
+    writer_->journal.store();
     database_->execute("COMMIT");
     if (header.last.operation != header_.last.operation) {
       busy_until_ = options_.boot_clock() + quiet_time;
     }
     header_ = header;
+    if (auto filter = keys.take_new_filter()) {
+      snapshots_.set_old_keys(std::move(filter));
+    }
     if (copier_ && !copier_->advance()) {
       copier_.reset();
     }
-    // The file shrinks only at a checkpoint, which an idle ledger would never reach.
-    if (std::exchange(has_vacuumed_, false)) {
-      database_->execute("PRAGMA wal_checkpoint(TRUNCATE)");
-    }
+    checkpoint();
   }
 
   Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) override try {
@@ -169,27 +158,31 @@ class SqliteStore final : public Store, StandardReader, Backups {
   }
 
   void reopen() override {
+    snapshots_.close();
     copier_.reset();
-    keys_.reset();
-    journal_.reset();
+    writer_.reset();
     database_.reset();
     connect();
   }
 
   bool tidy() override {
-    journal_->wipe();
-    keys_->advance(number(header_.last.operation), 256);
-    const std::int64_t spare =
-        options_.boot_clock() < busy_until_ ? spare_pages_when_busy : spare_pages;
+    writer_->journal.wipe();
+    writer_->keys.advance(number(header_.last.operation), 256);
+    const bool is_building = writer_->keys.build_filter();
+    const std::int64_t spare = room_.is_reserve                      ? 0
+                               : options_.boot_clock() < busy_until_ ? spare_pages_when_busy
+                                                                     : spare_pages;
     const bool has_waste = database_->integer("PRAGMA freelist_count") > spare;
     if (has_waste) {
       database_->execute("PRAGMA incremental_vacuum(128)");
     }
-    has_vacuumed_ = std::exchange(is_vacuuming_, has_waste) && !has_waste;
-    return has_waste;
+    must_shrink_ = (std::exchange(is_vacuuming_, has_waste) && !has_waste) || must_shrink_;
+    return has_waste || is_building;
   }
 
  private:
+  Time now() const { return boot_time_ + options_.boot_clock(); }
+
   void connect() {
     database_ = std::make_unique<Database>(options_.path, options_.vfs);
     prepare_ledger(*database_, options_.takes_moved);
@@ -200,47 +193,42 @@ class SqliteStore final : public Store, StandardReader, Backups {
       options_.log(fmt::format("upgraded the ledger to format {}", format_version));
     }
     header_ = load_header(*database_);
-    journal_ = std::make_unique<Journal>(*database_);
+    Journal journal(*database_);
     database_->execute("BEGIN");
-    journal_->apply();
-    journal_->wipe();
+    journal.apply();
+    journal.wipe();
     database_->execute("COMMIT");
-    keys_ = std::make_unique<KeyIndex>(*database_, options_.key_run_size);
+    writer_ = std::make_unique<Writer>(*database_, options_.key_run_size, damage_log_);
+    snapshots_.open();
   }
 
-  void load_holds(const FenceName& fence, Time now, Loaded& loaded) {
-    std::vector<Hold> holds;
-    database_->query("SELECT * FROM holds WHERE fence = $1 AND held_until > $2",
-                     {fence.text, ticks(now)},
-                     [&](const Row& row) { holds.push_back(read_hold(row)); });
-    journal_->amend(holds, fence, now);
-    std::ranges::move(holds, std::back_inserter(loaded.holds));
-  }
-
-  bool find_operation(std::int64_t id, const Sql::EachRow& take) {
-    bool is_found = journal_->find_operation(id, take);
-    if (!is_found) {
-      database_->query("SELECT record, id, key, fence FROM operations WHERE id = $1", {id},
-                       [&](const Row& row) {
-                         is_found = true;
-                         take(row);
-                       });
+  // The file shrinks only at a checkpoint, which an idle ledger would never reach.
+  void checkpoint() {
+    const int pages = database_->log_pages();
+    if (must_shrink_) {
+      must_shrink_ = !snapshots_.between_snapshots(
+          true, [this] { database_->execute("PRAGMA wal_checkpoint(TRUNCATE)"); });
+    } else if (pages >= checkpoint_pages) {
+      snapshots_.between_snapshots(pages >= most_log_pages, [this] { database_->checkpoint(); });
     }
-    return is_found;
   }
 
   Options options_;
   net::File lock_;  // closed last: closing any descriptor of the file drops SQLite's own locks
   std::unique_ptr<Database> database_;
-  std::unique_ptr<Journal> journal_;
-  std::unique_ptr<KeyIndex> keys_;
+  DamageLog damage_log_;
+  std::unique_ptr<Writer> writer_;
+  SqliteSnapshots snapshots_{options_.path, options_.vfs, [this] { return now(); }, damage_log_};
+  Reserve reserve_{options_.path};
+  Room room_;
   std::unique_ptr<Copier> copier_;
   std::weak_ptr<Copy> last_copy_;  // each takes as much disk as the ledger
   Header header_;
   Time boot_time_;
   Duration busy_until_{};  // by the boot clock
   bool is_vacuuming_ = false;
-  bool has_vacuumed_ = false;
+  bool must_shrink_ = false;
+  bool must_apply_ = false;
 };
 
 }  // namespace

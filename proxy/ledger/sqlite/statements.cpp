@@ -26,14 +26,16 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::erased_response, "DELETE FROM responses WHERE operation = $1"},
     {Write::further_fence, "INSERT OR IGNORE INTO further_fences VALUES ($1, $2)"},
     {Write::erased_further_fences, "DELETE FROM further_fences WHERE operation = $1"},
+    {Write::doubt, "INSERT INTO doubts VALUES ($1, $2) ON CONFLICT DO NOTHING"},
+    {Write::erased_doubt, "DELETE FROM doubts WHERE fence = $1 AND operation = $2"},
     {Write::postponed_operation,
      "UPDATE operations SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,"
      " probe_at = CASE WHEN probe_at < $2 THEN $2 ELSE probe_at END WHERE id = $1"},
     {Write::postponed_task,
      "UPDATE fences SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END WHERE name = $1"},
     {Write::fence,
-     "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at)"
-     " VALUES ($1, $2, $3, $4, $5, $6)"},
+     "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at, rank)"
+     " VALUES ($1, $2, $3, $4, $5, $6, $7)"},
     {Write::erased_fence, "DELETE FROM fences WHERE name = $1"},
     {Write::event, "INSERT INTO events VALUES ($1, $2, $3, $4)"},
     {Write::old_events,
@@ -66,22 +68,28 @@ const Searches standard_searches{
     .unknown_count =
         {"SELECT count(*) FROM operations WHERE state <> 'completed' AND state = 'unknown'",
          Sees::all},
-    .holders = {"SELECT operation FROM holds WHERE fence = $1 ORDER BY held_until DESC LIMIT $2",
+    .holders = {"SELECT operation FROM holds WHERE fence = $1 AND held_until > $2"
+                " ORDER BY held_until DESC LIMIT $3",
                 Sees::all},
+    .doubts = "SELECT operation FROM doubts WHERE fence = $1 ORDER BY operation DESC LIMIT $2",
     .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
-    .next_task_due = "SELECT due_at FROM fences WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1",
+    .next_task_due = "SELECT due_at FROM fences WHERE due_at > $1 ORDER BY due_at LIMIT 1",
     .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",
     .task_count =
         "SELECT count(*) FROM (SELECT 1 FROM fences WHERE state = $1 ORDER BY name LIMIT $2) AS "
         "few",
-    .texts = "SELECT payload, result FROM task_texts WHERE task = $1",
+    .texts =
+        "SELECT CASE WHEN length(payload) <= CAST($2 AS bigint) THEN payload END,"
+        " CASE WHEN length(result) <= CAST($2 AS bigint) THEN result END, length(payload), "
+        "length(result)"
+        " FROM task_texts WHERE task = $1",
     .line =
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open' AND sequence > $2"
-        " ORDER BY sequence LIMIT $3",
+        "SELECT rank, sequence, name FROM fences WHERE pool = $1 AND rank IS NOT NULL"
+        " AND (rank, sequence) > ($2, $3) ORDER BY rank, sequence LIMIT $4",
     .receipt = "SELECT record, key_hash FROM claim_receipts WHERE key_hash = $1",
     .due_receipts = "SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
     .line_by_name =
-        "SELECT sequence, name FROM fences WHERE pool = $1 AND state = 'open'"
+        "SELECT rank, sequence, name FROM fences WHERE pool = $1 AND rank IS NOT NULL"
         " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
     .fences =
         "SELECT record, name, state FROM fences WHERE name >= $1 AND name < $2"

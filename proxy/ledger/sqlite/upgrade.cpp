@@ -9,8 +9,10 @@
 #include <map>
 #include <vector>
 
+#include "policy/state/resolution.hpp"
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/journal.hpp"
+#include "proxy/ledger/sqlite/statements.hpp"
 #include "proxy/ledger/store/codec.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
@@ -23,6 +25,12 @@ ALTER TABLE ledger ADD COLUMN moved_to INTEGER;
 CREATE TABLE further_fences (
   operation INTEGER, fence TEXT, PRIMARY KEY (operation, fence)) WITHOUT ROWID;
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
+CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
+ALTER TABLE fences ADD COLUMN rank INTEGER;
+-- The length of a text is in characters, and that of a blob in bytes.
+UPDATE task_texts SET payload = CAST(payload AS BLOB), result = CAST(result AS BLOB)
+  WHERE length(payload) > 4096 AND length(payload) < length(CAST(payload AS BLOB))
+  OR length(result) > 4096 AND length(result) < length(CAST(result AS BLOB));
 )sql";
 
 /// Format 1 has an operation's events under its first fence only.
@@ -52,8 +60,24 @@ std::vector<Event> events_for_further_fences(Sql& sql) {
   return events;
 }
 
-}  // namespace
+void list_doubts(Sql& sql) {
+  std::vector<std::pair<FenceName, std::int64_t>> doubts;
+  sql.query("SELECT record, id, fence FROM operations WHERE id IN (SELECT operation FROM holds)",
+            {}, [&](const Row& row) {
+              try {
+                for (FenceName& fence : doubts_of(decode<Operation>(row.bytes(0)))) {
+                  doubts.emplace_back(std::move(fence), row.integer(1));
+                }
+              } catch (const StoreError&) {  // a damaged one is in doubt too
+                doubts.emplace_back(FenceName{std::string(row.bytes(2))}, row.integer(1));
+              }
+            });
+  for (const auto& [fence, id] : doubts) {
+    sql.execute(statement_for(Write::doubt), {fence.text, id});
+  }
+}
 
+/// Lists each operation with an open attempt, and its events, under all of its fences.
 void list_under_each_fence(Sql& sql) {
   // Names below ' ' are picket's own.
   sql.execute(
@@ -74,6 +98,21 @@ void list_under_each_fence(Sql& sql) {
   sql.execute("UPDATE ledger SET last_event = $1", {id});
 }
 
+}  // namespace
+
+void fill_new_tables(Sql& sql) {
+  list_under_each_fence(sql);
+  list_doubts(sql);
+  // Those that still drain leave the line when a claim first meets them.
+  for (const std::string_view statement :
+       {"UPDATE fences SET rank = 0 WHERE state = 'open' AND pool IS NOT NULL",
+        "DROP INDEX tasks_in_line",
+        "CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL",
+        "CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL"}) {
+    sql.execute(statement);
+  }
+}
+
 bool upgrade(Database& database) {
   if (database.integer("PRAGMA user_version") == format_version) {
     return false;
@@ -81,7 +120,7 @@ bool upgrade(Database& database) {
   database.execute("BEGIN");
   Journal(database).apply();
   database.script(std::string(additions));
-  list_under_each_fence(database);
+  fill_new_tables(database);
   database.script(fmt::format("PRAGMA user_version = {}; COMMIT", format_version));
   // So that the file says it too, and not only its log.
   database.execute("PRAGMA wal_checkpoint(TRUNCATE)");

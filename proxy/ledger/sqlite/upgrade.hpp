@@ -8,8 +8,7 @@ namespace picket::ledger::sqlite {
 /// already.
 bool upgrade(Database& database);
 
-/// The step of it that lists each operation with an open attempt, and its events, under all of its
-/// fences. Its statements suit PostgreSQL too.
-void list_under_each_fence(Sql& sql);
+/// The step of it that follows the new tables and columns. Its statements suit PostgreSQL too.
+void fill_new_tables(Sql& sql);
 
 }  // namespace picket::ledger::sqlite

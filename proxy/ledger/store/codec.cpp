@@ -86,6 +86,9 @@ auto added(Layout<Operation> /*tag*/, auto& it) {
   return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
                   it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request);
 }
+auto added(Layout<Task> /*tag*/, auto& it) {
+  return std::tie(it.waits_until, it.priority, it.delayed_until);
+}
 auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
 
 namespace {
@@ -110,19 +113,44 @@ void for_tail(Record& record, std::size_t size, Each each) {
              added(Layout<std::remove_const_t<Record>>{}, record));
 }
 
-}  // namespace
-
 template <class Record>
-std::string encode(const Record& record) {
-  Packer packer;
-  packer.put(record);
-  if constexpr (added_count<Record> != 0) {
+void put_tail(Packer& packer, const Record& record) {
+  if constexpr (std::same_as<Record, Fence>) {  // its tail is its task's
+    if (record.task) {
+      put_tail(packer, *record.task);
+    }
+  } else if constexpr (added_count<Record> != 0) {
     if (const std::size_t size = tail_size(record, std::make_index_sequence<added_count<Record>>());
         size > 0) {
       packer.put(size);
       for_tail(record, size, [&](const auto& member) { packer.put(member); });
     }
   }
+}
+
+template <class Record>
+void get_tail(Unpacker& unpacker, Record& record) {
+  if constexpr (std::same_as<Record, Fence>) {
+    if (record.task) {
+      get_tail(unpacker, *record.task);
+    }
+  } else if constexpr (added_count<Record> != 0) {
+    if (!unpacker.is_at_end()) {
+      std::size_t size = 0;
+      unpacker.get(size);
+      Unpacker::require(size > 0 && size <= added_count<Record>);
+      for_tail(record, size, [&](auto& member) { unpacker.get(member); });
+    }
+  }
+}
+
+}  // namespace
+
+template <class Record>
+std::string encode(const Record& record) {
+  Packer packer;
+  packer.put(record);
+  put_tail(packer, record);
   return packer.take();
 }
 
@@ -131,14 +159,7 @@ Record decode(std::string_view bytes) {
   Record record;
   Unpacker unpacker(bytes);
   unpacker.get(record);
-  if constexpr (added_count<Record> != 0) {
-    if (!unpacker.is_at_end()) {
-      std::size_t size = 0;
-      unpacker.get(size);
-      Unpacker::require(size > 0 && size <= added_count<Record>);
-      for_tail(record, size, [&](auto& member) { unpacker.get(member); });
-    }
-  }
+  get_tail(unpacker, record);
   Unpacker::require(unpacker.is_at_end());
   if constexpr (std::same_as<Record, Operation>) {
     Unpacker::require(!record.attempts.empty());

@@ -23,13 +23,19 @@ std::array<Value, 9> columns(const Operation& operation, const std::string& reco
           operation.key ? Value(Blob{operation.key_hash.view()}) : Value()};
 }
 
-std::array<Value, 6> columns(const Fence& fence, const std::string& record) {
+std::array<Value, 7> columns(const Fence& fence, const std::string& record) {
   if (!fence.task) {
     return {fence.name.text, Blob{record}};
   }
   const Task& task = *fence.task;
-  return {fence.name.text,   Blob{record},  unless_empty(task.pool),
-          spell(task.state), task.sequence, unless_never(due_at(fence))};
+  const std::optional<Standing> standing = standing_of(fence);
+  return {fence.name.text,
+          Blob{record},
+          unless_empty(task.pool),
+          spell(task.state),
+          task.sequence,
+          unless_never(due_at(fence)),
+          standing ? Value(standing->rank) : Value()};
 }
 
 std::array<Value, 4> columns(const Event& event, const std::string& record) {
@@ -45,11 +51,6 @@ Hold read_hold(const Row& row) {
           from_ticks(row.integer(1)),
           OperationId{row.integer(2)},
           Token{row.integer(3)}};
-}
-
-KeptResponse read_response(const Row& row) {
-  Response response{decode<ResponseHead>(row.bytes(1)), std::string(row.bytes(2))};
-  return {OperationId{row.integer(0)}, std::make_shared<const Response>(std::move(response))};
 }
 
 Header read_header(const Row& row) {

@@ -15,8 +15,8 @@ namespace picket::ledger {
 /// Only the first five ever change.
 std::array<Value, 9> columns(const Operation& operation, const std::string& record);
 
-/// name, record, pool, state, sequence, due_at
-std::array<Value, 6> columns(const Fence& fence, const std::string& record);
+/// name, record, pool, state, sequence, due_at, and its rank if it is in its pool's line
+std::array<Value, 7> columns(const Fence& fence, const std::string& record);
 
 /// id, kind, fence, record
 std::array<Value, 4> columns(const Event& event, const std::string& record);
@@ -24,9 +24,6 @@ std::array<Value, 4> columns(const Event& event, const std::string& record);
 /// fence, held_until, operation, token
 std::array<Value, 4> columns(const Hold& hold);
 Hold read_hold(const Row& row);
-
-/// From the columns operation, head, body.
-KeptResponse read_response(const Row& row);
 
 /// clock, last_token, last_operation, last_task, last_event, last_node, paused_until
 std::array<Value, 7> columns(const Header& header);

@@ -9,6 +9,7 @@ namespace picket::ledger {
 void DamageLog::note(std::string_view table, std::string_view row, std::string_view about) {
   constexpr std::size_t most_named = 1000;
   const std::string place = fmt::format("table {}, {}", table, row);
+  const std::scoped_lock lock(mutex_);
   if (named_.size() > most_named || !named_.insert(place).second) {
     return;
   }
@@ -19,7 +20,10 @@ void DamageLog::note(std::string_view table, std::string_view row, std::string_v
                         place, about));
 }
 
-std::vector<std::string> DamageLog::take_lines() { return std::exchange(lines_, {}); }
+std::vector<std::string> DamageLog::take_lines() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(lines_, {});
+}
 
 Refusal refuse_for_damage(std::string_view what) {
   Refusal refusal(Code::ledger_unavailable,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -17,7 +18,7 @@ struct Damage {
   std::unordered_map<Digest, OperationId> keys;  // and the operation that each leads to
 };
 
-/// What the operator is to be told of damaged records: each is named once.
+/// What the operator is to be told of damaged records: each is named once. Safe on any thread.
 class DamageLog {
  public:
   /// `row` says how to find it, and `about` what else its columns tell.
@@ -27,6 +28,7 @@ class DamageLog {
   std::vector<std::string> take_lines();
 
  private:
+  std::mutex mutex_;
   std::set<std::string> named_;
   std::vector<std::string> lines_;
 };

@@ -4,7 +4,7 @@
 //   fences             record, name, state
 //   claim_receipts     record, key_hash
 //   findings, events   record, id
-//   responses          operation, head, body
+//   responses          operation, head, body unless it is too long, its length
 
 #include "proxy/ledger/store/reader.hpp"
 
@@ -77,7 +77,10 @@ void Reader::read(const Row& row, Stored<Finding>& stored) {
 
 void Reader::read(const Row& row, Stored<Event>& stored) {
   stored.id = row.integer(1);
-  stored.record = sound_record<Event>(row, [&](const Event& it) { return it.id == stored.id; });
+  stored.record = sound_record<Event>(row, [&](Event& it) {
+    it.id = it.id == 0 ? stored.id : it.id;  // the store has numbered it
+    return it.id == stored.id;
+  });
   if (!stored.record) {
     damage_log.note("events", row_with_id(stored.id));
   }
@@ -115,7 +118,13 @@ void Reader::load_holder_of(const Digest& key, const Row& row, Loaded& loaded) {
 }
 
 void Reader::load_response(const Row& row, Loaded& loaded) try {
-  loaded.responses.push_back(read_response(row));
+  const OperationId id{row.integer(0)};
+  Response response{decode<ResponseHead>(row.bytes(1)), std::string(row.bytes(2))};
+  if (const auto size = static_cast<std::size_t>(row.integer(3)); size > response.body.size()) {
+    loaded.responses.push_back({id, nullptr, size});
+  } else {
+    loaded.responses.push_back({id, std::make_shared<const Response>(std::move(response))});
+  }
 } catch (const StoreError&) {
   return;  // whoever wanted it finds it missing
 }

@@ -17,18 +17,29 @@ struct Wanted {
   std::vector<Digest> keys;       // the operations that have them
   std::vector<OperationId> operations;
   std::vector<OperationId> responses;
+  std::size_t most_body_bytes = most_near_bytes;
 
   bool is_empty() const {
     return fences.empty() && keys.empty() && operations.empty() && responses.empty();
   }
 };
 
-/// Those of them that exist. Of the operations with one key, the latest must be here.
+/// A response, or the size of its body if that is more than was wanted.
+struct LoadedResponse {
+  OperationId operation = OperationId::none;
+  std::shared_ptr<const Response> response;
+  std::size_t far_bytes = 0;
+
+  bool is_read() const { return response || far_bytes > 0; }
+};
+
+/// Those of them that exist. Of the operations with one key, the latest must be here, and its
+/// response may be.
 struct Loaded {
   std::vector<Fence> fences;
   std::vector<Hold> holds;
   std::vector<Operation> operations;
-  std::vector<KeptResponse> responses;
+  std::vector<LoadedResponse> responses;
   Damage damage;
 };
 
@@ -67,6 +78,7 @@ struct Stretch {
 /// Reads one consistent state of a store, and changes nothing. Any call may throw StoreError.
 class Reader {
  public:
+  explicit Reader(DamageLog& log) : damage_log(log) {}
   virtual ~Reader() = default;
 
   virtual Loaded load(const Wanted& wanted, Time now) = 0;
@@ -99,14 +111,14 @@ class Reader {
   /// The connection itself, for the stores' own tools and for tests.
   virtual Sql& sql(Sees sees) = 0;
 
-  DamageLog damage_log;
+  DamageLog& damage_log;
 
  protected:
   /// These put a row into `loaded`, or into its damage. reader.cpp has the columns that they take.
   void load_fence(const Row& row, Loaded& loaded);
   void load_operation(const Row& row, Loaded& loaded);
   void load_holder_of(const Digest& key, const Row& row, Loaded& loaded);
-  void load_response(const Row& row, Loaded& loaded);
+  static void load_response(const Row& row, Loaded& loaded);
 
  private:
   virtual const Searches& searches() const = 0;
@@ -136,11 +148,14 @@ class Reader {
   static void read(const Row& row, OperationId& id) { id = OperationId{row.integer(0)}; }
   static void read(const Row& row, Time& time) { time = from_ticks(row.integer(0)); }
   static void read(const Row& row, FenceName& name) { name.text = row.bytes(0); }
-  static void read(const Row& row, Place& place) {
-    place = {row.integer(0), {std::string(row.bytes(1))}};
+  static void read(const Row& row, Standing& standing) {
+    standing = {row.integer(0), row.integer(1), {std::string(row.bytes(2))}};
   }
   static void read(const Row& row, TaskTexts& texts) {
-    texts = {std::string(row.bytes(0)), std::string(row.bytes(1))};
+    const auto far = [&](std::size_t text) {
+      return row.is_null(text) ? static_cast<std::size_t>(row.integer(text + 2)) : 0;
+    };
+    texts = {std::string(row.bytes(0)), std::string(row.bytes(1)), far(0), far(1)};
   }
   static void read(const Row& row, Digest& digest) {
     std::ranges::copy(row.bytes(0).substr(0, digest.bytes.size()), digest.bytes.begin());

@@ -9,22 +9,30 @@ constexpr std::size_t row_weight = 512;
 
 }  // namespace
 
-void RowCache::load(Reader& reader, const Wanted& wanted, Time now) {
+void RowCache::fill(const Wanted& wanted, Loaded loaded, DamageLog& log) {
   for (const FenceName& name : wanted.fences) {
+    fences.try_emplace(name);
     weight += row_weight + 2 * name.text.size();
   }
+  for (const Digest& key : wanted.keys) {
+    keys.try_emplace(key);
+  }
+  for (const OperationId id : wanted.operations) {
+    operations.try_emplace(id);
+  }
   weight += (wanted.keys.size() + wanted.operations.size()) * row_weight / 4;
-  Loaded loaded = reader.load(wanted, now);
   damage.fences.merge(loaded.damage.fences);
   damage.operations.merge(loaded.damage.operations);
   damage.keys.merge(loaded.damage.keys);
   for (Fence& fence : loaded.fences) {
-    FenceEntry& entry = fences.at(fence.name);
-    entry.row = std::move(fence);
+    if (const auto entry = fences.find(fence.name); entry != fences.end()) {
+      entry->second.row = std::move(fence);
+    }
   }
   for (Hold& hold : loaded.holds) {
-    FenceEntry& entry = fences.at(hold.fence);
-    entry.holds.push_back(std::move(hold));
+    if (const auto entry = fences.find(hold.fence); entry != fences.end()) {
+      entry->second.holds.push_back(std::move(hold));
+    }
   }
   for (Operation& operation : loaded.operations) {
     if (const auto key = keys.find(operation.key_hash); key != keys.end()) {
@@ -35,21 +43,33 @@ void RowCache::load(Reader& reader, const Wanted& wanted, Time now) {
       entry = {.row = std::move(operation), .is_stored = true};
     }
   }
-  for (KeptResponse& kept : loaded.responses) {
-    keep(kept.operation, std::move(kept.response));
+  for (LoadedResponse& found : loaded.responses) {
+    if (const auto entry = operations.find(found.operation); entry != operations.end()) {
+      keep(found.operation, std::move(found.response));
+      entry->second.far_bytes = found.far_bytes;
+    }
   }
   for (const OperationId id : wanted.responses) {
-    if (!operations.at(id).response) {
+    if (const OperationEntry& entry = operations.at(id); !entry.response && entry.far_bytes == 0) {
       damage.responses.insert(id);
-      reader.damage_log.note("responses", fmt::format("operation {}", number(id)));
+      log.note("responses", fmt::format("operation {}", number(id)));
     }
   }
 }
 
+void RowCache::keep(const FenceName& task, TaskNotes notes) {
+  if (const auto entry = fences.find(task); entry != fences.end()) {
+    weight += notes.texts.payload.size() + notes.texts.result.size() +
+              notes.doubts.size() * sizeof(OperationId);
+    entry->second.notes = std::move(notes);
+  }
+}
+
 void RowCache::keep(OperationId id, std::shared_ptr<const Response> response) {
-  weight += row_weight + response->body.size();
-  response_bytes += response->body.size();
-  operations.at(id).response = std::move(response);
+  weight += row_weight + (response ? response->body.size() : 0);
+  OperationEntry& entry = operations.at(id);
+  entry.response = std::move(response);
+  entry.far_bytes = 0;
 }
 
 void RowCache::weigh(const Operation& operation) {
@@ -64,7 +84,9 @@ void RowCache::weigh(const Operation& operation) {
   }
 }
 
-void RowCache::forget_damage() {
+void RowCache::end_transaction() {
+  receipts.clear();
+  lines.clear();
   for (const FenceName& name : damage.fences) {
     fences.erase(name);
   }
@@ -78,7 +100,7 @@ void RowCache::forget_damage() {
 }
 
 void RowCache::clear() {
-  damage = {};
+  end_transaction();
   fences.clear();
   operations.clear();
   keys.clear();

@@ -3,7 +3,9 @@
 #include <limits>
 #include <string>
 
+#include "policy/base/units.hpp"
 #include "policy/state/finding.hpp"
+#include "policy/state/pools.hpp"
 #include "policy/state/ruling.hpp"
 
 namespace picket::ledger {
@@ -18,17 +20,22 @@ struct Cursor {
   }
 };
 
-/// An open task's place in its pool.
-struct Place {
-  std::int64_t sequence = 0;
-  FenceName task;
-};
+/// The ledger's thread reads no longer text or body. It gives the size, and a reader the rest.
+inline constexpr std::size_t most_near_bytes = 16 * kib;
+inline constexpr std::size_t any_length = std::numeric_limits<std::int32_t>::max();
 
 /// Both are JSON, or empty for none.
 struct TaskTexts {
   std::string payload;
   std::string result;
+  std::size_t far_payload = 0;  // the size of one that has not been read, as it is too long
+  std::size_t far_result = 0;
+
+  std::size_t far_bytes() const { return far_payload + far_result; }
 };
+
+/// A task's card lists no more operations than this.
+inline constexpr std::size_t most_unresolved = 1000;
 
 /// A row of a list. It has no record if that is damaged, but still has its place in the order.
 template <class Record>
@@ -61,18 +68,19 @@ struct Searches {
   Search<OperationId(Time now, Limit)> due_operations, due_probes;
   Search<OperationId(State)> open_operations;
   Search<std::int64_t()> unknown_count;
-  Search<OperationId(Text fence, Limit)> holders;  // by their holds, the last to settle first
+  Search<OperationId(Text fence, Time now, Limit)> holders;  // the last to settle first
+  Search<OperationId(Text fence, Limit)> doubts;             // the latest first
   Search<FenceName(Time now, Limit)> due_tasks;
-  Search<Time()> next_task_due;
+  Search<Time(Time after)> next_task_due;
   Search<FenceName()> claimed_tasks;
   Search<std::int64_t(TaskState, Limit)> task_count;
-  Search<TaskTexts(Text task)> texts;
-  Search<Place(Text pool, std::int64_t after, Limit)> line;
+  Search<TaskTexts(Text task, Limit bytes)> texts;
+  Search<Standing(Text pool, std::int64_t rank, std::int64_t sequence, Limit)> line;  // after those
   Search<Stored<Receipt>(Digest key)> receipt;
   Search<Digest(Time now, Limit)> due_receipts;
 
   // In the order of names.
-  Search<Place(Text pool, Text from, Text below, Limit)> line_by_name;
+  Search<Standing(Text pool, Text from, Text below, Limit)> line_by_name;
   Search<Stored<Fence>(Text from, Text below, Limit)> fences;
   Search<Stored<Fence>(TaskState, Text from, Text below, Limit)> tasks;
   Search<Stored<Fence>(TaskState, Text from, Text below, Limit, Text pool)> tasks_of_pool;

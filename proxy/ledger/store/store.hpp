@@ -3,30 +3,13 @@
 #include <filesystem>
 #include <memory>
 
+#include "proxy/ledger/store/cluster.hpp"
 #include "proxy/ledger/store/reader.hpp"
 
 namespace picket::ledger {
 
 /// Takes a line for the operator.
 using Log = std::function<void(const std::string&)>;
-
-/// Whether the database may lack commits that it has confirmed, as after a failover.
-enum class Loss : std::uint8_t { none, unlikely, likely };
-
-/// The ledger's one row about itself.
-struct Header {
-  Time clock;  // when it was last written; from `begin`, the present
-  Counters last;
-  Time paused_until;  // `never` leaves it to the next node, which knows the routes
-  // These two are from `begin` only.
-  bool is_changed_by_others = false;
-  Loss loss = Loss::none;
-
-  /// Whether it must be written even if nothing else is.
-  bool differs_from(const Header& stored) const {
-    return last != stored.last || paused_until != stored.paused_until || stored.loss != Loss::none;
-  }
-};
 
 /// What a store can be told to write, and the values that go with it; columns.hpp has those not
 /// named here. The numbers of the first five are part of the SQLite ledger's format.
@@ -40,11 +23,13 @@ enum class Write : std::uint8_t {
   erased_response,        // operation
   further_fence,          // operation, fence: any but the one in its own row
   erased_further_fences,  // operation
+  doubt,                  // task, operation
+  erased_doubt,           // the same
   postponed_operation,    // id, the time before which no search finds it due
   postponed_task,         // name, the same
   fence,
-  erased_fence,  // name
-  event,
+  erased_fence,    // name
+  event,           // with the id 0, the store numbers it
   old_events,      // kind, how many to keep
   finding,         // operation, record
   old_findings,    // how many to keep
@@ -64,21 +49,32 @@ constexpr bool has_each_write(const auto& table) {
          table.back().kind == Write::touch;
 }
 
-/// What a store does for nodes that share it. All but `listen` are part of its transaction.
-class Cluster {
+/// Reads beside the store's own transactions, on any thread, and holds none of them up.
+class Snapshots {
  public:
-  using Hear = std::function<void(const std::vector<Topic>&)>;
+  using Use = std::function<void(Reader&, const Header&)>;
 
-  virtual ~Cluster() = default;
-  virtual void beat(NodeId node, Time now) = 0;
-  virtual std::vector<std::pair<NodeId, Time>> last_beats() = 0;
-  virtual void forget(NodeId node) = 0;
+  /// What `Header::last` must say of operations and events.
+  enum class Horizon : std::uint8_t {
+    none,
+    ids,  // no row up to those ids is yet to come, so a cursor that stops there misses none
+  };
 
-  /// Tells the other nodes, with the commit, what has changed.
-  virtual void notify(std::span<const Topic> topics) = 0;
+  virtual ~Snapshots() = default;
 
-  /// Calls `hear`, on another thread, with their notifications. Null stops that.
-  virtual void listen(Hear hear) = 0;
+  /// Calls `use` with one state of the tables, which has each commit that has returned. Throws
+  /// StoreError.
+  virtual void read(Horizon horizon, const Use& use) = 0;
+
+  /// Whether the key may be that of an old operation, which a snapshot can find. If a snapshot has
+  /// such an operation as completed, no later commit has changed it.
+  virtual bool may_have_old_key(const Digest& /*key_hash*/) const { return false; }
+};
+
+/// What the disk has left for the ledger.
+struct Room {
+  std::uint64_t bytes = std::numeric_limits<std::uint64_t>::max();
+  bool is_reserve = false;  // it is for ending what has begun, and for expiry
 };
 
 /// A backup in the making. Until it is whole, only the ledger's thread touches it.
@@ -108,7 +104,7 @@ class Backups {
 };
 
 /// A database that holds a ledger. It stores rows and knows no rule. One thread uses it at a time,
-/// and any call may throw StoreError.
+/// but for its snapshots. Any call may throw StoreError.
 class Store {
  public:
   virtual ~Store() = default;
@@ -131,6 +127,13 @@ class Store {
 
   /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
   virtual bool tidy() = 0;
+
+  /// Makes the tables whole with this commit, so that later snapshots show all of it.
+  virtual void publish() {}
+  virtual Snapshots& snapshots() = 0;
+
+  /// Before a transaction.
+  virtual Room room() { return {}; }
 
   /// Each is null if this kind of store has none.
   virtual Cluster* cluster() { return nullptr; }

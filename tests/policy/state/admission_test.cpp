@@ -137,7 +137,7 @@ TEST_F(Admitting, WaitsUntilTheLastUnknownAttemptHasSettled) {
   holds = {hold_on("f", 0, now + 9s), hold_on("f", 33, now + 5s), hold_on("f", 34)};
   const Wait wait = std::get<Wait>(rule(write).decision);
   EXPECT_EQ(wait.until, now + 9s);
-  EXPECT_EQ(wait.topics, std::vector{topic_of(FenceName{"f"})});
+  EXPECT_EQ(wait.topic, topic_of(FenceName{"f"}));
 
   now += 9s;
   EXPECT_EQ(heard(write), "attempt");

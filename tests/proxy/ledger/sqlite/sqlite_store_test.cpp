@@ -198,7 +198,7 @@ TEST_F(SqliteLedger, AppliesItsJournalOnlyForASearchThatCouldMissItsRows) {
     return is_empty;
   };
   EXPECT_TRUE(applies(&Searches::operations, ledger::Cursor{}, 1U));
-  EXPECT_TRUE(applies(&Searches::holders, "f", 1U));
+  EXPECT_TRUE(applies(&Searches::holders, "f", Time{}, 1U));
   EXPECT_FALSE(applies(&Searches::fences, "a", "z", 1U));
 }
 

@@ -1,0 +1,119 @@
+#include "proxy/ledger/engine/loader.hpp"
+
+namespace picket::ledger {
+namespace {
+
+void drop_repeats(std::vector<FenceName>& names) {
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+}
+
+}  // namespace
+
+void Loader::reset(bool is_whole) {
+  if (cluster_ != nullptr) {  // other nodes may have changed any row
+    cache.clear();
+    share.begin(is_whole);
+    drawn = {};
+  }
+}
+
+bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_due) {
+  const std::vector<Lock> locks = share.take(missing.locks);
+  std::vector<Topic> busy;
+  if (how == Locks::begin_with) {
+    cluster_->begin_beside(locks);
+  } else if (!locks.empty()) {
+    cluster_->try_lock(locks, busy);
+  }
+  const bool has_drawn = draw(missing.ids, !locks.empty());
+  drop_unlocked(missing);
+  if (missing.rows.is_empty() && missing.notes.empty() && missing.receipts.empty() &&
+      missing.lines.empty() && locks.empty() && !has_drawn) {
+    return false;
+  }
+  drop_repeats(missing.rows.fences);
+  drop_repeats(missing.notes);
+
+  Reader& reader = store_.reader();
+  std::unordered_map<FenceName, Notes> notes;
+  for (const FenceName& task : missing.notes) {
+    reader.queue(notes[task].texts, &Searches::texts, task.text, most_near_bytes);
+    reader.queue(notes[task].doubts, &Searches::doubts, task.text, most_unresolved);
+  }
+  std::unordered_map<Digest, std::vector<Stored<Receipt>>> receipts;
+  for (const Digest& key : missing.receipts) {
+    reader.queue(receipts[key], &Searches::receipt, key);
+  }
+  std::vector<Time> due;
+  for (const auto& [name, claimants] : missing.lines) {
+    cache.lines.queue(reader, name, claimants);
+  }
+  if (!missing.lines.empty()) {
+    reader.queue(due, &Searches::next_task_due, Time{});
+  }
+  Loaded loaded = reader.load(missing.rows, now);
+
+  share.lose(busy);
+  drop_unlocked(loaded, now);
+  drop_unlocked(missing);
+  cache.fill(missing.rows, std::move(loaded), reader.damage_log);
+  cache.lines.take();
+  for (auto& [task, found] : notes) {
+    cache.keep(task, {found.texts.empty() ? TaskTexts{} : std::move(found.texts.front()),
+                      std::move(found.doubts)});
+  }
+  for (const Digest& key : missing.receipts) {
+    cache.receipts.try_emplace(key, std::move(receipts.at(key)));
+  }
+  next_task_due = due.empty() ? next_task_due : std::min(next_task_due, due.front());
+  return true;
+}
+
+bool Loader::draw(const Drawn::Counts& wanted, bool has_new_locks) {
+  bool has_drawn = false;
+  for (std::size_t index = 0; index < counter_count; ++index) {
+    std::deque<std::int64_t>& values = drawn.values.at(index);
+    const std::size_t count = std::max(wanted.at(index), values.size());
+    if (has_new_locks) {
+      values.clear();
+    }
+    if (values.size() < count) {
+      cluster_->draw(static_cast<Counter>(index), count - values.size(), values);
+      has_drawn = true;
+    }
+  }
+  return has_drawn;
+}
+
+void Loader::drop_unlocked(Needs::Missing& missing) const {
+  if (share.is_whole()) {
+    return;
+  }
+  for (auto* const names : {&missing.rows.fences, &missing.notes}) {
+    std::erase_if(*names,
+                  [this](const FenceName& name) { return !share.covers({topic_of(name)}); });
+  }
+  for (auto* const keys : {&missing.rows.keys, &missing.receipts}) {
+    std::erase_if(*keys,
+                  [this](const Digest& key) { return !share.covers({topic_of(key), true}); });
+  }
+  std::erase_if(missing.rows.operations, [this](OperationId id) {
+    const Share::Hint* const hint = share.hint(id);
+    return hint != nullptr && !share.covers(hint->own);
+  });
+}
+
+// Only its row tells which lock an operation needs. So one that is known by its id alone is read
+// twice: once for a hint, and then under the lock.
+void Loader::drop_unlocked(Loaded& loaded, Time now) {
+  std::erase_if(loaded.operations, [&](const Operation& operation) {
+    const bool is_unlocked = !share.is_whole() && !share.covers(lock_of(operation));
+    if (is_unlocked) {
+      share.remember(operation, now);
+    }
+    return is_unlocked;
+  });
+}
+
+}  // namespace picket::ledger
