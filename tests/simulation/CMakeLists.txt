@@ -1,4 +1,7 @@
-add_executable(simulate main.cpp node.cpp planted.cpp run.cpp ../support/disk.cpp)
+add_executable(simulate agenda.cpp connection.cpp lone.cpp main.cpp node.cpp operator.cpp planted.cpp
+               process.cpp run.cpp server.cpp ../support/disk.cpp)
+batch_sources(simulate)
+set_source_files_properties(planted.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(simulate PRIVATE picket_proxy SQLite::SQLite3)
 
 # The tests run the program, so that its planted faults stay out of their own binary.

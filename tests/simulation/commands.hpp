@@ -1,9 +1,9 @@
 // What a simulated node hands to its engine.
 #pragma once
 
-#include "proxy/ledger/commands/operations.hpp"
+#include "policy/state/outcome.hpp"
 #include "proxy/ledger/engine/question.hpp"
-#include "tests/simulation/oracle.hpp"
+#include "tests/simulation/link.hpp"
 #include "tests/simulation/planted.hpp"
 #include "tests/support/writes.hpp"
 
@@ -11,34 +11,109 @@ namespace picket::simulation {
 
 inline const Caller anyone;
 
+/// A question that knows what is to be done with its answer.
+class Errand : public ledger::Question {
+ public:
+  using Question::Question;
+
+  virtual void hand_back() = 0;
+
+  bool waits_at_pool = false;
+};
+
 /// A command that notes what it waits for, and runs with the planted fault.
 template <class Kind>
-class Watched final : public ledger::Asked<Kind> {
+class Watched final : public Errand {
  public:
-  Watched(World& world, Kind kind, const typename Kind::Request& request, Duration span)
-      : ledger::Asked<Kind>(kind, request, span), world_(world) {}
+  using Answer = typename Kind::Answer;
+  using Request = typename Kind::Request;
+  using Decided = std::function<void(const Answer&, Time)>;
+  using Then = std::function<void(const Checked<Answer>&)>;
 
-  std::optional<Wait> run(ledger::Transaction& transaction) override {
-    const bool is_blind = world_.plant == Plant::no_token_check ||
-                          (world_.plant == Plant::no_recheck && this->deadline);
-    skipped() = {.token_check = is_blind && std::is_same_v<typename Kind::Answer, Admission>,
+  Watched(World& world, Link& link, Kind kind, std::shared_ptr<Request> request, Duration span,
+          Decided decided, Then then)
+      : Errand(span),
+        world_(world),
+        link_(link),
+        request_(std::move(request)),
+        asked_(kind, *request_, span),
+        decided_(std::move(decided)),
+        then_(std::move(then)) {}
+
+  void name_rows(ledger::Needs& needs) const override {
+    weaken_locks(*request_);
+    asked_.name_rows(needs);
+  }
+
+  ledger::Step run(ledger::Transaction& transaction) override {
+    const bool is_blind =
+        world_.plant == Plant::no_token_check || (world_.plant == Plant::no_recheck && deadline);
+    skipped() = {.token_check = is_blind && std::is_same_v<Answer, Admission>,
                  .drain = world_.plant == Plant::no_drain};
-    std::optional<Wait> wait = ledger::Asked<Kind>::run(transaction);
-    if (!wait && transaction.context.now >= settles_at_) {
-      world_.reach(Rare::settle);
+    ledger::Step step = asked_.run(transaction);
+    const Time now = transaction.context.now;
+    if (const auto* const wait = std::get_if<Wait>(&step)) {
+      note(*wait);
+    } else if (std::holds_alternative<ledger::Blocked>(step)) {
+      world_.reach(Rare::deferred_command);
+    } else {
+      waits_at_pool = false;
+      if (now >= settles_at_) {
+        world_.reach(Rare::settle);
+      }
+      if (const Checked<Answer>& answer = answer_.emplace(asked_.take_answer());
+          answer && decided_) {
+        decided_(*answer, now);
+      }
     }
-    settles_at_ = never;
-    if (wait && wait->otherwise.code == Code::fence_draining) {
-      world_.reach(Rare::drain);
-      settles_at_ = wait->until;
-    } else if (wait && wait->otherwise.code == Code::in_flight) {
-      world_.reach(Rare::twin);
+    return step;
+  }
+
+  void refuse(Refusal refusal) override { answer_.emplace(std::move(refusal)); }
+
+  void hand_back() override {
+    if (then_) {
+      then_(known(answer_));
     }
-    return wait;
   }
 
  private:
+  void note(const Wait& wait) {
+    const Code code = wait.otherwise.code;
+    waits_at_pool = code == Code::not_found;
+    settles_at_ = code == Code::fence_draining ? wait.until : never;
+    if (code == Code::fence_draining) {
+      world_.reach(Rare::drain);
+    } else if (code == Code::in_flight) {
+      world_.reach(Rare::twin);
+    }
+  }
+
+  void weaken_locks(const auto& /*request*/) const {}
+
+  void weaken_locks(const Applicant& applicant) const {
+    if (world_.plant == Plant::shared_raise) {
+      link_.weaken(topic_of(FenceName{std::string(outside_fence)}));
+    } else if (world_.plant == Plant::no_key_lock) {
+      link_.weaken(topic_of(applicant.intent.key_hash));
+    }
+  }
+
+  void weaken_locks(const Report& /*report*/) const {
+    if (world_.plant == Plant::shared_report) {
+      for (const std::string_view task : tasks) {
+        link_.weaken(topic_of(FenceName{std::string(task)}));
+      }
+    }
+  }
+
   World& world_;
+  Link& link_;
+  std::shared_ptr<Request> request_;
+  ledger::Asked<Kind> asked_;
+  Decided decided_;
+  Then then_;
+  std::optional<Checked<Answer>> answer_;
   Time settles_at_ = never;
 };
 
@@ -62,33 +137,5 @@ struct Petition : test::Application {
 
   std::string path;
 };
-
-struct Inquiry {
-  World& world;
-  Oracle& oracle;
-};
-
-/// The operator looks and resolves in one step, so that what it has seen is still true. It sees the
-/// upstream and the network, but not what a paused node has yet to send.
-inline Decision<Done> resolve_truthfully(ledger::Transaction& transaction, const Inquiry& inquiry) {
-  std::vector<OperationId> open;
-  transaction.reader()
-      .sql(ledger::Sees::all)
-      .query(
-          "SELECT id FROM operations WHERE state <> 'completed' AND state = 'unknown'"
-          " UNION SELECT operation FROM holds",
-          {}, [&](const ledger::Row& row) { open.push_back(OperationId{row.integer(0)}); });
-  for (const Operation* const operation : transaction.load(open)) {
-    const std::string name = operation->path;
-    if (operation->state() != State::in_flight && !inquiry.oracle.may_yet_land(name)) {
-      const bool is_applied = inquiry.oracle.is_applied(name);
-      inquiry.world.note("operator resolves {} as {}", name,
-                         is_applied ? "applied" : "not applied");
-      transaction.run(ledger::resolve, {anyone, operation->id, is_applied, "seen",
-                                        is_applied ? response_to(name) : nullptr});
-    }
-  }
-  return Done{};
-}
 
 }  // namespace picket::simulation

@@ -22,6 +22,7 @@ namespace {
 
 constexpr std::string_view usage =
     "usage: simulate [--seeds COUNT] [--from SEED] [--threads COUNT] [--plant FAULT]\n"
+    "                [--until CHECK]...\n"
     "       simulate --replay SEED [--plant FAULT]\n";
 
 struct Options {
@@ -30,6 +31,7 @@ struct Options {
   std::uint64_t threads = std::max(1U, std::thread::hardware_concurrency());
   std::uint64_t replay = 0;
   Plant plant = Plant::none;
+  std::vector<std::string> until;  // it takes no further seed once all these checks have failed
 };
 
 std::optional<Options> parse(std::span<char*> arguments) {
@@ -46,6 +48,8 @@ std::optional<Options> parse(std::span<char*> arguments) {
     const std::uint64_t number = parse_decimal(value).value_or(0);
     if (flag == "--plant" && plant != plants.end()) {
       options.plant = static_cast<Plant>(plant - plants.begin());
+    } else if (flag == "--until") {
+      options.until.emplace_back(value);
     } else if (numbers.contains(flag) && number > 0) {
       *numbers.at(flag) = number;
     } else {
@@ -54,8 +58,6 @@ std::optional<Options> parse(std::span<char*> arguments) {
   }
   return arguments.empty() ? std::optional(options) : std::nullopt;
 }
-
-thread_local std::uint64_t current_seed = 0;
 
 /// A broken invariant aborts, and its seed must not be lost with the process.
 void name_seed(int signal) {
@@ -72,6 +74,7 @@ class Summary {
  public:
   void add(std::uint64_t seed, const Outcome& outcome) {
     const std::scoped_lock lock(mutex_);
+    ++seeds_;
     for (std::size_t state = 0; state < reached_.size(); ++state) {
       reached_[state] += outcome.has_reached[state] ? 1U : 0U;
     }
@@ -83,6 +86,14 @@ class Summary {
       }
     }
   }
+
+  bool has_breaches_of(const std::vector<std::string>& checks) {
+    const std::scoped_lock lock(mutex_);
+    return !checks.empty() &&
+           std::ranges::all_of(checks, [this](const auto& it) { return breaches_.contains(it); });
+  }
+
+  std::uint64_t seeds() const { return seeds_; }
 
   /// Returns whether all is well.
   bool print() const {
@@ -105,6 +116,7 @@ class Summary {
   };
 
   std::mutex mutex_;
+  std::uint64_t seeds_ = 0;
   std::array<std::uint64_t, spellings(Rare{}).size()> reached_{};
   std::map<std::string, Breach> breaches_;
 };
@@ -116,7 +128,8 @@ bool run_many(const Options& options) {
   while (threads.size() < std::min(options.threads, options.seeds)) {
     threads.emplace_back([&] {
       const test::TempFolder folder;
-      for (std::uint64_t index = taken++; index < options.seeds; index = taken++) {
+      for (std::uint64_t index = taken++;
+           index < options.seeds && !summary.has_breaches_of(options.until); index = taken++) {
         current_seed = options.from + index;
         summary.add(current_seed, run(current_seed, options.plant, folder.path(), nullptr));
       }
@@ -125,8 +138,8 @@ bool run_many(const Options& options) {
   threads.clear();
   const bool is_well = summary.print();
   const double seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
-  fmt::print("{} seeds from {} in {:.1f} s of CPU: {:.0f} a second on each core\n", options.seeds,
-             options.from, seconds, static_cast<double>(options.seeds) / seconds);
+  fmt::print("{} seeds from {} in {:.1f} s of CPU: {:.0f} a second on each core\n", summary.seeds(),
+             options.from, seconds, static_cast<double>(summary.seeds()) / seconds);
   return is_well;
 }
 

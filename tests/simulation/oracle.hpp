@@ -63,24 +63,28 @@ class Oracle {
   bool is_applied(const std::string& name) { return writes_[name].is_applied; }
   bool may_yet_land(const std::string& name) { return writes_[name].on_the_wire > 0; }
 
-  // What the ledger answers, in the order of its decisions.
+  // What the ledger decides, in the order of its commits, and what it answers.
 
+  void claim_arrives(const Call& claim) { floors_.try_emplace(claim.name, highest_answered_); }
+  void claim_answered(std::int64_t token) {
+    highest_answered_ = std::max(highest_answered_, token);
+  }
+
+  /// Of overlapping claims on different tasks, either may get the higher token.
   void granted(const Call& claim, const std::string& task, std::int64_t token, Time expires_at) {
-    const auto [lease, is_new] = leases_.try_emplace(token, Tenure{claim.name, expires_at});
+    const Tenure& lease = leases_.try_emplace(token, Tenure{claim.name, expires_at}).first->second;
     Object& object = objects_[task];
-    // A retry can be the first to hear of its claim, after other tasks have got higher tokens.
-    const bool is_first_try = !tried_claims_.contains(claim.name);
-    if (lease->second.claim != claim.name || token < object.highest_passed ||
-        (is_new && is_first_try && token < leases_.rbegin()->first)) {
+    if (lease.claim != claim.name || token < object.highest_passed ||
+        token <= floors_.at(claim.name)) {
       world_.breach("issued_token_fell", fmt::format("{} got {} for {}", claim.name, token, task));
     }
     object.highest_passed = std::max(object.highest_passed, token);
   }
-  void may_have_granted(const Call& claim) { tried_claims_.insert(claim.name); }
 
+  /// Before the commit, as one that fails can have landed.
   void may_have_renewed(std::int64_t token, Time now) {
     Time& ends_by = leases_.at(token).ends_by;
-    ends_by = now < ends_by ? now + world_.ttl : ends_by;
+    ends_by = now < ends_by ? std::max(ends_by, now + world_.ttl) : ends_by;
   }
 
   void ended(const Call& call) {
@@ -112,6 +116,8 @@ class Oracle {
       objects_[write.fence].acknowledged.insert(write.updates.back());
     }
   }
+
+  bool is_finished(const std::string& task) const { return finishers_.contains(task); }
 
   void check_updates() {
     for (const auto& [fence, object] : objects_) {
@@ -187,7 +193,8 @@ class Oracle {
   std::map<std::string, Object> objects_;
   std::map<std::string, Fate> writes_;
   std::map<std::int64_t, Tenure> leases_;
-  std::set<std::string> tried_claims_;  // whose commit failed, and may have landed
+  std::int64_t highest_answered_ = 0;
+  std::map<std::string, std::int64_t> floors_;  // by claim: what that was when it first arrived
   std::map<std::string, std::int64_t> finishers_;
 };
 

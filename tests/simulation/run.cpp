@@ -2,6 +2,11 @@
 #include "tests/simulation/run.hpp"
 
 #include "policy/base/units.hpp"
+#include "tests/simulation/follower.hpp"
+#include "tests/simulation/lone.hpp"
+#include "tests/simulation/operator.hpp"
+#include "tests/simulation/pool_watch.hpp"
+#include "tests/simulation/server.hpp"
 #include "tests/simulation/worker.hpp"
 
 namespace picket::simulation {
@@ -12,10 +17,10 @@ constexpr Duration longest_calm = 10min;
 
 class Run {
  public:
-  Run(World& world, const std::filesystem::path& folder)
-      : world_(world), database_(world, folder), oracle_(world) {
+  Run(World& world, Database& database)
+      : world_(world), oracle_(world), pool_watch_(world, database) {
     for (int node = 0; node < world.nodes; ++node) {
-      nodes_.emplace_back(world_, database_, oracle_);
+      nodes_.emplace_back(world_, database, oracle_, node);
     }
     for (int worker = 0, count = world.pick({2, 3, 4}); worker < count; ++worker) {
       workers_.emplace_back(world_, nodes_, oracle_, supply_, worker);
@@ -23,28 +28,38 @@ class Run {
   }
 
   void play() {
-    for (Node& node : nodes_) {
-      node.start();
-    }
-    nodes_.front().add_tasks();
-    world_.after(100ms, [this] { begin_storm(); });
-    while (!is_over()) {
-      if (world_.now() > storm + longest_calm) {
-        world_.breach("work_stalled", "the workers are not done, long after the last fault");
-        break;
+    world_.after(0s, [this] {
+      for (Node& node : nodes_) {
+        node.process.start();
       }
-      world_.step();
-    }
+      nodes_.front().add_tasks();
+    });
+    world_.after(100ms, [this] { begin_storm(); });
+    watch();
+    world_.run();
     oracle_.check_updates();
   }
 
  private:
+  void watch() {
+    world_.after(500ms, [this] {
+      pool_watch_.look(std::ranges::any_of(nodes_, &Process::has_pool_waiter, &Node::process));
+      watch();
+      if (is_over()) {
+        world_.stop();
+      } else if (world_.now() > storm + longest_calm) {
+        world_.breach("work_stalled", "the workers are not done, long after the last fault");
+        world_.stop();
+      }
+    });
+  }
+
   bool is_over() const {
     return std::ranges::all_of(workers_, &Worker::is_done) &&
            std::ranges::none_of(nodes_, &Node::has_attempts) && oracle_.is_quiet();
   }
 
-  Node& any_node() { return nodes_[world_.below(nodes_.size())]; }
+  Process& any_node() { return nodes_[world_.below(nodes_.size())].process; }
 
   void begin_storm() {
     world_.is_stormy = true;
@@ -61,7 +76,7 @@ class Run {
     operate(world_.pick({1s, 4s, 20s}));
   }
 
-  void strike(Node& node) {
+  void strike(Process& node) {
     const Duration span = world_.up_to(world_.pick({2s, 25s}));
     switch (world_.below(world_.is_shared() ? 8 : 6)) {
       case 0:
@@ -85,7 +100,7 @@ class Run {
         break;
       default:
         for (Node& each : nodes_) {
-          each.cut_off(span);
+          each.process.cut_off(span);
         }
     }
   }
@@ -94,15 +109,15 @@ class Run {
     world_.after(interval, [this, interval] {
       // Just after a leap, a node can be taken for dead before its own clock stops it sending.
       if (!world_.is_shared() || world_.since_last_leap() >= silence_until_doubt) {
-        any_node().reconcile();
+        reconcile(any_node(), world_, oracle_);
       }
       operate(world_.is_stormy ? interval : 2s);
     });
   }
 
   World& world_;
-  Database database_;
   Oracle oracle_;
+  PoolWatch pool_watch_;
   Supply supply_;
   std::deque<Node> nodes_;
   std::deque<Worker> workers_;
@@ -119,7 +134,16 @@ Outcome run(std::uint64_t seed, Plant plant, const std::filesystem::path& folder
              format_duration(route.timeout), format_duration(route.linger),
              route.settle == forever ? "never" : format_duration(route.settle),
              spell(route.on_unknown));
-  Run(world, folder).play();
+  if (world.is_shared()) {
+    Server server(world);
+    Follower follower(world, server);
+    world.after(0s, [&] { follower.follow(); });
+    Run(world, server).play();
+    follower.check();
+  } else {
+    LoneDatabase database(world, folder);
+    Run(world, database).play();
+  }
   return world.outcome;
 }
 

@@ -29,7 +29,12 @@ Ending simulate(const std::string& arguments) {
   return ending;
 }
 
-void expect_caught(const std::string& arguments, std::initializer_list<std::string> checks) {
+/// Most of these take a few dozen seeds.
+void expect_caught(const std::string& plant, std::initializer_list<std::string> checks) {
+  std::string arguments = "--seeds 2000 --plant " + plant;
+  for (const std::string& check : checks) {
+    arguments += " --until " + check;
+  }
   const Ending ending = simulate(arguments);
   EXPECT_EQ(ending.status, 1);
   for (const std::string& check : checks) {
@@ -56,30 +61,46 @@ TEST(Simulation, ASeedReplaysItsRun) {
   }
 }
 
-TEST(PlantedFault, NoDrainIsCaught) {
-  expect_caught("--plant no_drain --seeds 40", {"token_fell", "update_lost"});
-}
+TEST(PlantedFault, NoDrainIsCaught) { expect_caught("no_drain", {"token_fell", "update_lost"}); }
 
 TEST(PlantedFault, NoTokenCheckIsCaught) {
-  expect_caught("--plant no_token_check --seeds 20",
-                {"stale_admitted", "token_fell", "update_lost"});
+  expect_caught("no_token_check", {"stale_admitted", "token_fell", "update_lost"});
 }
 
-TEST(PlantedFault, NoRecheckAfterAWaitIsCaught) {
-  expect_caught("--plant no_recheck --seeds 60", {"stale_admitted"});
-}
+TEST(PlantedFault, NoRecheckAfterAWaitIsCaught) { expect_caught("no_recheck", {"stale_admitted"}); }
 
 TEST(PlantedFault, NoSyncIsCaught) {
-  expect_caught("--plant no_sync --seeds 300",
-                {"issued_token_fell", "result_forgotten", "key_applied_twice"});
+  expect_caught("no_sync", {"issued_token_fell", "result_forgotten", "key_applied_twice"});
 }
 
 TEST(PlantedFault, SendingAfterALongPauseIsCaught) {
-  expect_caught("--plant no_heartbeat_check --seeds 200", {"token_fell"});
+  expect_caught("no_heartbeat_check", {"token_fell"});
 }
 
 TEST(PlantedFault, GivingUpOnAReportIsCaught) {
-  expect_caught("--plant no_second_report --seeds 30", {"work_stalled"});
+  expect_caught("no_second_report", {"work_stalled"});
+}
+
+TEST(PlantedFault, ARaiseUnderASharedLockIsCaught) {
+  expect_caught("shared_raise", {"stale_admitted", "token_fell"});
+}
+
+TEST(PlantedFault, AReportOnADrainingTaskUnderASharedLockIsCaught) {
+  expect_caught("shared_report", {"task_left_out", "work_stalled"});
+}
+
+TEST(PlantedFault, NoLockOnAKeyIsCaught) { expect_caught("no_key_lock", {"key_applied_twice"}); }
+
+TEST(PlantedFault, ACursorWithNoHorizonIsCaught) {
+  expect_caught("no_horizon", {"events_missed", "operations_missed"});
+}
+
+TEST(PlantedFault, TokensDrawnBeforeTheLocksAreCaught) {
+  expect_caught("early_tokens", {"issued_token_fell"});
+}
+
+TEST(PlantedFault, TokensKeptForLaterBatchesAreCaught) {
+  expect_caught("cached_tokens", {"issued_token_fell"});
 }
 
 }  // namespace

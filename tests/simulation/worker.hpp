@@ -31,12 +31,18 @@ class Worker {
       return;
     }
     ++rounds_;
+    for (const std::string_view task : tasks) {
+      if (world_.is_pool_only && oracle_.is_finished(std::string(task))) {
+        finished_.emplace(task);  // a pool does not say so
+      }
+    }
     if (number_ == 0 && rounds_ == 1) {
       work(std::string(outside_fence), 0);  // a client from before the fence
     } else if (finished_.size() == tasks.size() || (world_.is_stormy && world_.chance(40))) {
       work(std::string(outside_fence), ++supply_.outside_token);
     } else {
-      const std::string_view task = world_.pick({tasks[0], tasks[1], std::string_view()});
+      const std::string_view task =
+          world_.is_pool_only ? "" : world_.pick({tasks[0], tasks[1], std::string_view()});
       start({.kind = Call::Kind::claim,
              .fence = std::string(task),
              .name = fmt::format("claim-{}.{}", number_, rounds_),
@@ -51,12 +57,26 @@ class Worker {
 
   void work(const std::string& fence, std::int64_t token) {
     call_ = {.fence = fence, .token = token};
+    if (holds_claim() && world_.is_stormy && world_.chance(25)) {
+      rush();
+      return;
+    }
     if (world_.chance(50)) {
       next(Call::Kind::read);
       return;
     }
     const std::string key = fmt::format("{}/charge-{}", fence, world_.now() / 8s);
     start({Call::Kind::charge, fence, token, key, true});
+  }
+
+  /// Gives the claim up with two writes under way, so that their reports must end the drain.
+  void rush() {
+    const std::size_t first = world_.below(nodes_.size());
+    for (const std::size_t node : {first, first + 1}) {
+      const std::string name = fmt::format("rush-{}.{}.{}", number_, rounds_, node);
+      ask(node, {Call::Kind::charge, call_.fence, call_.token, name}, [](const Reply&) {});
+    }
+    next(Call::Kind::release);
   }
 
   void next(Call::Kind kind) { start({kind, call_.fence, call_.token}); }
@@ -93,9 +113,17 @@ class Worker {
       return;
     }
     const std::size_t node = world_.below(nodes_.size());
-    world_.note("worker {} asks node {}: {} {} under {} {}", number_, node, spell(call_.kind),
-                call_.fence.empty() ? pool : call_.fence, call_.token, call_.name);
-    world_.send([this, node, call = call_, respond] { nodes_[node].receive(call, respond); });
+    ask(node, call_, respond);
+    if (call_.has_key && world_.is_stormy && world_.chance(15)) {
+      ask(node + 1, call_, respond);  // a hedge
+    }
+  }
+
+  void ask(std::size_t any_node, const Call& call, const Respond& respond) {
+    const std::size_t node = any_node % nodes_.size();
+    world_.note("worker {} asks node {}: {} {} under {} {}", number_, node, spell(call.kind),
+                call.fence.empty() ? pool : call.fence, call.token, call.name);
+    world_.send([this, node, call, respond] { nodes_[node].receive(call, respond); });
   }
 
   void go_on(const Reply& reply) {

@@ -1,22 +1,21 @@
-// Time, chance and the network, and the messages that travel on it.
+// Chance, the clocks and the network, and the messages that travel on it.
 #pragma once
 
 #include <fmt/core.h>
 
 #include <functional>
-#include <map>
 #include <random>
 #include <string>
 #include <vector>
 
 #include "policy/routing/route.hpp"
+#include "tests/simulation/agenda.hpp"
 #include "tests/simulation/run.hpp"
+#include "tests/support/writes.hpp"
 
 namespace picket::simulation {
 
 using namespace std::chrono_literals;
-
-using Action = std::function<void()>;
 
 /// The updates that an object at the upstream holds. Each fence guards one object.
 using Updates = std::vector<int>;
@@ -51,11 +50,14 @@ inline constexpr std::array<std::string_view, 2> tasks{"task/a", "task/b"};
 inline constexpr std::string_view pool = "pool";
 inline constexpr std::string_view outside_fence = "lock";
 
-class World {
+class World : public Agenda {
  public:
   World(std::uint64_t seed, Plant planted, std::FILE* trace)
       : plant(planted), random_(seed), trace_(trace) {
-    nodes = pick({1, 1, 2, 3});
+    nodes = plant == Plant::no_sync ? 1 : needs_cluster(plant) ? pick({2, 3}) : pick({1, 1, 2, 3});
+    distance_ = pick({2ms, 10ms, 30ms});
+    is_bursty_ = chance(50);
+    is_pool_only = is_shared() && chance(30);
     trouble_ = pick({2, 6, 15});
     ttl = pick({1s, 3s, 8s});
     route.wait = pick({1s, 5s, 20s});
@@ -79,10 +81,28 @@ class World {
 
   /// Whether something goes wrong here. In the calm nothing does.
   bool mishap() { return is_stormy && chance(trouble_); }
-  Duration latency() { return up_to(mishap() ? pick({1s, 5s, 20s}) : Duration(30)); }
 
-  Duration now() const { return now_; }
-  void after(Duration span, Action action) { agenda_.emplace(now_ + span, std::move(action)); }
+  /// In some storms messages arrive in bursts, so that the nodes often want the same rows at once.
+  Duration latency() {
+    constexpr Duration beat = 100ms;
+    const Duration span = up_to(mishap() ? pick({1s, 5s, 20s}) : Duration(30));
+    return is_stormy && is_bursty_ ? span + beat - (now() + span) % beat : span;
+  }
+
+  Duration time_to_server() {
+    if (mishap() && chance(4)) {
+      const Duration stall = up_to(pick({300ms, 2000ms, 8000ms}));
+      disturb(stall);
+      return stall;
+    }
+    return is_stormy ? up_to(distance_) : 0s;
+  }
+  Duration time_for_statement() { return is_stormy && chance(10) ? up_to(distance_) : 0s; }
+
+  /// For so long, a fault may keep a node from its work.
+  void disturb(Duration span) { disturbed_until_ = std::max(disturbed_until_, now() + span); }
+  Duration disturbed_until() const { return disturbed_until_; }
+  bool is_disturbed() const { return now() <= disturbed_until_; }
 
   /// A message arrives late, out of order, or never.
   void send(Action arrive) {
@@ -91,29 +111,24 @@ class World {
     }
   }
 
-  void step() {
-    const auto next = agenda_.extract(agenda_.begin());
-    now_ = next.key();
-    next.mapped()();
-  }
-
   void step_wall_clock(Duration span) {
     note("the wall clock steps by {} ms", span.count());
+    disturb(0s);
     wall_offset_ += span;
     if (span > 0s) {
       leaps_ += span;
-      last_leap_ = now_;
+      last_leap_ = now();
     }
   }
-  Duration wall_clock() const { return now_ + wall_offset_; }
-  Duration since_last_leap() const { return now_ - last_leap_; }
+  Time wall_clock() const { return test::start_time + now() + wall_offset_; }
+  Duration since_last_leap() const { return now() - last_leap_; }
   /// A clock that takes only the forward steps. No ledger's clock gains on it.
-  Duration fastest_clock() const { return now_ + leaps_; }
+  Duration fastest_clock() const { return now() + leaps_; }
 
   template <class... Values>
   void note(fmt::format_string<const Values&...> format, const Values&... values) {
     if (trace_ != nullptr) {
-      fmt::print(trace_, "{:4}.{:03}  {}\n", now_.count() / 1000, now_.count() % 1000,
+      fmt::print(trace_, "{:4}.{:03}  {}\n", now().count() / 1000, now().count() % 1000,
                  fmt::format(format, values...));
     }
   }
@@ -131,18 +146,20 @@ class World {
   int nodes = 1;
   Route route;
   Duration ttl{};
+  bool is_pool_only = false;  // no claim names its task
   bool is_stormy = false;
   Outcome outcome;
 
  private:
   std::mt19937_64 random_;
   std::FILE* trace_;
-  int trouble_ = 0;  // in percent
-  Duration now_{};
+  int trouble_ = 0;      // in percent
+  Duration distance_{};  // the most from a node to a shared ledger, unless something goes wrong
+  bool is_bursty_ = false;
+  Duration disturbed_until_{};
   Duration wall_offset_{};
   Duration leaps_{};
   Duration last_leap_ = -1h;
-  std::multimap<Duration, Action> agenda_;
 };
 
 }  // namespace picket::simulation

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <set>
+
+#include "proxy/ledger/queries/operations.hpp"
+#include "tests/simulation/commands.hpp"
+
+namespace picket::simulation {
+
+/// A client that follows the lists of events and operations by cursor, while ids commit out of
+/// order.
+class Follower {
+ public:
+  Follower(World& world, ledger::Snapshots& snapshots) : world_(world), snapshots_(snapshots) {}
+
+  void follow() {
+    try {
+      read(ledger::Snapshots::Horizon::ids);
+    } catch (const ledger::StoreError& error) {
+      world_.note("the follower hears: {}", error.what());
+      if (!std::string_view(error.what()).starts_with(Link::simulated)) {
+        world_.breach("ledger_broke", error.what());
+      }
+    }
+    world_.after(world_.up_to(world_.is_stormy ? 1s : 10s), [this] { follow(); });
+  }
+
+  /// Once nothing commits any more.
+  void check() {
+    read(ledger::Snapshots::Horizon::none);
+    snapshots_.read(ledger::Snapshots::Horizon::none, [this](ledger::Reader& reader, const auto&) {
+      check(reader, "events", events_);
+      check(reader, "operations", operations_);
+    });
+  }
+
+ private:
+  struct List {
+    ledger::Cursor cursor;
+    std::set<std::int64_t> seen;
+  };
+
+  static constexpr std::size_t page_size = 4;
+
+  static std::int64_t id_of(const Event& event) { return event.id; }
+  static std::int64_t id_of(const Operation& operation) { return number(operation.id); }
+
+  void read(ledger::Snapshots::Horizon horizon) {
+    while (read_page(horizon, ledger::list_events, events_)) {
+    }
+    while (read_page(horizon, ledger::list_operations, operations_)) {
+    }
+  }
+
+  /// Returns whether there is another.
+  template <class Query>
+  bool read_page(ledger::Snapshots::Horizon horizon, const Query& query, List& list) {
+    bool has_next = false;
+    snapshots_.read(horizon, [&](ledger::Reader& reader, const ledger::Header& header) {
+      const auto page = query.read(reader, {.now = header.clock, .last = header.last},
+                                   {.caller = anyone, .cursor = list.cursor, .limit = page_size});
+      for (const auto& item : page->items) {
+        list.seen.insert(list.cursor.after.emplace(id_of(item)));
+      }
+      has_next = page->next.has_value();
+      if (has_next) {
+        list.cursor.after = std::stoll(*page->next);
+      }
+    });
+    return has_next;
+  }
+
+  void check(ledger::Reader& reader, const std::string& table, const List& list) {
+    reader.sql(ledger::Sees::all).query("SELECT id FROM " + table, {}, [&](const ledger::Row& row) {
+      if (!list.seen.contains(row.integer(0))) {
+        world_.breach(table + "_missed", fmt::format("no page had id {}", row.integer(0)));
+      }
+    });
+  }
+
+  World& world_;
+  ledger::Snapshots& snapshots_;
+  List events_;
+  List operations_;
+};
+
+}  // namespace picket::simulation

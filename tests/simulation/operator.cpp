@@ -1,0 +1,68 @@
+#include "tests/simulation/operator.hpp"
+
+#include "proxy/ledger/commands/operations.hpp"
+
+namespace picket::simulation {
+namespace {
+
+using Ids = std::vector<OperationId>;
+
+struct Inquiry {
+  World& world;
+  Oracle& oracle;
+  OperationId operation;
+};
+
+Decision<Ids> list_open(ledger::Transaction& transaction, const Done& /*nothing*/) {
+  Ids open;
+  transaction.reader()
+      .sql(ledger::Sees::all)
+      .query(
+          "SELECT id FROM operations WHERE state <> 'completed' AND state = 'unknown'"
+          " UNION SELECT operation FROM holds",
+          {}, [&](const ledger::Row& row) { open.push_back(OperationId{row.integer(0)}); });
+  return open;
+}
+
+Verdict verdict_on(const Operation& operation, Oracle& oracle) {
+  const bool is_applied = oracle.is_applied(operation.path);
+  return {anyone, operation.id, is_applied, "seen",
+          is_applied ? response_to(operation.path) : nullptr};
+}
+
+void inquiry_needs(ledger::Needs& needs, const Inquiry& inquiry) {
+  if (const Operation* const operation = needs.operation(inquiry.operation)) {
+    ledger::resolve.needs(needs, verdict_on(*operation, inquiry.oracle));
+  }
+}
+
+/// It looks and resolves under the operation's lock, so that what it has seen is still true.
+Ruling<ledger::OperationCard> decide_inquiry(const ledger::Rows& rows, const Context& context,
+                                             const Inquiry& inquiry) {
+  const Operation* const operation = rows.operation(inquiry.operation);
+  if (operation == nullptr || operation->state() == State::in_flight ||
+      inquiry.oracle.may_yet_land(operation->path)) {
+    return {Refusal(Code::conflict, "it is too early to tell")};
+  }
+  const Verdict verdict = verdict_on(*operation, inquiry.oracle);
+  inquiry.world.note("operator resolves {} as {}", operation->path,
+                     verdict.is_applied ? "applied" : "not applied");
+  return ledger::resolve.decide(rows, context, verdict);
+}
+
+}  // namespace
+
+void reconcile(Process& process, World& world, Oracle& oracle) {
+  const auto inquire = [&](const Checked<Ids>& open) {
+    for (const OperationId id : open ? *open : Ids()) {
+      process.ask(ledger::Command<ledger::OperationCard, Inquiry>{inquiry_needs, decide_inquiry},
+                  std::make_shared<Inquiry>(Inquiry{world, oracle, id}), 0s, nullptr, nullptr);
+    }
+  };
+  if (process.is_up()) {
+    process.ask(ledger::Chore<Ids, Done>{list_open}, std::make_shared<Done>(), 0s, nullptr,
+                inquire);
+  }
+}
+
+}  // namespace picket::simulation
