@@ -152,7 +152,7 @@ TEST_P(DamagedRecords, OfAnAnswerRefuseItsReplayUntilAnOperatorGivesAnother) {
   tamper("DELETE FROM responses WHERE operation = 2");
   EXPECT_EQ(send({.key = "damaged"}).heard(), "ledger_unavailable");
   EXPECT_EQ(send({.key = "lost"}).heard(), "ledger_unavailable");
-  EXPECT_EQ(must(ask(ledger::show_operation, {caller, id})).response, nullptr);
+  EXPECT_EQ(must(ask(ledger::show_operation, {caller, id})).kept.response, nullptr);
   EXPECT_THAT(log, ElementsAre(HasSubstr("responses, operation 1"), HasSubstr("operation 2")));
 
   const auto given = std::make_shared<const Response>(make_response(200, "text/plain", "given"));
