@@ -32,17 +32,27 @@ Async<Reply> HeldLease::renew(Duration patience) {
   co_return reply;
 }
 
-Async<Reply> HeldLease::end(bool completes, std::string error) {
+// An unreleased task only waits for its lease to end, but an uncompleted one is done again.
+Async<Reply> HeldLease::complete(const std::string& result) {
   Json body = fields();
-  if (!completes && !error.empty()) {
+  if (!result.empty()) {
+    body["result"] = raw(result);
+  }
+  return end(client_.post("/v1/claims/complete", body), 10min);
+}
+
+Async<Reply> HeldLease::release(const std::string& error) {
+  Json body = fields();
+  if (!error.empty()) {
     body["error"] = error;
   }
-  http::Fetch request =
-      client_.post(completes ? "/v1/claims/complete" : "/v1/claims/release", body);
+  return end(client_.post("/v1/claims/release", body), 2s);
+}
+
+Async<Reply> HeldLease::end(http::Fetch request, Duration patience) {
   request.timeout.span = 5s;
-  // An unreleased task only waits for its lease to end, but an uncompleted one is done again.
   const auto left = std::chrono::floor<Duration>(ends_at_ - net::Clock::now());
-  Reply reply = co_await send_patiently(request, std::min<Duration>(left, completes ? 10min : 2s));
+  Reply reply = co_await send_patiently(request, std::min(left, patience));
   note_completion(reply);
   co_return reply;
 }
@@ -52,7 +62,8 @@ Async<Reply> send_patiently(http::Fetch request, Duration patience) {
   while (true) {
     Reply reply = co_await Client::send(request);
     until = std::min(until, net::Clock::now() + patience);
-    if (!reply.should_retry || reply.code == "fence_draining" || net::Clock::now() >= until) {
+    if (!reply.should_retry || reply.code == "fence_draining" || net::Clock::now() >= until ||
+        net::Loop::current().is_stopping()) {
       co_return reply;
     }
     co_await net::sleep({.span = 200ms});

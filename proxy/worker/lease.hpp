@@ -28,11 +28,13 @@ class HeldLease {
 
   /// One try, which takes no longer than `patience`.
   Async<Reply> renew(Duration patience);
-  /// Completes or releases the task, and tries again while the node cannot say.
-  Async<Reply> end(bool completes, std::string error);
+  /// Both try again while the node cannot say. `result` is JSON; it and `error` may be empty.
+  Async<Reply> complete(const std::string& result);
+  Async<Reply> release(const std::string& error);
 
  private:
   Json fields() const;
+  Async<Reply> end(http::Fetch request, Duration patience);
   void note_completion(const Reply& reply);
 
   const Client& client_;
@@ -43,7 +45,8 @@ class HeldLease {
   bool is_completed_ = false;
 };
 
-/// Sends a call that is safe to repeat, until it has a firm answer or has failed for `patience`.
+/// Sends a call that is safe to repeat, until it has a firm answer or has failed for `patience`,
+/// or the loop is stopping.
 Async<Reply> send_patiently(http::Fetch request, Duration patience);
 
 }  // namespace picket::worker

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <cstdlib>
 
 #include "policy/base/text.hpp"
+#include "policy/base/units.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::worker {
@@ -46,6 +48,29 @@ Result<std::string> PrivateFolder::write(std::string_view name, std::string_view
     return Error{fmt::format("cannot write {}: {}", quote(path), net::last_error())};
   }
   return path;
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
+  const net::File file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct stat about{};
+  if (!file && errno == ENOENT) {
+    return std::string();
+  }
+  if (!file || ::fstat(file.get(), &about) != 0) {
+    return Error{net::last_error()};
+  }
+  if (!S_ISREG(about.st_mode)) {
+    return Error{"it is not a regular file"};
+  }
+  if (std::cmp_greater(about.st_size, most_bytes)) {
+    return Error{"it is larger than " + format_size(most_bytes)};
+  }
+  std::string text(static_cast<std::size_t>(about.st_size), '\0');
+  const ssize_t size = ::read(file.get(), text.data(), text.size());
+  if (size != about.st_size) {
+    return Error{size < 0 ? net::last_error() : "it has changed while it was read"};
+  }
+  return text;
 }
 
 }  // namespace picket::worker

@@ -19,9 +19,14 @@ class PrivateFolder {
 
   /// Gives the new file's absolute path.
   Result<std::string> write(std::string_view name, std::string_view content);
+  /// Empty while there is no folder.
+  std::string path_of(std::string_view name) const { return path_.empty() ? "" : path_ / name; }
 
  private:
   std::filesystem::path path_;
 };
+
+/// All of a regular file, or no text if there is no such file.
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes);
 
 }  // namespace picket::worker

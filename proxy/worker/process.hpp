@@ -40,6 +40,8 @@ class Process {
   void suspend();
   bool was_suspended() const { return was_suspended_; }
   void resume();
+  /// Whether the keyboard's signals go to its group, and not to picket.
+  bool has_terminal() const { return terminal_ && ::tcgetpgrp(terminal_.get()) == id_; }
 
   void signal_group(int signal) const;
   void reap_orphans();

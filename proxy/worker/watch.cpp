@@ -22,15 +22,10 @@ Duration until(net::Instant instant) {
   return std::max(std::chrono::floor<Duration>(instant - net::Clock::now()), Duration{});
 }
 
-/// Not those that picket was started to ignore, as by nohup: the command is to ignore them too.
 std::vector<int> signals_to_watch() {
-  std::vector<int> signals{SIGCHLD};
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2}) {
-    struct sigaction action{};
-    if (::sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
-      signals.push_back(signal);
-    }
-  }
+  std::vector<int> signals =
+      unless_ignored({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2});
+  signals.push_back(SIGCHLD);
   return signals;
 }
 
@@ -43,14 +38,23 @@ class Watch {
             net::handle_signals(signals_to_watch(), [this](int signal) { on_signal(signal); })),
         process_(launch) {}
 
-  Async<std::optional<int>> run() {
+  Async<std::optional<Ended>> run(std::optional<Duration> timeout) {
+    const net::Instant due = timeout ? net::Clock::now() + *timeout : net::Instant::max();
     Async<> renewing = keep_renewing();
-    while (!process_.poll() && may_work()) {
-      co_await await_change(lease_.is_completed() ? Duration(1h) : until(lease_.stop_at()) + 1ms);
+    while (!process_.poll() && may_work() && net::Clock::now() < due) {
+      const net::Instant next = lease_.is_completed() ? net::Clock::now() + 1h : lease_.stop_at();
+      co_await await_change(until(std::min(next, due)) + 1ms);
     }
     const std::optional<int> status = process_.poll();
+    std::optional<Ended> ended;
     if (status) {
+      ended = {.status = *status,
+               .was_interrupted = process_.has_terminal() &&
+                                  (*status == 128 + SIGINT || *status == 128 + SIGQUIT)};
       co_await await_group(std::min(time_to_follow, lease_.grace() / 2), true);
+    } else if (timeout && may_work()) {
+      ended = {.has_timed_out = true};
+      log_message("stopping the command, as it has run for " + format_duration(*timeout));
     } else {
       is_over_ = true;
       log_message(fmt::format("stopping the command, as the lease on {} {}: {}",
@@ -64,7 +68,7 @@ class Watch {
     is_over_ = true;
     renewer_.wake();
     co_await renewing;
-    co_return has_ended ? status : std::nullopt;
+    co_return has_ended ? ended : std::nullopt;
   }
 
  private:
@@ -154,10 +158,19 @@ class Watch {
 
 }  // namespace
 
-Async<std::optional<int>> watch(HeldLease& lease, const Launch& launch,
-                                std::function<void()> on_renewal) {
+Async<std::optional<Ended>> watch(HeldLease& lease, const Launch& launch,
+                                  std::optional<Duration> timeout,
+                                  std::function<void()> on_renewal) {
   Watch watching(lease, launch, std::move(on_renewal));
-  co_return co_await watching.run();
+  co_return co_await watching.run(timeout);
+}
+
+std::vector<int> unless_ignored(std::vector<int> signals) {
+  std::erase_if(signals, [](int signal) {
+    struct sigaction action{};
+    return ::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN;
+  });
+  return signals;
 }
 
 }  // namespace picket::worker

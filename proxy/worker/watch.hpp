@@ -8,11 +8,22 @@
 
 namespace picket::worker {
 
-/// Runs a command for as long as its lease is certain, and renews the lease until the command's
-/// whole process group has ended. Gives its exit status, or nothing if the claim is not to be
+/// How a command has ended.
+struct Ended {
+  int status = 0;
+  bool has_timed_out = false;    // then `status` says nothing
+  bool was_interrupted = false;  // from the keyboard, which picket does not hear itself
+};
+
+/// Runs a command for as long as its lease is certain, or until `timeout`, and renews the lease
+/// until the command's whole process group has ended. Gives nothing if the claim is not to be
 /// ended: the lease was lost, or a process would not end. `on_renewal` is called after each
 /// renewal.
-Async<std::optional<int>> watch(HeldLease& lease, const Launch& launch,
-                                std::function<void()> on_renewal);
+Async<std::optional<Ended>> watch(HeldLease& lease, const Launch& launch,
+                                  std::optional<Duration> timeout,
+                                  std::function<void()> on_renewal);
+
+/// Without those that picket was started to ignore, as by nohup: the command is to ignore them too.
+std::vector<int> unless_ignored(std::vector<int> signals);
 
 }  // namespace picket::worker

@@ -38,11 +38,11 @@ class Shell:
             self._unread += os.read(self._ours, 65536).decode()
         self._unread = self._unread.partition(text)[2]
 
-    def start(self, script, redirection=""):
+    def start(self, script, redirection="", options="--task t"):
         """Returns the command's process id once it runs."""
         python, _, source = python_command(f'note("up", os.getpid()); {script}')
         (self.folder / "job.py").write_text(source)
-        words = [BINARY, "run", "--task", "t", "--ttl", "10m", "--", python, "job.py"]
+        words = [BINARY, "run", *options.split(), "--ttl", "10m", "--", python, "job.py"]
         self.type(f"{shlex.join(words)} {redirection}\n")
         eventually((self.folder / "up").exists, "the command to start")
         return int((self.folder / "up").read_text())
@@ -79,6 +79,13 @@ def test_ctrl_c_ends_the_command_and_releases(shell, board, redirection):
     shell.type("\x03")
     shell.expect_status(130)
     assert board.task("t")["state"] == "open"
+
+
+def test_ctrl_c_ends_a_loop(shell, board):
+    board.add("t")
+    shell.start('until("go")', options="--pool default --loop")
+    shell.type("\x03")
+    shell.expect_status(130)
 
 
 def test_ctrl_z_suspends_the_command_and_fg_gives_it_the_terminal_back(shell):

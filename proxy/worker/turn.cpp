@@ -1,0 +1,198 @@
+#include "proxy/worker/turn.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <random>
+
+#include "proxy/cli/output.hpp"
+#include "proxy/telemetry/log.hpp"
+#include "proxy/worker/claim_files.hpp"
+#include "proxy/worker/forwarder.hpp"
+#include "proxy/worker/lease.hpp"
+#include "proxy/worker/watch.hpp"
+
+namespace picket::worker {
+namespace {
+
+using namespace std::chrono_literals;
+using cli::exit_failure;
+using cli::text_of;
+using telemetry::log_message;
+
+/// What the node is to be told.
+struct Report {
+  int status = 0;
+  std::string error;   // empty after a success
+  std::string result;  // JSON, or empty
+};
+
+TurnEnd end_without_claim(const Reply& reply) {
+  using enum TurnEnd::Kind;
+  log_message(reply.is_ok() ? "the pool has nothing ready" : reply.problem);
+  if (reply.is_ok()) {
+    return {pool_empty, exit_try_later};
+  }
+  if (reply.code == "task_held" || reply.code == "fence_draining" || reply.code == "lease_ended") {
+    return {not_now, exit_try_later};
+  }
+  if (reply.code == "task_finished" && text_of(reply.json, "state") == "completed") {
+    return {hopeless, 0};
+  }
+  return {reply.should_retry ? unreachable : hopeless,
+          reply.code == "bad_request" ? cli::exit_usage : exit_failure};
+}
+
+Report report_on(const Ended& ended, const Orders& orders, const PrivateFolder& folder) {
+  if (ended.has_timed_out) {
+    return {exit_timed_out, "timed out after " + format_duration(known(orders.timeout))};
+  }
+  if (ended.status != 0) {
+    return {ended.status, fmt::format("exit status {}", ended.status)};
+  }
+  const Result<std::string> result = orders.always_releases ? std::string() : read_result(folder);
+  if (!result) {
+    log_message(result.error().message);
+    return {exit_failure, result.error().message};
+  }
+  return {.result = *result};
+}
+
+class Turn {
+ public:
+  explicit Turn(const Orders& orders) : orders_(orders) {}
+
+  static Async<> take_into(const Orders& orders, TurnEnd& end) {
+    Turn turn(orders);
+    end = co_await turn.take();
+  }
+
+ private:
+  Async<TurnEnd> take() {
+    if (orders_.proxy) {
+      const auto opened = co_await Forwarder::open(orders_.client, *orders_.proxy);
+      if (!opened) {
+        log_message(opened.error().message);
+        co_return TurnEnd{TurnEnd::Kind::unreachable, exit_failure};
+      }
+      forwarder_ = *opened;
+    }
+    const net::Instant asked_at = net::Clock::now();
+    const Reply claim = co_await send_patiently(new_claiming(), 1s);
+    if (!claim.is_ok() || claim.json.is_null()) {
+      co_return end_without_claim(claim);
+    }
+    HeldLease lease(orders_.client, claim.json, orders_.ttl, asked_at);
+    // After a wait, only a renewal tells how much of the lease is left.
+    if (lease.is_renewal_due()) {
+      const Reply renewal = co_await lease.renew(orders_.ttl / 2);
+      if (!renewal.is_ok()) {
+        log_message(renewal.problem);
+        co_return TurnEnd{TurnEnd::Kind::worked, exit_try_later};
+      }
+    }
+    // From here on a signal does not end picket, which has files to remove and a claim to end.
+    const auto signals = net::handle_signals(unless_ignored({SIGHUP, SIGINT, SIGQUIT, SIGTERM}),
+                                             [this](int) { on_interruption(); });
+    const std::optional<Report> report = co_await work(lease, claim.json);
+    is_finishing_ = true;
+    int status = exit_try_later;
+    if (report) {
+      status = co_await finish(lease, *report);
+    }
+    co_return TurnEnd{is_interrupted_ ? TurnEnd::Kind::interrupted : TurnEnd::Kind::worked, status};
+  }
+
+  http::Fetch new_claiming() const {
+    http::Fetch claiming = orders_.claiming;
+    std::random_device random;
+    claiming.head.headers.add(key_header,
+                              fmt::format("run-{}-{}-{}", random(), random(), random()));
+    return claiming;
+  }
+
+  void on_interruption() {
+    is_interrupted_ = true;
+    if (is_finishing_) {
+      net::Loop::current().wind_down();  // so that the call under way is the last
+    }
+  }
+
+  /// Nothing if the claim is not to be ended, as with `watch`.
+  Async<std::optional<Report>> work(HeldLease& lease, const Json& claim) {
+    PrivateFolder folder;
+    const Result<Launch> launch = prepare(lease, claim, folder);
+    if (!launch) {
+      log_message(launch.error().message);
+      co_return Report{126, launch.error().message};
+    }
+    const std::function<void()> on_renewal = [this] {
+      if (forwarder_) {
+        forwarder_->refresh();
+      }
+    };
+    const std::optional<Ended> ended = co_await watch(lease, *launch, orders_.timeout, on_renewal);
+    if (forwarder_ && !forwarder_->has_reached_node()) {
+      log_message(
+          "nothing was fenced: no request of the command's reached the node under its token. If it "
+          "calls https:// URLs or ignores http_proxy, give it PICKET_URL as its base URL");
+    }
+    if (!ended) {
+      co_return std::nullopt;
+    }
+    is_interrupted_ = is_interrupted_ || ended->was_interrupted;
+    co_return report_on(*ended, orders_, folder);
+  }
+
+  Result<Launch> prepare(const HeldLease& lease, const Json& claim, PrivateFolder& folder) const {
+    Result<Variables> variables = hand_over(claim, folder);
+    if (!variables) {
+      return variables.error();
+    }
+    (*variables)["PICKET_API"] = orders_.client.api().url();
+    if (orders_.ca_file) {
+      (*variables)["PICKET_CA_FILE"] = orders_.ca_file;
+    }
+    if (forwarder_) {
+      variables->merge(forwarder_->start(lease.task(), lease.token()));
+    }
+    return Launch{
+        .command = orders_.command, .variables = std::move(*variables), .is_own_group = true};
+  }
+
+  /// Ends the claim, and gives picket's own exit status.
+  Async<int> finish(HeldLease& lease, Report report) const {
+    if (lease.is_completed()) {
+      co_return report.status;
+    }
+    const bool completes = report.status == 0 && !orders_.always_releases;
+    auto ending = completes ? lease.complete(report.result) : lease.release(report.error);
+    const Reply ended = co_await ending;
+    if (ended.is_ok() || lease.is_completed()) {
+      co_return report.status;
+    }
+    log_message(fmt::format("cannot {} {}: {}", completes ? "complete" : "release",
+                            quote(lease.task()), ended.problem));
+    if (completes && (ended.code == "bad_request" || ended.code == "body_too_large")) {
+      const std::string error = "the node has refused PICKET_RESULT_FILE: " + ended.problem;
+      co_await lease.release(error);
+      co_return exit_failure;
+    }
+    co_return report.status != 0 ? report.status : exit_try_later;
+  }
+
+  const Orders& orders_;
+  std::shared_ptr<Forwarder> forwarder_;
+  bool is_interrupted_ = false;
+  bool is_finishing_ = false;
+};
+
+}  // namespace
+
+TurnEnd take_turn(const Orders& orders) {
+  TurnEnd end{TurnEnd::Kind::hopeless, exit_failure};
+  cli::block_on([&] { return Turn::take_into(orders, end); });
+  return end;
+}
+
+}  // namespace picket::worker
