@@ -34,6 +34,13 @@ class Client : private Application, public ledger::Asked<ledger::Command<Admissi
   bool is_abandoned() const override { return has_left_; }
   void hear() { answer_.emplace(take_answer()); }
 
+  ledger::Step run(ledger::Transaction& transaction) override {
+    ++runs;
+    return Asked::run(transaction);
+  }
+
+  int runs = 0;
+
  private:
   std::optional<Checked<Admission>> answer_;
   bool has_left_ = false;

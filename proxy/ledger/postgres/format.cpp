@@ -4,8 +4,8 @@
 // An operation's row names its first fence. Any others are in further_fences. `ledger.move_id` is
 // that of the `migrate` which has brought the ledger here, if one has.
 //
-// Events have no statistics: those of a young ledger, with one kind in it, would make the planner
-// prefer the primary key for good.
+// Columns that lists filter by have no statistics: those of a young ledger, with one kind or pool
+// in it, would make the planner prefer the primary key for good.
 //
 // Counters are sequences with no cache, so that their values rise in the order of drawing. The
 // ledger's version and clock are partly in `nodes`; see the store's `commit`.
@@ -55,6 +55,7 @@ CREATE TABLE fences (
   name bytea PRIMARY KEY, pool bytea, state bytea, sequence bigint, due_at bigint,
   record bytea NOT NULL, rank bigint)
   WITH (autovacuum_vacuum_scale_factor = 0.02);
+ALTER TABLE fences ALTER pool SET STATISTICS 0, ALTER state SET STATISTICS 0;
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state, name) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state, name) WHERE pool IS NOT NULL;

@@ -67,3 +67,12 @@ def test_refused_calls_make_no_fences(board):
         assert board.use({"task": f"t{n}", "token": 1}, "renew").error == "no_claim"
         assert board.try_claim(pool=f"p{n}").status == 204
     assert board.list("fences") == []
+
+
+def test_a_page_of_large_tasks_ends_at_about_4_mib_and_the_next_goes_on(board):
+    for n in range(7):
+        board.add(f"t{n}", payload=str(n) * 1_000_000)
+    first = board.get("/v1/tasks")
+    assert 4_000_000 < len(first.body) < 5_300_000
+    tasks = first.json["items"] + ok(board.get("/v1/tasks", after=first.json["next"]))["items"]
+    assert [task["payload"] for task in tasks] == [str(n) * 1_000_000 for n in range(7)]

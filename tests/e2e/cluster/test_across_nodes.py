@@ -7,7 +7,7 @@ import pytest
 from harness import eventually
 from harness.board import Board, at_once, make_unknown, ok
 
-LISTENERS = "FROM pg_stat_activity WHERE query = 'LISTEN picket' AND datname = '{}'"
+LISTENERS = "FROM pg_stat_activity WHERE query ~ 'LISTEN picket|pg_notify' AND datname = '{}'"
 
 
 def count_listeners(database):
@@ -29,6 +29,8 @@ def neighbours(request, join, database):
     """Two nodes on which no wait runs out, so that only being woken ends one."""
     nodes = [join('[defaults]\nwait = "10m"') for _ in range(2)]
     if request.param == "deaf":
+        for node in nodes:  # which opens the connections that read
+            Board(node).waiters()
         deafen(database)
     return nodes
 

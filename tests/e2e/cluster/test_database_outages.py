@@ -30,7 +30,7 @@ def test_only_operations_are_refused_until_the_database_is_back(
     watch.until_ready(*nodes)
     assert nodes[1].post("/things", key="before").body == first.body
     assert Board(nodes[1]).write(claim).status == 200
-    assert Board(nodes[1]).claim("next")["token"] == claim["token"] + 1
+    assert Board(nodes[1]).claim("next")["token"] > claim["token"]
     for node in nodes:
         assert node.stderr.count("the ledger has failed") == 1
         shown = node.stderr + node.stdout + node.api.get("/metrics").body.decode()

@@ -15,7 +15,7 @@ def test_nodes_that_start_together_make_one_ledger(join, database):
     nodes = at_once(*(join(start=False).start for _ in range(3)))
     tokens = [Board(node).claim(f"task{number}")["token"] for number, node in enumerate(nodes)]
     assert tokens == [1, 2, 3]
-    assert database.sql("SELECT last_node FROM picket.ledger") == "3"
+    assert database.sql("SELECT count(DISTINCT id) FROM picket.nodes") == "3"
 
 
 def test_a_node_that_joins_leaves_the_others_attempts_in_flight(join, upstream, watch):

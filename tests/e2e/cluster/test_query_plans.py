@@ -22,7 +22,10 @@ def fill(database, first, last):
         INSERT INTO responses SELECT n, '', '' {numbers};
         INSERT INTO fences (name, pool, state, sequence, record)
           SELECT ('x' || n)::bytea, 'x', 'completed', n, '' {numbers};
+        INSERT INTO fences (name, pool, state, sequence, rank, record)
+          SELECT ('y' || n)::bytea, 'y', 'open', n, 0, '' {numbers};
         INSERT INTO holds SELECT 'x', n, n, 1 {numbers};
+        INSERT INTO doubts SELECT 'x', n {numbers};
         INSERT INTO events SELECT n, 'raise', 'x', '' {numbers};
         """
     )
@@ -42,7 +45,7 @@ def work(node, upstream, name):
         ("operations", {"fence": name}),
         ("operations", {"state": "unknown"}),
         ("tasks", {"pool": name}),
-        ("tasks", {"state": "open"}),
+        ("tasks", {"state": "claimed"}),
         ("fences", {"prefix": name}),
         ("events", {"fence": name}),
         ("events", {"kind": "claim"}),
@@ -64,8 +67,9 @@ def heavy_reads(database):
 def ledger(join, database):
     """`database` with an empty ledger, whose statistics change only when a test says so."""
     join().stop()
-    database.sql(f"UPDATE picket.ledger SET last_operation = {FILLER}, last_event = {FILLER}")
-    for table in "operations", "further_fences", "responses", "fences", "holds", "events":
+    for sequence in "operation_ids", "event_ids", "task_ids":
+        database.sql(f"SELECT setval('picket.{sequence}', {FILLER})")
+    for table in "operations further_fences responses fences holds doubts events".split():
         database.sql(f"ALTER TABLE picket.{table} SET (autovacuum_enabled = off)")
     return database
 

@@ -33,11 +33,8 @@ def test_operations_are_found_in_both_orders_across_gaps_in_their_ids(pair, data
     keys = [f"{'ab'[number % 2]}/{number}" for number in range(24)]
     for number, (key, node) in enumerate(zip(keys, itertools.cycle(pair))):
         if number % 3 == 0:  # as expiry and failovers leave them
-            database.sql(
-                "BEGIN; LOCK picket.ledger;"
-                f"UPDATE picket.ledger SET last_operation = last_operation + {30 ** (number // 3)};"
-                "COMMIT"
-            )
+            gap, ids = 30 ** (number // 3), "picket.operation_ids"
+            database.sql(f"SELECT setval('{ids}', last_value + {gap}) FROM {ids}")
         assert node.post("/things", key=key, fence=key[0], token=1).status == 200
     for order, step in ("oldest", 1), ("newest", -1):
         for query, expected in (

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import eventually
-from harness.board import ok
+from harness.board import Board, at_once, ok
 
 ORDER = "x" * 2000  # longer than its head, so that half of the request names the key
 
@@ -72,3 +72,28 @@ def test_a_kill_at_any_step_of_a_claim_keeps_what_the_worker_was_told(node, boar
         (1, "task_finished"),
         (2, "task_finished"),
     }
+
+
+@pytest.mark.parametrize("stride", [23, pytest.param(5, marks=pytest.mark.full)])
+def test_a_kill_beside_readers_loses_nothing_that_they_were_shown(node, upstream, crashes, stride):
+    def write():
+        for key in "a", "b":
+            node.post("/orders", key=key, fence="f", token=1)
+
+    def read(told):
+        for _ in range(4):
+            for operation in Board(node).list("operations"):
+                told[operation["key"]] = operation["state"]
+
+    def act(told):
+        upstream.requests.clear()
+        at_once(write, lambda: read(told))
+
+    shown = set()
+    for told in crashes(node, act, stride=stride):
+        kept = {each["key"]: each["state"] for each in Board(node).list("operations")}
+        for key, state in told.items():
+            assert kept[key] == "completed" or (state, kept[key]) == ("in_flight", "unknown")
+        assert len(upstream.requests) <= len(kept)
+        shown.update(told)
+    assert shown

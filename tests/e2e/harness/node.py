@@ -25,6 +25,7 @@ class Node(Endpoint):
         self.folder = folder
         self.env = env or {}
         self.flags = {"listen": "127.0.0.1:0", "api_listen": "127.0.0.1:0", **flags}
+        self.wrapper = []  # a command that executes the node's
         self.process = None
         folder.mkdir(parents=True, exist_ok=True)
         if config is not None:
@@ -58,7 +59,7 @@ class Node(Endpoint):
         assert self.process is None, "the node is running"
         with open(self.folder / "stdout", "wb") as out, open(self.folder / "stderr", "wb") as err:
             self.process = subprocess.Popen(
-                [BINARY, *self.arguments],
+                [*self.wrapper, BINARY, *self.arguments],
                 cwd=self.folder,
                 env=environment(self.env),
                 stdin=subprocess.DEVNULL,

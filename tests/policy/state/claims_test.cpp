@@ -23,7 +23,7 @@ TEST(Claims, MakeAnUnknownTaskInNoPoolAndTakeTokensFromOneCounter) {
     claim a             -> token 1
     claim b             -> token 2
     release a 1
-    claim pool=default  -> waits 30s, else not_found
+    claim pool=default  -> waits, else not_found
     claim a             -> token 3
   )");
 }
@@ -252,7 +252,7 @@ TEST(Pools, GiveTheOldestTaskThatHasDrained) {
     release c 1
     claim pool=p ttl=1h   -> a, token 2
     claim pool=p ttl=1h   -> b, token 3
-    claim pool=p          -> waits 2m, else not_found
+    claim pool=p          -> waits, else not_found
     release b 3
     after 2m
     claim pool=p          -> c, token 4

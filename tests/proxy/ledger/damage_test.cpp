@@ -1,5 +1,6 @@
 // A damaged record refuses what needs it, never passes for absent, and stops nothing else.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "proxy/ledger/commands/claims.hpp"
@@ -56,34 +57,34 @@ class DamagedRecords : public AnyStoreStory {
 RUN_ON_EACH_STORE(DamagedRecords);
 
 TEST_P(DamagedRecords, OfAnOperationRefuseItsKeyAndAreNamedOnce) {
-  complete({.key = "bad", .fence = "f", .token = 1});
+  const OperationId id = complete({.key = "bad", .fence = "f", .token = 1});
   complete({.key = "good"});
-  shorten("operations", "id = 1");
+  shorten("operations", "key = 'bad'");
   EXPECT_EQ(send({.key = "bad"}).heard(), "ledger_unavailable");
   EXPECT_EQ(send({.key = "good"}).heard(), "replay");
   EXPECT_EQ(count_listed(ledger::list_operations, {caller}), 1U);
-  EXPECT_FALSE(ask(ledger::show_operation, {caller, OperationId{1}}).error().should_retry);
+  EXPECT_FALSE(ask(ledger::show_operation, {caller, id}).error().should_retry);
 
   pass(route.keep_key);
   EXPECT_EQ(count_rows("operations"), 1) << "the sweep takes the other";
   EXPECT_EQ(send({.key = "bad"}).heard(), "ledger_unavailable");
   EXPECT_EQ(send({.key = "new", .fence = "f", .token = 2}).heard(), "attempt");
-  EXPECT_THAT(log,
-              ElementsAre(HasSubstr(R"(table operations, id 1 (op_1, key "bad", fence "f"))")));
+  EXPECT_THAT(log, ElementsAre(HasSubstr(fmt::format(
+                       R"(table operations, id {0} (op_{0}, key "bad", fence "f"))", number(id)))));
 
-  tamper("DELETE FROM operations WHERE id = 1");
+  tamper("DELETE FROM operations WHERE key = 'bad'");
   EXPECT_EQ(send({.key = "bad"}).heard(), "attempt");
 }
 
 TEST_P(DamagedRecords, ThatReadAsAnotherRowDoNotPassForAbsent) {
-  complete({.key = "a", .fence = "a", .token = 5});
+  const OperationId id = complete({.key = "a", .fence = "a", .token = 5});
   complete({.key = "b", .fence = "b", .token = 1});
   tamper("UPDATE fences SET record = (SELECT record FROM fences WHERE name = 'b')");
   EXPECT_EQ(send({.fence = "a", .token = 4}).heard(), "ledger_unavailable");
 
-  Operation operation = must(ask(ledger::show_operation, {caller, OperationId{1}})).operation;
+  Operation operation = must(ask(ledger::show_operation, {caller, id})).operation;
   operation.key_hash.bytes.back() ^= 1U;
-  tamper("UPDATE operations SET record = $1 WHERE id = 1",
+  tamper("UPDATE operations SET record = $1 WHERE key = 'a'",
          {ledger::Blob{ledger::encode(operation)}});
   EXPECT_EQ(send({.key = "a"}).heard(), "ledger_unavailable");
 }

@@ -47,6 +47,20 @@ TEST_P(Records, LoseTheResponseFirstThenTheKeyButNeverTheFence) {
   EXPECT_GT(complete(write), id);
 }
 
+TEST_P(Records, OnAFullDiskAreEndedReplayedAndSweptButNotBegun) {
+  const Client& begun = send({.key = "begun"});
+  faults.room = {.bytes = mib, .is_reserve = true};
+
+  EXPECT_EQ(send({.key = "new"}).heard(), "ledger_unavailable");
+  EXPECT_EQ(end(begun, State::completed), "ok");
+  EXPECT_EQ(send({.key = "begun"}).heard(), "replay");
+  pass(route.keep_key);
+  EXPECT_EQ(count_rows("operations"), 0);
+
+  faults.room = {};
+  EXPECT_EQ(send({.key = "new"}).heard(), "attempt");
+}
+
 TEST_P(Records, OfAKeyUsedAgainSurviveTheSweepOfItsFirstUse) {
   route.keep_key = 10ms;
   const OperationId first = complete({.key = "k"}, "first");
@@ -79,12 +93,15 @@ TEST_P(Records, AreAllSweptHoweverManyAreDue) {
     clients.push_back(&queue({.key = std::to_string(index)}));
   }
   ASSERT_EQ(count_rows("operations"), count);
-  inspect([&](ledger::Transaction& transaction) {
-    for (const Client* const client : clients) {
-      transaction.run(ledger::report,
-                      {.ticket = client->admission().ticket, .state = State::completed});
-    }
-  });
+  constexpr std::size_t in_one_batch = 500;
+  for (std::size_t first = 0; first < clients.size(); first += in_one_batch) {
+    inspect([&](ledger::Transaction& transaction) {
+      for (const Client* const client : std::span(clients).subspan(first, in_one_batch)) {
+        transaction.run(ledger::report,
+                        {.ticket = client->admission().ticket, .state = State::completed});
+      }
+    });
+  }
 
   pass(route.keep_key);
   EXPECT_EQ(count_rows("operations"), 0);

@@ -166,6 +166,33 @@ TEST_P(Waiting, HasOneDeadlineHoweverOftenItsReasonChanges) {
   EXPECT_EQ(twin.heard(), "in_flight");
 }
 
+TEST_P(Waiting, WakesOnlyTheFrontOfALineUntilAllCanGo) {
+  const Client& first = send({.key = "k"});
+  const Client& head = send({.key = "k"});
+  std::vector<const Client*> behind;
+  std::generate_n(std::back_inserter(behind), 20, [this] { return &send({.key = "k"}); });
+
+  end(first, State::not_applied);
+  pass(1s);
+  EXPECT_EQ(head.heard(), "attempt");
+  EXPECT_EQ(std::ranges::count(behind, 1, &Client::runs), 18);
+
+  end(head, State::completed);
+  EXPECT_EQ(std::ranges::count(behind, "replay", &Client::heard), 20);
+}
+
+TEST_P(Waiting, GoesOnBehindAHeadThatHasGivenUp) {
+  const Client& old = send({.fence = "f", .token = 33});
+  const Client& head = send({.fence = "f", .token = 34});
+  pass(route.wait / 2);
+  const Client& next = send({.fence = "f", .token = 34});
+  pass(route.wait / 2);
+  EXPECT_EQ(head.heard(), "fence_draining");
+
+  end(old, State::completed);
+  EXPECT_EQ(next.heard(), "attempt");
+}
+
 TEST_P(Waiting, DoesNotStartWithoutPatience) {
   route.wait = 0s;
   send({.key = "k", .fence = "f", .token = 33});

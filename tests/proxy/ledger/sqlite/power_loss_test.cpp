@@ -1,5 +1,5 @@
 // A node lives through a story once for each step that the story asks of its disk, with a fault at
-// that step. Whatever it has answered must be there afterwards.
+// that step. Whatever it has answered, or shown to a reader, must be there afterwards.
 #include <gtest/gtest.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -49,6 +49,7 @@ struct Answers {
   std::map<std::string, Token> claims;
   Token last_issued = Token::none;
   std::int64_t outside_token = 0;
+  OperationId last_shown = OperationId::none;
 };
 
 /// A node and its clients, who ask again after each failure.
@@ -177,6 +178,8 @@ class Machine {
     }
     require(integer("SELECT last_token FROM ledger") >= number(answers.last_issued),
             "the counter of tokens has fallen");
+    require(integer("SELECT last_operation FROM ledger") >= number(answers.last_shown),
+            "a reader has seen a commit that is lost");
     if (answers.outside_token > 1) {
       const Application stale({.fence = "lock", .token = answers.outside_token - 1}, route);
       require(code_of(ask(ledger::request_admission, stale.applicant)) == "stale_token",
@@ -215,8 +218,33 @@ class Machine {
   Checked<typename Kind::Answer> ask_once(Kind kind, const typename Kind::Request& request) {
     ledger::Asked<Kind> question(kind, request, 0s);
     const std::array<ledger::Question*, 1> batch{&question};
-    rest_ = engine_->turn(batch, elapsed_).rest;
+    const auto turn = [&] { rest_ = engine_->turn(batch, elapsed_).rest; };
+    // A snapshot holds checkpoints and a reopening back, so some turns have none.
+    if (engine_->is_working() && ++turns_ % 3 != 0) {
+      beside_a_reader(turn);
+    } else {
+      turn();
+    }
+    beside_a_reader([] {});
     return question.take_answer();
+  }
+
+  void beside_a_reader(const std::function<void()>& act) {
+    bool has_acted = false;
+    try {
+      store_->snapshots().read({}, [&](ledger::Reader& reader, const ledger::Header& header) {
+        answers.last_shown = std::max(answers.last_shown, header.last.operation);
+        has_acted = true;
+        act();
+        require(reader.sql({}).integer("SELECT last_operation FROM ledger") ==
+                    number(header.last.operation),
+                "a snapshot has changed");
+      });
+    } catch (const ledger::StoreError&) {  // the fault has reached the reader
+      if (!has_acted) {
+        act();
+      }
+    }
   }
 
   template <class Kind>
@@ -266,6 +294,7 @@ class Machine {
   Mishap mishap_;
   Duration elapsed_{};
   Duration rest_{};
+  int turns_ = 0;
   std::unique_ptr<ledger::Store> store_;
   std::unique_ptr<ledger::Engine> engine_;
 };
