@@ -4,8 +4,8 @@
 // An operation's row names its first fence. Any others are in further_fences. `ledger.move_id` is
 // that of the `migrate` which has brought the ledger here, if one has.
 //
-// Columns that lists filter by have no statistics: those of a young ledger, with one kind or pool
-// in it, would make the planner prefer the primary key for good.
+// Events have no statistics: those of a young ledger, with one kind in it, would make the planner
+// prefer the primary key for good.
 //
 // Counters are sequences with no cache, so that their values rise in the order of drawing. The
 // ledger's version and clock are partly in `nodes`; see the store's `commit`.
@@ -55,7 +55,6 @@ CREATE TABLE fences (
   name bytea PRIMARY KEY, pool bytea, state bytea, sequence bigint, due_at bigint,
   record bytea NOT NULL, rank bigint)
   WITH (autovacuum_vacuum_scale_factor = 0.02);
-ALTER TABLE fences ALTER pool SET STATISTICS 0, ALTER state SET STATISTICS 0;
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state, name) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state, name) WHERE pool IS NOT NULL;
@@ -84,7 +83,8 @@ void set_up_session(Connection& connection) {
        {"search_path = picket", "lock_timeout = '7s'", "idle_in_transaction_session_timeout = '5s'",
         "client_min_messages = warning", "plan_cache_mode = force_generic_plan", "jit = off",
         "enable_seqscan = off", "enable_bitmapscan = off", "enable_hashjoin = off",
-        "enable_mergejoin = off", "enable_sort = off", "max_parallel_workers_per_gather = 0"}) {
+        "enable_mergejoin = off", "enable_sort = off", "enable_incremental_sort = off",
+        "max_parallel_workers_per_gather = 0"}) {
     connection.execute(fmt::format("SET {}", setting));
   }
   connection.finish();

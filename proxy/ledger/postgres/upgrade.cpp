@@ -26,7 +26,6 @@ ALTER TABLE further_fences ALTER fence SET STATISTICS 0;
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
 CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
 ALTER TABLE fences ADD COLUMN rank bigint;
-ALTER TABLE fences ALTER pool SET STATISTICS 0, ALTER state SET STATISTICS 0;
 ALTER TABLE nodes ADD COLUMN commits bigint NOT NULL DEFAULT 0,
   ADD COLUMN clock bigint NOT NULL DEFAULT 0)sql";
 

@@ -88,18 +88,19 @@ const Searches standard_searches{
         " AND (rank, sequence) > ($2, $3) ORDER BY rank, sequence LIMIT $4",
     .receipt = "SELECT record, key_hash FROM claim_receipts WHERE key_hash = $1",
     .due_receipts = "SELECT key_hash FROM claim_receipts WHERE due_at <= $1 LIMIT $2",
+    // With IN for =, only one index gives the order, whatever PostgreSQL's statistics say.
     .line_by_name =
-        "SELECT rank, sequence, name FROM fences WHERE pool = $1 AND rank IS NOT NULL"
-        " AND name >= $2 AND name < $3 ORDER BY name LIMIT $4",
+        "SELECT rank, sequence, name FROM fences WHERE pool IN ($1, $1) AND rank IS NOT NULL"
+        " AND name >= $2 AND name < $3 ORDER BY pool, name LIMIT $4",
     .fences =
         "SELECT record, name, state FROM fences WHERE name >= $1 AND name < $2"
         " ORDER BY name LIMIT $3",
     .tasks =
-        "SELECT record, name, state FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
-        " ORDER BY name LIMIT $4",
+        "SELECT record, name, state FROM fences WHERE state IN ($1, $1) AND name >= $2"
+        " AND name < $3 ORDER BY state, name LIMIT $4",
     .tasks_of_pool =
         "SELECT record, name, state FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
-        " AND pool = $5 ORDER BY name LIMIT $4",
+        " AND pool IN ($5, $5) ORDER BY pool, name LIMIT $4",
     .behind_further_fence =
         "SELECT operation FROM further_fences WHERE operation {} $1 AND fence = $3"
         " ORDER BY operation {} LIMIT $2",
