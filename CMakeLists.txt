@@ -3,7 +3,7 @@ project(picket VERSION 0.1.0 DESCRIPTION "A fencing-aware storage proxy" LANGUAG
 
 option(PICKET_TESTS "Build the tests" OFF)
 option(PICKET_WERROR "Treat warnings as errors" OFF)
-option(PICKET_BATCH "Compile sources in batches: quicker from cold, slower after an edit" OFF)
+option(PICKET_BATCH "Compile sources in batches: quicker from cold, slower after an edit" ON)
 set(PICKET_SANITIZE "" CACHE STRING "Sanitizers to build with, like address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

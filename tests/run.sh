@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 
 build=build
 options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
-unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DPICKET_BATCH=ON)
+unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
 selection=(tests/e2e -m 'not full')
 units='*'
 deploy/install-deps.sh build test
