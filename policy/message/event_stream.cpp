@@ -5,6 +5,18 @@
 #include "policy/base/text.hpp"
 
 namespace picket {
+namespace {
+
+/// A stream can go on for hours after one large event.
+void empty_out(std::string& text) {
+  constexpr std::size_t most_kept = 65'536;
+  text.clear();
+  if (text.capacity() > most_kept) {
+    text.shrink_to_fit();
+  }
+}
+
+}  // namespace
 
 void EventStream::read(std::string_view piece, const EachEvent& each_event) {
   while (!piece.empty()) {
@@ -36,13 +48,13 @@ void EventStream::end_line(const EachEvent& each_event) {
     } else if (!data_.empty()) {
       each_event(std::string_view(data_).substr(0, data_.size() - 1));
     }
-    data_.clear();
+    empty_out(data_);
   } else if (const auto [field, value] = cut(line_, ':'); field == "data" && !is_skipping_) {
     data_.append(value.substr(value.starts_with(' ') ? 1 : 0)).append("\n");
   } else if (field == "id" && !is_skipping_) {
     last_id_ = value.substr(value.starts_with(' ') ? 1 : 0, 1024);
   }
-  line_.clear();
+  empty_out(line_);
 }
 
 }  // namespace picket

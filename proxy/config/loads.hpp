@@ -13,7 +13,8 @@ namespace picket::config {
 
 struct RouteLoad {
   std::atomic<std::size_t> requests = 0;
-  std::atomic<net::Instant> answered_at;
+  /// When a request first found no slot, since the route last had an answer.
+  std::atomic<net::Instant> short_since = net::Instant::max();
 };
 
 struct UpstreamLoad {

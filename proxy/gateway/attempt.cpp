@@ -46,9 +46,8 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   const bool has_key = received.intent.key.has_value();
   const net::Instant started_at = net::Clock::now();
   const auto note_upstream_time = [&] {
-    const net::Instant now = net::Clock::now();
-    attempt->served.upstream = std::chrono::ceil<telemetry::Microseconds>(now - started_at);
-    return now;
+    attempt->served.upstream =
+        std::chrono::ceil<telemetry::Microseconds>(net::Clock::now() - started_at);
   };
   const auto tell = [&](const std::string& cause) {
     if (attempt->served.upstream == telemetry::Microseconds{}) {
@@ -61,7 +60,7 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   const bool has_slot = attempt->why_no_slot.empty();
   Recording recording(services, route, received.intent, ticket.operation,
                       has_slot ? attempt->slot.descriptor_for_recording() : net::Share());
-  Sending sending(services.ledger, ticket, received.request, attempt->relay, recording);
+  Sending sending(services, ticket, received.request, attempt->relay, recording, tell_unknown);
 
   ++services.attempts;
   bool may_send = has_slot;
@@ -70,15 +69,15 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
   }
   Report report;
   if (may_send) {
-    report = co_await sending.run(pool, attempt->outgoing, known(received.body), tell_unknown);
+    report = co_await sending.run(pool, attempt->outgoing, known(received.body));
   } else {
     report = {
         ticket, State::not_applied, 0,
         std::string(has_slot ? "the ledger failed, so it was not sent" : attempt->why_no_slot)};
   }
-  const net::Instant ended_at = note_upstream_time();
+  note_upstream_time();
   if (sending.whole_answer() != nullptr) {
-    attempt->slot.note_answer(ended_at);
+    attempt->slot.note_answer();
   }
   attempt->slot.give_back();
   received.body.reset();

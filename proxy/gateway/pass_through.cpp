@@ -55,11 +55,11 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
           lost.cause};
 }
 
-Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head,
+Async<> relay_answer(Services& services, http::Call& call, ResponseHead head,
                      const Request& request, http::Exchange& client, Slot& slot) {
   accept_head(head);
   const auto resumption =
-      request.call.resumes ? std::make_unique<Resumption>(ledger, request, head) : nullptr;
+      request.call.resumes ? std::make_unique<Resumption>(services, request, head) : nullptr;
   adapt_head(head, request, peer_of(client));
   client.begin(std::move(head), call.framing().size());
   if (!call.has_input()) {
@@ -70,7 +70,7 @@ Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head
         {.span = request.route().timeout, .grace = stream_grace, .is_serving = true});
     bool may_go_on = static_cast<bool>(piece);
     if (piece && resumption) {
-      may_go_on = co_await resumption->see(piece->bytes);
+      may_go_on = co_await resumption->see(piece->bytes, client.channel().stream());
     }
     if (!may_go_on) {
       co_await client.send_body({}, false);
@@ -79,7 +79,7 @@ Async<> relay_answer(ledger::Ledger& ledger, http::Call& call, ResponseHead head
     }
     is_last = piece->status == http::Piece::Status::last;
     if (is_last) {
-      slot.note_answer(net::Clock::now());
+      slot.note_answer();
       end_with(call.trailers(), request, client);
     }
     co_await client.send_body(piece->bytes, is_last);
@@ -100,7 +100,7 @@ Async<> relay_websocket(http::Call& call, ResponseHead head, http::Exchange& cli
   client.cut();
 }
 
-Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, Received& received,
+Async<std::optional<Refusal>> forward(Services& services, http::Pool& pool, Received& received,
                                       http::Exchange& client, telemetry::Outcome& outcome,
                                       UnansweredWrite write, Slot& slot) {
   Outgoing outgoing(received, client);
@@ -138,7 +138,7 @@ Async<std::optional<Refusal>> forward(ledger::Ledger& ledger, http::Pool& pool, 
     }
     write.reset();
     if (answer->status != 101) {
-      co_await relay_answer(ledger, call, std::move(*answer), received.request, client, slot);
+      co_await relay_answer(services, call, std::move(*answer), received.request, client, slot);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {
@@ -178,8 +178,8 @@ Async<telemetry::Served> pass_through(Services& services, http::Pool& pool, Rece
   co_await net::EndOfTurn{};
   const net::Instant started_at = net::Clock::now();
   telemetry::Served served;
-  served.refusal = co_await forward(services.ledger, pool, received, client, served.outcome,
-                                    std::move(write), slot);
+  served.refusal =
+      co_await forward(services, pool, received, client, served.outcome, std::move(write), slot);
   if (served.refusal && served.outcome == telemetry::Outcome::passed) {
     served.refusal = after_sending(std::move(*served.refusal), received.request, received.intent);
   }

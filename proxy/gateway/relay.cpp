@@ -25,8 +25,6 @@ void Relay::interim(ResponseHead head) {
   }
 }
 
-bool Relay::is_held_whole() const { return length_ && *length_ <= largest_held_whole; }
-
 void Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
                   bool is_body_at_hand) {
   if (is_ended_) {
@@ -34,7 +32,10 @@ void Relay::begin(const ResponseHead& head, std::optional<std::uint64_t> length,
   }
   head_ = head;
   length_ = length;
-  if (!is_body_at_hand && !is_held_whole()) {
+  is_held_whole_ = length && *length <= largest_held_whole &&
+                   (*length <= http::Channel::medium_buffer ||
+                    buffers_.add(net::memory.try_take_buffer(*length)));
+  if (!is_body_at_hand && !is_held_whole_) {
     is_streaming_ = true;
     has_changed_.open();
   }
@@ -68,7 +69,7 @@ Async<bool> Relay::add_to_backlog(std::string_view bytes) {
 }
 
 Async<> Relay::pass(std::string_view bytes, bool is_last) {
-  if (is_last || is_held_whole()) {
+  if (is_last || is_held_whole_) {
     held_ += is_ended_ ? "" : bytes;
     co_return;
   }

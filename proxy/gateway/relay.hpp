@@ -32,7 +32,6 @@ class Relay {
   void refuse(Refusal refusal);
 
  private:
-  bool is_held_whole() const;
   bool has_room() const;
   Async<> await_room(Duration patience);
   std::uint64_t unsent_backlog() const { return backlog_.size() - backlog_sent_; }
@@ -50,6 +49,7 @@ class Relay {
   std::vector<ResponseHead> interims_;
   std::optional<ResponseHead> head_;  // until it is sent
   std::optional<std::uint64_t> length_;
+  bool is_held_whole_ = false;
   bool is_streaming_ = false;
   // The body's parts, in their order.
   std::string next_;

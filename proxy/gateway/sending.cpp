@@ -30,8 +30,7 @@ class GuardedBody final : public http::BodySource {
 
 }  // namespace
 
-Async<Report> Sending::run(http::Pool& pool, const Outgoing& outgoing, http::BodySource& body,
-                           const TellUnknown& tell_unknown) {
+Async<Report> Sending::run(http::Pool& pool, const Outgoing& outgoing, http::BodySource& body) {
   const Route& route = request_.route();
   const net::Timeout timeout{route.timeout, route.timeout};
   auto connection = co_await outgoing.connect(pool, http::Reuse::careful, timeout);
@@ -47,7 +46,7 @@ Async<Report> Sending::run(http::Pool& pool, const Outgoing& outgoing, http::Bod
   std::optional<http::Lost> lost = co_await read_answer(call, timeout);
   if (lost && lost->kind == http::Lost::Kind::silence && route.linger > Duration{} &&
       !net::Loop::current().is_stopping()) {
-    tell_unknown(lost->cause);
+    tell_unknown_(lost->cause);
     lost = co_await read_answer(call, {.span = route.linger, .grace = {}});
   }
   if (lost && lost->kind == http::Lost::Kind::refused) {
@@ -57,32 +56,36 @@ Async<Report> Sending::run(http::Pool& pool, const Outgoing& outgoing, http::Bod
   if (answer_ && shown_ == received_ && is_light(answer_->head.headers, answer_->start())) {
     report = report_of(request_, *answer_, !lost);
   } else if (answer_) {
-    report = co_await judge_large(!lost, tell_unknown);
+    report = co_await judge_large(!lost);
   }
   if (!lost && !is_unjudged_) {
     whole_answer_ = std::move(known(answer_).head);
   }
+  events_.reset();
   answer_.reset();
   report.ticket = ticket_;
   report.cause = lost ? lost->cause : report.cause;
   co_return report;
 }
 
-Async<Report> Sending::judge_large(bool is_whole, const TellUnknown& tell_unknown) {
-  Answer& answer = known(answer_);
-  // Only answers that wait for a broken ledger keep this memory for long.
-  const net::IsWanted is_wanted = [&, until = net::Clock::now() + request_.route().timeout] {
+/// An answer is worth any wait for memory, but its client is told after the route's `timeout`.
+net::IsWanted Sending::however_long() const {
+  return [this, until = net::Clock::now() + request_.route().timeout] {
     if (net::Clock::now() >= until) {
-      tell_unknown("the answer waits for memory to be read in");
+      tell_unknown_("the answer waits for memory to be read in");
     }
     return true;
   };
+}
+
+Async<Report> Sending::judge_large(bool is_whole) {
+  Answer& answer = known(answer_);
   const std::uint64_t bytes = answer.head.headers.is_coded()
                                   ? Body::max_visible
                                   : std::min<std::uint64_t>(received_, answer.wanted_bytes());
   net::Share room;
   if (bytes >= net::least_offloaded_bytes) {
-    room = co_await net::memory.take_to_parse(bytes, is_wanted);
+    room = co_await net::memory.take_to_parse(bytes, however_long());
   }
   std::string scratch;
   Result<std::string_view> kept = std::string_view();
@@ -122,6 +125,16 @@ Async<bool> Sending::has_waited_in_vain() {
   co_return now - unwanted_since_.value_or(now) >= route.timeout + route.linger;
 }
 
+void Sending::begin_answer(ResponseHead head, const http::Call& call) {
+  Answer& answer = answer_.emplace(request_, std::move(head));
+  const auto length = call.framing().size();
+  relay_.begin(answer.head, length, call.has_input());
+  recording_.begin(length, length && *length <= net::Memory::small ? 0 : answer.wanted_bytes());
+  if (answer.awaits_result()) {
+    events_ = std::make_unique<EventFeed>(answer, spool_space_);
+  }
+}
+
 /// Reads on from where the last call stopped.
 Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Timeout timeout) {
   while (!answer_) {
@@ -136,13 +149,13 @@ Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Tim
     if (head->status < 200) {
       relay_.interim(std::move(*head));
     } else {
-      relay_.begin(answer_.emplace(request_, std::move(*head)).head, call.framing().size(),
-                   call.has_input());
-      const auto length = call.framing().size();
-      const bool is_small = length && *length <= net::Memory::small;
-      recording_.begin(length, is_small ? 0 : answer_->wanted_bytes());
+      begin_answer(std::move(*head), call);
     }
   }
+  co_return co_await read_body(call, timeout);
+}
+
+Async<std::optional<http::Lost>> Sending::read_body(http::Call& call, net::Timeout timeout) {
   Answer& answer = known(answer_);
   for (bool is_last = false; !is_last;) {
     const auto piece = co_await call.read_body(timeout);
@@ -150,9 +163,15 @@ Async<std::optional<http::Lost>> Sending::read_answer(http::Call& call, net::Tim
       co_return piece.error();
     }
     received_ += piece->bytes.size();
-    if (received_ <= net::Memory::small || answer.wanted_bytes() == 0) {
-      const auto work = [&] { answer.append(piece->bytes); };
-      co_await net::offload_if(answer.unparsed_bytes() >= net::least_offloaded_bytes, work);
+    if (events_) {
+      const net::IsWanted is_wanted = however_long();
+      const auto error = co_await events_->append(piece->bytes, is_wanted);
+      if (error) {
+        co_return http::Lost{http::Lost::Kind::broken, error->message};
+      }
+      shown_ = received_;
+    } else if (received_ <= net::Memory::small || answer.wanted_bytes() == 0) {
+      answer.append(piece->bytes);
       shown_ = received_;
     }
     is_last =

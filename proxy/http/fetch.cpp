@@ -2,6 +2,7 @@
 
 #include "policy/base/units.hpp"
 #include "proxy/http/call.hpp"
+#include "proxy/net/budgets.hpp"
 
 namespace picket::http {
 namespace {
@@ -15,6 +16,7 @@ net::Timeout rest_of(const Fetch& request, net::Instant start) {
 
 Async<std::optional<Error>> read_rest(Call& call, const Fetch& request, net::Instant start,
                                       Response& response) {
+  net::Share room;
   for (bool is_last = false; !is_last;) {
     const auto piece = co_await call.read_body(rest_of(request, start));
     if (!piece) {
@@ -27,6 +29,9 @@ Async<std::optional<Error>> read_rest(Call& call, const Fetch& request, net::Ins
       }
     } else if (response.body.append(piece->bytes).size() > request.max_answer) {
       co_return Error{"the answer is over " + format_size(request.max_answer)};
+    } else if (request.is_one_of_many && response.body.size() > net::Memory::small &&
+               !room.add(net::memory.bodies.try_take(piece->bytes.size()))) {
+      co_return Error{std::string(net::no_memory)};
     }
     if (!is_last && rest_of(request, start).span == Duration{}) {
       co_return Error{"the answer took over " + format_duration(request.timeout.span)};

@@ -17,6 +17,7 @@ struct Fetch {
   std::optional<std::string> body;
   net::Timeout timeout{};  // for the whole of it, unless there is a sink
   std::uint64_t max_answer = 0;
+  bool is_one_of_many = false;  // so that a large answer comes out of the budget of memory
 
   /// If set, takes the body of a 200 piece by piece, in place of the returned response.
   Sink sink;

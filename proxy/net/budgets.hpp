@@ -30,7 +30,7 @@ struct Memory {
   /// Large bodies while they are parsed, recorded or loaded. It is never held for a peer's sake.
   Budget work{48 * mib};
   /// The tasks that the ledger may answer the API's calls with.
-  Budget cards{64 * mib};
+  Budget cards{48 * mib};
 
   /// Buffers leave half of `bodies` to bodies.
   Share try_take_buffer(std::uint64_t bytes) {

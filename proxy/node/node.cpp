@@ -13,6 +13,7 @@
 #include "proxy/gateway/gateway.hpp"
 #include "proxy/ledger/open.hpp"
 #include "proxy/net/budgets.hpp"
+#include "proxy/net/offload.hpp"
 #include "proxy/node/acceptor.hpp"
 #include "proxy/node/systemd.hpp"
 #include "proxy/services/prober.hpp"
@@ -110,8 +111,9 @@ class Node {
       proxy_url_ = url_of(proxy_listener);
       api_url_ = url_of(api_listener);
       put_in_force(*first_);
-      signals_ = net::handle_signals({SIGTERM, SIGINT, SIGHUP},
-                                     [this](int signal) { signal == SIGHUP ? reload() : stop(); });
+      signals_ = net::handle_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) {
+        signal == SIGHUP ? net::Loop::current().spawn(reload()) : stop();
+      });
       log_message("proxy listening on " + proxy_url_);
       log_message("API listening on " + api_url_);
       tell_systemd("READY=1");
@@ -148,21 +150,41 @@ class Node {
     }
   }
 
-  void reload() {
+  /// Signals that come during a reload make one more follow it.
+  Async<> reload() {
+    if (reloads_asked_++ > 0) {
+      co_return;
+    }
+    while (reloads_asked_ > 0) {
+      const std::size_t asked = reloads_asked_;
+      Result<config::Reloaded> reloaded = Error{};
+      const auto work = [&] { reloaded = read_files_again(); };
+      co_await net::on_disk(work);
+      take_up(reloaded);
+      reloads_asked_ -= asked;
+    }
+  }
+
+  Result<config::Reloaded> read_files_again() try {
     if (const auto error = access_log_.reopen()) {
       log_message(error->message);
     }
-    try {
-      const config::Reloaded reloaded = config::reload(sources_, *first_);
-      put_in_force(*reloaded.settings);
-      take_up_settings();
-      if (!reloaded.needing_restart.empty()) {
-        log_message("these changes need a restart: " + join(reloaded.needing_restart, ", "));
-      }
-      log_message("reloaded the settings");
-    } catch (const config::ConfigError& error) {
-      log_message(fmt::format("the old settings stay in force: {}", error.what()));
+    return config::reload(sources_, *first_);
+  } catch (const config::ConfigError& error) {
+    return Error{error.what()};
+  }
+
+  void take_up(const Result<config::Reloaded>& reloaded) {
+    if (!reloaded) {
+      log_message("the old settings stay in force: " + reloaded.error().message);
+      return;
     }
+    put_in_force(*reloaded->settings);
+    take_up_settings();
+    if (!reloaded->needing_restart.empty()) {
+      log_message("these changes need a restart: " + join(reloaded->needing_restart, ", "));
+    }
+    log_message("reloaded the settings");
   }
 
   void stop() {
@@ -208,6 +230,7 @@ class Node {
   std::string proxy_url_;
   std::string api_url_;
   std::shared_ptr<void> signals_;
+  std::size_t reloads_asked_ = 0;
   bool is_stopping_ = false;
 };
 

@@ -22,7 +22,8 @@ Async<Result<Response>> Prober::look(const config::Settings& settings, const Rou
       .endpoint = settings.endpoint(route),
       .head = probe_head(route, plan),
       .timeout = {.span = std::min({patience, route.timeout, longest}), .grace = 1s},
-      .max_answer = largest_answer};
+      .max_answer = largest_answer,
+      .is_one_of_many = true};
   auto answer = co_await http::fetch(pool_, request);
   if (!answer) {
     co_return Error{answer.error().message};

@@ -11,8 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A route that has had no answer for so long is not waited for.
-constexpr Duration longest_lull = 500ms;
+/// A route that is short of slots and has had no answer for so long is not waited for.
+constexpr Duration longest_lull = 1s;
 
 constexpr std::string_view route_is_full =
     "the route has as many requests at its upstream as max_in_flight allows";
@@ -47,7 +47,13 @@ bool Slot::is_worth_waiting() const {
   if (use_ == Use::probe) {
     return true;
   }
-  return !is_route_full() && net::Clock::now() - longest_lull < loads_.route->answered_at.load();
+  if (is_route_full()) {
+    return false;
+  }
+  const net::Instant now = net::Clock::now();
+  net::Instant since = net::Instant::max();
+  return loads_.route->short_since.compare_exchange_strong(since, now) ||
+         now - since < longest_lull;
 }
 
 /// Each who waits holds a client's connection, which the clients of other upstreams may need.
@@ -103,8 +109,8 @@ Async<std::string_view> Slot::wait(Duration patience, net::IsWanted is_wanted) {
   co_return is_taken ? "" : cause.empty() ? no_descriptors : cause;
 }
 
-void Slot::note_answer(net::Instant now) {
-  loads_.route->answered_at.store(now, std::memory_order_relaxed);
+void Slot::note_answer() {
+  loads_.route->short_since.store(net::Instant::max(), std::memory_order_relaxed);
   stop_counting();
 }
 

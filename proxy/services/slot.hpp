@@ -42,7 +42,7 @@ class Slot {
   }
 
   /// The upstream has answered in full, so the request no longer counts as being there.
-  void note_answer(net::Instant now);
+  void note_answer();
   void give_back();
 
  private:
