@@ -12,7 +12,7 @@ namespace picket {
 namespace {
 
 using Found = Result<Value, Gap>;
-using Origin = Part::Source;
+using From = Part::Source;
 
 constexpr std::size_t most_values = 1000;
 
@@ -32,7 +32,7 @@ std::string noun_for(const Part& part) {
       {"header", "query parameter", "body's value at", "form field", "field", "cookie", "cookie"});
   const auto index = static_cast<std::size_t>(part.source);
   return fmt::format("the {} {}{}", index < nouns.size() ? nouns[index] : "part", part.name,
-                     part.source == Origin::field && part.pointer ? '#' + part.pointer->text : "");
+                     part.source == From::field && part.pointer ? '#' + part.pointer->text : "");
 }
 
 Gap missing(const Part& part) { return {Gap::Kind::missing, noun_for(part) + " is missing"}; }
@@ -69,7 +69,7 @@ const std::vector<std::string>& encoded_values(const Parts& message, std::string
 }
 
 Found find_cookie(const Part& part, const Headers& headers) {
-  const bool is_set = part.source == Origin::set_cookie;
+  const bool is_set = part.source == From::set_cookie;
   std::vector<std::string_view> values;
   for (const std::string_view line : headers.values(is_set ? "Set-Cookie" : "Cookie")) {
     for (const std::string_view pair : split(is_set ? cut(line, ';').first : line, ';')) {
@@ -81,19 +81,21 @@ Found find_cookie(const Part& part, const Headers& headers) {
   return sole(values, part);
 }
 
-/// Whether a laxer parser than picket's might find an object in it, also behind a byte order mark
-/// or in UTF-16.
-bool looks_like_json(std::string_view text) {
+/// Without the spaces, the byte order mark and the zeros of UTF-16 that it starts with.
+std::string_view without_filler(std::string_view text) {
   constexpr std::string_view filler(" \t\r\n\0\xef\xbb\xbf\xfe\xff", 10);
-  const auto next = [&] {
-    text.remove_prefix(std::min(text.find_first_not_of(filler), text.size()));
-    return text.substr(0, 1);
-  };
-  if (next() != "[") {
-    return next() == "{";
-  }
-  // Lines like "[INFO] saved" have none.
-  return text.find('{') != std::string_view::npos;
+  return text.substr(std::min(text.find_first_not_of(filler), text.size()));
+}
+
+/// Whether a laxer parser than picket's might find an object in it. "[INFO] saved" has none.
+bool looks_like_json(std::string_view text) {
+  text = without_filler(text);
+  return text.starts_with('{') || (text.starts_with('[') && text.find('{') != std::string::npos);
+}
+
+bool starts_with_comment(std::string_view text) {
+  text = without_filler(text);
+  return (text.starts_with("//") || text.starts_with("/*")) && text.find('{') != std::string::npos;
 }
 
 /// Whether a body of this type may hold JSON: `curl -d` and others send it under these.
@@ -110,9 +112,12 @@ Found find_json(const Part& part, const Parts& message) {
   if (!text) {
     return may_be_json(message.media_type()) ? text.error() : missing(part);
   }
-  return looks_like_json(*text) ? Gap{Gap::Kind::doubtful,
-                                      "the body cannot be read: " + message.json().error().message}
-                                : missing(part);
+  // Some parsers take comments, with which a file of source code may start too.
+  const bool may_have_comment = may_be_json(message.media_type()) && starts_with_comment(*text);
+  return looks_like_json(*text) || may_have_comment
+             ? Gap{Gap::Kind::doubtful,
+                   "the body cannot be read: " + message.json().error().message}
+             : missing(part);
 }
 
 Found find_in_form(const Part& part, const Parts& message) {
@@ -206,7 +211,7 @@ std::vector<JsonPointer> relative_to(const JsonPointer& base,
 std::optional<std::string> text_for_template(const ExactJson& root, const Part& part,
                                              std::span<const JsonPointer> ignored) {
   const auto value = part.pointer ? root.at(*part.pointer) : root;
-  const bool is_in_json = part.source == Origin::json;
+  const bool is_in_json = part.source == From::json;
   // Ledgers hold the keys of requests in which {json:...} has found a boolean, and so nothing.
   if (!value || value->kind() == ExactJson::Kind::null ||
       (value->kind() == ExactJson::Kind::boolean && is_in_json && !part.is_optional)) {
@@ -253,7 +258,7 @@ Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) 
     }
     values = encoded_values(*this, name);
     if (values.size() == most_values) {
-      return sole(values, {Origin::form, std::string(name)}).error();
+      return sole(values, {From::form, std::string(name)}).error();
     }
     return values;
   }
@@ -270,22 +275,22 @@ Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) 
 
 Found Parts::find(const Part& part, std::string_view query) const {
   switch (part.source) {
-    case Origin::header:
+    case From::header:
       return sole(headers_.values(part.name), part);
-    case Origin::query:
+    case From::query:
       return sole(values_in(query, part.name), part);
-    case Origin::json:
+    case From::json:
       return find_json(part, *this);
-    case Origin::form:
+    case From::form:
       return find_in_form(part, *this);
-    case Origin::field:
+    case From::field:
       return find_field(part, *this, query);
-    case Origin::cookie:
-    case Origin::set_cookie:
+    case From::cookie:
+    case From::set_cookie:
       return find_cookie(part, headers_);
-    case Origin::protocol:
+    case From::protocol:
       return part.find(part, *this, query);
-    case Origin::body:
+    case From::body:
       break;
   }
   const auto whole = text();
@@ -298,7 +303,7 @@ Result<std::string, Gap> Parts::get(const Part& part, std::string_view query,
   if (!found && !is_missing(found)) {
     return std::move(found.error());
   }
-  if (!found && part.source == Origin::json && is_json_type(media_type()) && body_.size > 0) {
+  if (!found && part.source == From::json && is_json_type(media_type()) && body_.size > 0) {
     return Gap{Gap::Kind::doubtful, "the body cannot be read: " + json().error().message};
   }
   std::optional<std::string> value;

@@ -1,8 +1,12 @@
 #include "policy/routing/fingerprint.hpp"
 
+#include <numeric>
+#include <set>
+
 #include "policy/base/percent.hpp"
 #include "policy/message/coding.hpp"
 #include "policy/protocols/protocol.hpp"
+#include "policy/routing/credential.hpp"
 #include "policy/routing/overrides.hpp"
 
 namespace picket {
@@ -60,6 +64,25 @@ std::string preserved_name(const Request& request) {
                                : "";
   return name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos ? ""
                                                                                              : name;
+}
+
+/// The headers whose value the route's condition spells out: another value is another action, or
+/// for another account. One that is matched by a star may change between retries.
+std::string routing_choices(const Request& request) {
+  std::set<std::string> lines;
+  for (const Condition::Table& table : known(request.route().when).tables) {
+    for (const auto& [name, subject, patterns] : table.tests) {
+      const std::string& header = subject.part.name;
+      const auto value = subject.uses_header(header) && !is_credential_header(header) &&
+                                 !adds_to_credential(header)
+                             ? request.head.headers.get(header)
+                             : std::nullopt;
+      if (value && std::ranges::count(patterns, *value) > 0) {
+        lines.insert("\nwhen " + lowercase(header) + ": " + std::string(*value));
+      }
+    }
+  }
+  return std::accumulate(lines.begin(), lines.end(), std::string());
 }
 
 bool is_ignored(const Route& route, std::string_view field) {
@@ -217,6 +240,9 @@ std::string choices_of(const Request& request) {
         lines.append("\n").append(name).append(": ").append(join(headers.values(name), "\n"));
       }
     }
+  }
+  if (request.route().when) {
+    lines += routing_choices(request);
   }
   // SOAP 1.2 has its action in the media type.
   if (const auto [type, parameters] = cut(headers.get("Content-Type").value_or(""), ';');

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "policy/message/host_port.hpp"
 #include "policy/routing/ambiguity.hpp"
 #include "policy/routing/overrides.hpp"
 
@@ -55,11 +54,9 @@ std::optional<Refusal> check_is_local(const Request& request) {
   const Upstream& upstream = request.route().upstream;
   const Headers& headers = request.head.headers;
   const std::string_view host = headers.get("Host").value_or("localhost");
-  const bool is_tls = istarts_with(request.head.target, "https:");
   // A client that has picket for its proxy names the upstream.
   const bool names_upstream =
-      !request.place.target.authority.empty() &&
-      HostPort::of_authority(host, is_tls) == HostPort::of(upstream.host, upstream.port);
+      !request.place.target.authority.empty() && host_name(host) == host_name(upstream.authority);
   if (!is_loopback_host(host) && !names_upstream) {
     return forbid("without a secret it answers to loopback hosts only");
   }

@@ -46,6 +46,7 @@ void print_operation(const Json& operation, const Arguments& arguments) {
   fmt::print("{} is {}: {}.\n", id, state, did_it_land(state));
   print_part("request", operation,
              {"method", "path", "route", "key", "fence", "created_at", "completed_at"});
+  print_part("kept of it", member_of(operation, "request"), {"query", "body", "body_base64"});
   fmt::print("\n");
   print_table(member_of(operation, "attempts"),
               std::to_array<std::string_view>({"number", "state", "token", "started_at", "ended_at",

@@ -53,6 +53,11 @@ function resolutionFact({ outcome, by, at, note: reason }) {
   return fact("Resolution", line(words(outcome), ": ", reason), note(by && `${by}, `, time(at)));
 }
 
+function requestFact({ query, body, truncated }) {
+  const text = `${query && `?${query}\n\n`}${body ?? "(the body is not text)"}`;
+  return fact("Request", folded(truncated ? "Its start" : "Its query and body", text));
+}
+
 function responseFact({ status, headers, body, body_bytes: bytes }) {
   const head = Object.entries(headers).map(([name, value]) => `${name}: ${value}\n`).join("");
   const text = `${head}\n${body ?? "(the body is too large to show, or is not text)"}`;
@@ -88,13 +93,14 @@ function resolveForm(operation) {
 }
 
 function card(operation, hasForm) {
-  const { id, key, fence, state, probe, resolution, response } = operation;
+  const { id, key, fence, state, probe, resolution, request, response } = operation;
   return html("article", { class: "operation", "data-key": id, "aria-label": `Operation ${id}` },
     html("div", {},
       html("h3", {}, code(operation.method, " ", operation.path), badge(state), quiet(id)),
       html("dl", {},
         key && fact("Key", code(key)),
         fence && fact("Fence", fenceLink(fence)),
+        request && requestFact(request),
         operation.attempts.map(attemptFact),
         probe && probeFact(probe),
         !probe && state === "unknown" && fact("Probe", quiet("None. Look at the upstream.")),

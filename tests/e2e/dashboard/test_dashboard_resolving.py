@@ -21,6 +21,14 @@ def test_an_unknown_outcome_comes_first_with_its_attempts(page, node, lose):
     assert page.browser.title == "(1) picket"
 
 
+def test_a_kept_request_is_shown_as_text(page, serve, upstream):
+    node = serve('defaults = { keep_request = "1KiB" }')
+    upstream.answer(502)
+    node.post("/charges?ref=7", "<b>book</b>", key="k")
+    page.open(node).find("#unknown [data-key=Request] summary").click()
+    page.wait_for("#unknown [data-key=Request]", "?ref=7 <b>book</b>")
+
+
 def test_the_keyboard_alone_resolves_an_outcome(page, node, lose):
     operation = lose(node, "k")
     page.open(node).find("#unknown form")

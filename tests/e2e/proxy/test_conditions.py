@@ -63,6 +63,7 @@ def test_the_start_of_a_body_too_large_to_look_into_is_kept(serve, upstream):
     id = node.post("/upload?a=1", b"\xff" * (9 * MIB), key="k")["Picket-Operation"]
     kept = node.api.get(f"/v1/operations/{id}").json["request"]
     assert kept == {"query": "a=1", "body": None, "body_base64": "//////8=", "truncated": True}
+    assert re.search(r"query +a=1", node.run("operations", "show", id).stdout)
 
 
 def explain(folder, *arguments):

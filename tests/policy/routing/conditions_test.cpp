@@ -70,6 +70,8 @@ TEST(Conditions, NeverGuessAtWhatCannotBeRead) {
       {
           {{op, "<xml/>", json_body}, "fails"},
           {{op, "[INFO] text"}, "fails"},
+          {{op, R"(/**/{"op":"drop"})", json_body}, "bad_request"},
+          {{op, "// code\nint main() {}", "Content-Type: text/x-c"}, "fails"},
           {{op, R"({"op":"drop",})"}, "bad_request"},
           {{op, "\xef\xbb\xbf{\"op\":\"drop\",\"n\":NaN}"}, "bad_request"},
           {{op, R"([{"a":1,"a":2}])"}, "bad_request"},
@@ -133,6 +135,17 @@ TEST(Conditions, LeaveNoWayRoundALaterRoute) {
     send POST /search/..;/api -> bad_request
     send POST /search/x 'X-Original-URL: /api' -> bad_request
     send COPY /search/x 'Destination: /files/a' -> token_required
+  )x");
+}
+
+TEST(Conditions, MakeAHeaderThatChoosesTheRoutePartOfTheRequest) {
+  expect_transcript(R"x(
+    listed /api when={"header:Op":["add","drop"],"header:Signature":"v1*"}
+    send POST /api key=k 'Op: add' 'Signature: v1-a' -> sends op_1
+    answer op_1 201 -> completed
+    send POST /api key=k 'op: add' 'Signature: v1-b' -> replays 201
+    send POST /api key=k 'Op: drop' 'Signature: v1-a' -> key_reused
+    send POST /api key=k 'Op: other' 'Signature: v1-a' -> key_reused
   )x");
 }
 

@@ -87,7 +87,7 @@ TEST(Lending, WithOpenAccessIsNotForWebPages) {
 
 TEST(Lending, ServesAClientThatHasPicketForItsProxy) {
   Route route = lending_route();
-  route.upstream = {.host = "api.test", .port = 80, .authority = "api.test"};
+  route.upstream = {.is_tls = true, .host = "api.test", .port = 443, .authority = "api.test"};
   EXPECT_EQ(words_for(reading_of({"GET", "http://api.test/orders/7"}, orders_route(route))),
             "passes");
 }
