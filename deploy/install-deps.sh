@@ -8,6 +8,7 @@
 set -euo pipefail
 
 # Each line: a Debian package, and the program, header or Python module that shows it is there.
+# A dependency is one of a package that install-examples.sh unpacks, so it is needed only with apt.
 needs() {
   case $1 in
     build)
@@ -57,9 +58,12 @@ END
 awscli program aws
 curl program curl
 etcd-client program etcdctl
+libargon2-1 dependency php
+libsodium23 dependency php
 libxml2-utils program xmllint
 python3-boto3 module boto3
 rclone program rclone
+tzdata dependency php
 END
       ;;
     full)
@@ -119,6 +123,7 @@ is_installed() {
 is_present() {
   case $1 in
     program) command -v "$2" ;;
+    dependency) true ;;
     module) python3 -c "import $2" ;;
     header) c++ -std=c++20 -E -x c++ - <<<"#if !__has_include(<$2>)"$'\n#error\n#endif' ;;
   esac >/dev/null 2>&1

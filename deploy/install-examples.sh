@@ -9,6 +9,7 @@ cd "$(dirname "$0")/../examples"
 tools=$PWD/.tools
 minio_version=2025.01.20.14.49.07
 servers=(etcd-server nginx libnginx-mod-http-dav-ext webhook)
+wiki=(dokuwiki php-geshi php-phpseclib libphp-simplepie)
 
 has() { command -v "$1" >/dev/null; }
 cannot() { echo "Not installed: $*" >&2; }
@@ -22,21 +23,45 @@ update_apt() {
 }
 
 # Installing these packages would start their services, now and at each boot, so they are unpacked.
-# The libxml2 that nginx's module needs comes with the clients.
-unpack_servers() (
-  folder=$tools/debian
-  is_stamped "$folder" "${servers[*]}" && return
-  echo "Unpacking ${servers[*]}"
+# The libraries that they need come with the clients.
+unpack() (
+  folder=$1
+  shift
+  echo "Unpacking $*"
   rm -rf "$folder"
   mkdir -p "$folder"
   downloads=$(mktemp -d)
   trap 'rm -rf "$downloads"' EXIT
   cd "$downloads"
-  download=(apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "${servers[@]}")
+  download=(apt-get download -qq -o "APT::Sandbox::User=$(id -un)" "$@")
   "${download[@]}" 2>/dev/null || { update_apt && "${download[@]}"; }
   for package in ./*.deb; do dpkg-deb --extract "$package" "$folder"; done
-  stamp "$folder" "${servers[*]}"
 )
+
+unpack_servers() {
+  local folder=$tools/debian
+  is_stamped "$folder" "${servers[*]}" && return
+  unpack "$folder" "${servers[@]}"
+  stamp "$folder" "${servers[*]}"
+}
+
+# The name of this system's PHP in its packages, such as php8.2.
+php_name() { apt-cache depends php-cli 2>/dev/null | grep -o 'php[0-9][0-9.]*'; }
+
+unpack_wiki() {
+  local folder=$tools/wiki php link
+  is_stamped "$folder" "${wiki[*]}" && return
+  php=$(php_name || { update_apt >&2 && php_name; })
+  unpack "$folder" "$php-cli" "${wiki[@]}"
+  ln -s "$php" "$folder/usr/bin/php"
+  # Debian's DokuWiki finds its own parts by absolute paths.
+  for link in usr/share/dokuwiki/lib/{plugins,tpl} var/lib/dokuwiki/inc; do
+    ln -sfnr "$folder$(readlink "$folder/$link")" "$folder/$link"
+  done
+  sed -i "s|'/usr/share/|__DIR__ . '/../../../|" \
+    "$folder/usr/share/dokuwiki/vendor/composer/autoload_static.php"
+  stamp "$folder" "${wiki[*]}"
+}
 
 install_minio() {
   local folder=$tools/conda
@@ -68,11 +93,13 @@ install_node_packages() {
 if has apt-get; then
   ../deploy/install-deps.sh examples
   unpack_servers
+  unpack_wiki
 else
   ../deploy/install-deps.sh examples || true
   for program in etcd nginx webhook; do
     has "$program" || cannot "$program. Use your system's package manager."
   done
+  cannot "DokuWiki. Its example runs Debian's package."
 fi
 install_minio
 install_node_packages

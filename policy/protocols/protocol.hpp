@@ -101,5 +101,6 @@ Result<const Protocol*> find_protocol(std::string_view name);
 // Each is in a file or a folder of its own.
 const Protocol& s3_protocol();
 const Protocol& mcp_protocol();
+const Protocol& graphql_protocol();
 
 }  // namespace picket

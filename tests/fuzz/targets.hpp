@@ -14,6 +14,7 @@ void check_key(std::string_view input);
 void check_body(std::string_view input);
 void check_s3(std::string_view input);
 void check_mcp(std::string_view input);
+void check_graphql(std::string_view input);
 void check_record(std::string_view input);
 
 struct FuzzTarget {
@@ -30,6 +31,7 @@ inline constexpr auto targets = std::to_array<FuzzTarget>({
     {"body", check_body},
     {"s3", check_s3},
     {"mcp", check_mcp},
+    {"graphql", check_graphql},
     {"record", check_record},
 });
 
