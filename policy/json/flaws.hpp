@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "policy/base/result.hpp"
+
 namespace picket {
 
 /// The text with each escape for half of a surrogate pair replaced by the three bytes that UTF-8
@@ -11,5 +13,8 @@ std::string unescape_half_pairs(std::string_view text);
 
 /// Says what is wrong with JSON that a parser has given up on at byte `at`, counted from 0.
 std::string describe_flaw(std::string_view text, std::size_t at);
+
+/// Whether ExactJson::parse has failed on valid JSON, such as readers may disagree about.
+inline bool is_disputed(const Error& error) { return !error.message.starts_with("invalid JSON"); }
 
 }  // namespace picket

@@ -19,7 +19,7 @@ inline constexpr std::string_view access_header = "Picket-Access";
 bool is_write(std::string_view method);
 
 /// What a request is held to, by its protocol.
-enum class Checks : std::uint8_t { none, fences, all };
+enum class Checks : std::uint8_t { none, read, fences, all };
 
 /// What a protocol with calls of its own inside HTTP has found in a request.
 struct RpcCall {
@@ -50,9 +50,10 @@ struct Request {
   }
   bool has_token() const { return carried || head.headers.has(token_header); }
   bool asks_for_websocket() const;
-  /// By its method and its route. A route that only reads has no say in other paths.
+  /// By its method, route and protocol. A route that only reads has no say in other paths.
   bool may_write() const {
-    return is_write(head.method) && (!route().only_reads || !other_places.empty());
+    return is_write(head.method) && checks != Checks::read &&
+           (!route().only_reads || !other_places.empty());
   }
 
   /// Finds the route. `routes` must outlive the request.

@@ -9,6 +9,7 @@
 #include "policy/base/digest.hpp"
 #include "policy/base/percent.hpp"
 #include "policy/base/text.hpp"
+#include "policy/json/flaws.hpp"
 
 namespace picket::graphql {
 namespace {

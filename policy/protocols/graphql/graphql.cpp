@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "policy/json/flaws.hpp"
 #include "policy/json/json.hpp"
 #include "policy/problem.hpp"
 #include "policy/protocols/graphql/call.hpp"
@@ -35,8 +36,38 @@ bool has_field_value(const ExactJson& result) {
          });
 }
 
+Result<picket::Value, Gap> find_in_call(const Part& part, const Parts& request,
+                                        std::string_view query) {
+  const Call& call = request.once<Call>(request, query);
+  if (part.pointer) {
+    return call.arguments() ? Result<picket::Value, Gap>(*call.arguments())
+                            : call.arguments().error();
+  }
+  return call.fields() ? Result<picket::Value, Gap>(*call.fields()) : call.fields().error();
+}
+
 class GraphQl final : public Protocol {
  public:
+  Result<std::optional<Part>> parse_part(std::string_view name) const override {
+    const auto [kind, rest] = cut(name, ':');
+    if (kind != "graphql") {
+      return std::nullopt;
+    }
+    Part part{.source = Part::Source::protocol, .name = std::string(name), .find = find_in_call};
+    if (rest == "field") {
+      return part;
+    }
+    if (!rest.starts_with('/')) {
+      return Error{fmt::format("{} is neither graphql:field nor graphql:/pointer", quote(name))};
+    }
+    auto pointer = JsonPointer::parse(rest);
+    if (!pointer) {
+      return pointer.error();
+    }
+    part.pointer = std::move(*pointer);
+    return part;
+  }
+
   bool reads_body(const Request& request) const override {
     // Some frameworks take parameters from the body of a GET too.
     const Headers& headers = request.head.headers;
@@ -53,7 +84,7 @@ class GraphQl final : public Protocol {
     if (is_post ? is_large_upload : is_write(request.head.method)) {
       return Checks::all;
     }
-    const Call& call = parts.graphql(request.place.target.query());
+    const Call& call = parts.once<Call>(parts, request.place.target.query());
     if (!call.kind()) {
       return call.kind().error().refusal(Code::bad_request, "the GraphQL request cannot be read");
     }
@@ -77,7 +108,7 @@ class GraphQl final : public Protocol {
     if (!is_judged(answer.head)) {
       return std::nullopt;
     }
-    const Parts parts = answer.parts();
+    const Parts& parts = answer.parts();
     if (!parts.json()) {
       const bool is_hidden = !parts.text() || is_disputed(parts.json().error());
       return is_hidden ? std::optional(Outcome{State::unknown}) : std::nullopt;
