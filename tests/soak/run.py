@@ -26,6 +26,7 @@ WARM_UP_WORKERS = 20
 ROUNDS_A_SECOND = 2
 MOST_MIB = 256
 MOST_GROWTH_MIB = 4
+READER_FILES = 2  # the ledger's second reader opens it and its log when it is first needed
 
 Sample = collections.namedtuple("Sample", "mib descriptors waiters attempts spool_bytes")
 
@@ -79,7 +80,7 @@ async def soak(load, seconds, connections, warm_up_rounds):
     await asyncio.wait(idlers)
 
     # Not by `sample`, whose own connections would be counted while they close.
-    are_back = await wait_until(lambda: descriptors(node) <= before.descriptors)
+    are_back = await wait_until(lambda: descriptors(node) <= before.descriptors + READER_FILES)
     after = show("after", load)
     peak, growth = memory_mib(node, "VmHWM"), after.mib - samples[0].mib
     # AddressSanitizer holds freed memory back on purpose.

@@ -4,7 +4,7 @@ import pytest
 from harness import eventually
 
 LENT = "sk-lent-0123456789abcdef"
-ROUTE = """
+ROUTE = """upstream = "http://127.0.0.1:9"
 [[route]]
 path = "/orders/{id}"
 keep_request = "1KiB"

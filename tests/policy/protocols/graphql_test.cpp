@@ -24,10 +24,10 @@ TEST(GraphQl, TheSelectedOperationDecidesHoweverItIsCarried) {
     send POST /g type=json body={"query":"{mutation}","operationName":null,"variables":null} -> passes
     send POST /g type=json body={"query":"subscription{a}"} -> passes
     send POST /g type=json body={"query":"\u006dutation{a}"} -> token_required
-    send POST /g type=json 'body={"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> passes
-    send POST /g type=json 'body={"query":"query Q{b} mutation M{a}","operationName":"M"}' -> token_required
-    send POST /g?operationName=Q type=json 'body={"query":"mutation M{a} query Q{b}"}' -> passes
-    send POST /g?operationName=Q type=application/graphql 'body=mutation M{a} query Q{b}' -> passes
+    send POST /g type=json body='{"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> passes
+    send POST /g type=json body='{"query":"query Q{b} mutation M{a}","operationName":"M"}' -> token_required
+    send POST /g?operationName=Q type=json body='{"query":"mutation M{a} query Q{b}"}' -> passes
+    send POST /g?operationName=Q type=application/graphql body='mutation M{a} query Q{b}' -> passes
     send POST /g type=application/graphql body=mutation{a} -> token_required
     send POST /g type=form body=query=%7Ba%7D -> passes
     send POST /g type=form body=query=mutation%7Ba%7D -> token_required
@@ -35,8 +35,8 @@ TEST(GraphQl, TheSelectedOperationDecidesHoweverItIsCarried) {
     send POST /g?query={a} -> passes
     send POST /g type=json body=[{"query":"{a}"},{"query":"{b}"}] -> passes
     send POST /g type=json body=[{"query":"mutation{a}"},{"query":"{b}"}] -> token_required
-    send POST /g type=multipart/form-data;boundary=b 'body=--b|Content-Disposition: form-data; name=operations||{"query":"{a}"}|--b--' -> passes
-    send POST /g type=multipart/form-data;boundary=b 'body=--b|Content-Disposition: form-data; name=operations||{"query":"mutation{a}"}|--b--' -> token_required
+    send POST /g type=multipart/form-data;boundary=b body='--b|Content-Disposition: form-data; name=operations||{"query":"{a}"}|--b--' -> passes
+    send POST /g type=multipart/form-data;boundary=b body='--b|Content-Disposition: form-data; name=operations||{"query":"mutation{a}"}|--b--' -> token_required
     send PUT /g type=json body={"query":"{a}"} -> token_required
   )x");
 }
@@ -51,14 +51,14 @@ TEST(GraphQl, WhatAServerMightReadOtherwiseIsAWrite) {
     send POST /g type=json body={"query":"{a"} -> token_required
     send POST /g type=json body={"query":"{a}","operationName":"Other"} -> token_required
     send POST /g type=json body={"query":"{a}","operationName":1} -> token_required
-    send POST /g type=json 'body={"query":"query A{a} mutation A{a}","operationName":"A"}' -> token_required
+    send POST /g type=json body='{"query":"query A{a} mutation A{a}","operationName":"A"}' -> token_required
     send POST /g type=json body={"query":"{a}","Query":"mutation{a}"} -> token_required
     send POST /g type=json body={"query":"{a}","_json":[{"query":"mutation{a}"}]} -> token_required
     send POST /g?query=mutation{a} type=json body={"query":"{a}"} -> token_required
     send POST /g?query={a} type=json body={"query":"mutation{a}"} -> token_required
     send POST /g?query=mutation{a} type=json body=[{"query":"{a}"}] -> token_required
-    send POST /g?operationName=M type=json 'body={"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> token_required
-    send POST /g?operation_name=M type=json 'body={"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> token_required
+    send POST /g?operationName=M type=json body='{"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> token_required
+    send POST /g?operation_name=M type=json body='{"query":"mutation M{a} query Q{b}","operationName":"Q"}' -> token_required
     send POST /g?query={a} type=application/msgpack body=other -> token_required
     send POST /g?query={a} type=form body={query:"mutation{a}"} -> token_required
     send POST /g type=form body={"query":"{a}","x":"&query=mutation{a}&"} -> token_required
@@ -153,7 +153,7 @@ TEST(GraphQl, ARefusalHasTheMediaTypeThatItsClientKnows) {
 TEST(GraphQl, TemplatesTakeTheRootFieldsAndTheFirstOnesArguments) {
   expect_transcript(R"x(
     listed /g protocol=graphql fence={graphql:field}/{graphql:/in/id}
-    send POST /g token=1 type=json 'body={"query":"mutation{x:pay(in:{id:7}) ship(in:{id:8})}"}' -> sends op_1 behind pay,ship/7
+    send POST /g token=1 type=json body='{"query":"mutation{x:pay(in:{id:7}) ship(in:{id:8})}"}' -> sends op_1 behind pay,ship/7
     send POST /g token=1 type=json body={"query":"mutation($v:In){pay(in:$v)}","variables":{"v":{"id":"7"}}} -> sends op_2 behind pay/7
     send POST /g token=1 type=json body=[{"query":"mutation($v:ID=8){pay(in:{id:$v})}"}] -> sends op_3 behind pay/8
     send POST /g?variables={"v":9} token=1 type=application/graphql body=mutation($v:ID=8){pay(in:{id:$v})} -> sends op_4 behind pay/9
