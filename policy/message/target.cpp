@@ -125,7 +125,7 @@ std::optional<Target> Target::without_parameters() const {
     return std::nullopt;
   }
   std::ranges::replace(path, '\\', '/');
-  Target plain;
+  Target plain{.authority = authority};
   for (const std::string_view segment : split(std::string_view(path).substr(1), '/')) {
     plain.as_sent.append(1, '/').append(cut(segment, ';').first);
   }

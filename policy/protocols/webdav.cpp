@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/routing/named_host.hpp"
 #include "policy/routing/overrides.hpp"
 
 namespace picket::webdav {
@@ -49,6 +50,28 @@ Checked<Target> read_destination(const RequestHead& head, const Target& source,
   return std::move(*target);
 }
 
+/// The destination as the routes of the request see it.
+Checked<Target> routed_destination(const Request& request, const Routes& routes) {
+  auto target = read_destination(request.head, request.place.target, routes.token_in_path);
+  if (!target) {
+    return target;
+  }
+  if (const auto& origin = request.route().origin;
+      origin && !target->authority.empty() &&
+      HostPort::of_authority(target->authority, origin->is_tls()) !=
+          HostPort::of_url(request.origin)) {
+    return Refusal(Code::bad_request, "the Destination is on another host than the request");
+  }
+  if (request.base.empty() || is_relative(request.head.headers.get(header).value_or(""))) {
+    return target;
+  }
+  auto rest = below_base(*target, request.base);
+  if (!rest || rest->as_sent.starts_with("//")) {
+    return Refusal(Code::bad_request, "the Destination is outside the upstream's base path");
+  }
+  return std::move(*rest);
+}
+
 std::string upstream_destination(const Request& request, const Target& destination) {
   // The path is always the one that was routed and fenced. Only another server's name stays.
   const Upstream& upstream = request.route().upstream;
@@ -91,7 +114,7 @@ std::optional<Refusal> locate(Request& request, const Routes& routes) {
   if (!is_transfer(method) || !request.head.headers.has(header)) {
     return std::nullopt;
   }
-  const auto target = read_destination(request.head, request.place.target, routes.token_in_path);
+  const auto target = routed_destination(request, routes);
   if (!target) {
     return target.error();
   }

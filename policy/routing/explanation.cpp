@@ -12,9 +12,10 @@ namespace {
 using Remarks = std::vector<Remark>;
 
 std::string title_of(const Route& route, const Routes& routes) {
-  return &route == &routes.defaults
-             ? "[defaults]"
-             : fmt::format("route {}, {}", &route - routes.listed.data() + 1, route.name());
+  if (&route == &routes.defaults) {
+    return route.origin ? "[[origin]] " + route.origin->text() : "[defaults]";
+  }
+  return fmt::format("route {}, {}", &route - routes.listed.data() + 1, route.name());
 }
 
 /// The first test of each table that fails.
@@ -111,8 +112,12 @@ Remarks explain(const RequestHead& head, std::string_view body,
   const auto [request, intent, next] = read_request(head, received, routes, secrets);
 
   Remarks remarks;
+  if (!request.origin.empty()) {
+    remarks.push_back({"origin", request.origin});
+  }
   if (request.place.route != nullptr) {
-    explain_route(request, Parts(request.head.headers, received), routes, remarks);
+    explain_route(request, Parts(request.head.headers, received), routes.for_target(head.target),
+                  remarks);
   }
   if (request.is_observed) {
     remarks.push_back({"mode", "observe: it is forwarded, whatever follows here"});

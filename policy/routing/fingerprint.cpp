@@ -58,8 +58,9 @@ constexpr NameSet choosing_headers(std::to_array<std::string_view>({
 }));
 
 /// The name in a preserved Host. An address is none: a retry may come through another node.
+/// An origin's host has a key space of its own instead.
 std::string preserved_name(const Request& request) {
-  const std::string name = request.route().host == HostRule::preserve
+  const std::string name = request.route().host == HostRule::preserve && request.origin.empty()
                                ? host_name(request.head.headers.get("Host").value_or(""))
                                : "";
   return name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos ? ""

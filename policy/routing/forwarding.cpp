@@ -13,7 +13,10 @@ namespace {
 
 constexpr std::ptrdiff_t most_passes = 8;
 
-std::string_view scheme_of(const Peer& client) { return client.is_tls ? "https" : "http"; }
+std::string_view scheme_of(const Request& request, const Peer& client) {
+  const auto& origin = request.route().origin;
+  return (origin ? origin->is_tls() : client.is_tls) ? "https" : "http";
+}
 
 /// Max-Forwards binds only these two methods.
 std::optional<std::uint64_t> hops_left(const RequestHead& head) {
@@ -37,11 +40,12 @@ void append_to_list(Headers& headers, std::string_view name, std::string_view el
 }
 
 /// What a proxy in front of picket has said about the first hop is kept.
-void describe_client(Headers& headers, const RequestHead& original, const Peer& client) {
+void describe_client(Headers& headers, const Request& request, const Peer& client) {
+  const RequestHead& original = request.head;
   append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
   append_to_list(headers, "X-Forwarded-For", client.address);
   if (!headers.has("X-Forwarded-Proto")) {
-    headers.add("X-Forwarded-Proto", scheme_of(client));
+    headers.add("X-Forwarded-Proto", scheme_of(request, client));
   }
   if (const auto host = original.headers.get("Host"); host && !headers.has("X-Forwarded-Host")) {
     headers.add("X-Forwarded-Host", *host);
@@ -97,7 +101,7 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   if (const auto hops = hops_left(original)) {
     headers.set("Max-Forwards", std::to_string(*hops - 1));
   }
-  describe_client(headers, original, client);
+  describe_client(headers, request, client);
   place_key(headers, request, intent);
   request.protocol().adjust(request, headers);
   lend(route, headers);
@@ -105,13 +109,18 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
 }
 
 RequestHead probe_head(const Route& route, const ProbePlan& plan) {
+  // The plan for an origin has an absolute target.
+  const Result<Target> target =
+      route.origin ? Target::parse(plan.target) : Result<Target>(Target{.as_sent = plan.target});
   RequestHead head{.method = "GET",
-                   .target = route.upstream.base_path + plan.target,
+                   .target = route.upstream.base_path + target->as_sent,
                    .headers = known(route.probe).headers};
   Headers& headers = head.headers;
   lend(route, headers);
   if (!headers.has("Host")) {
-    headers.add("Host", route.upstream.authority);
+    headers.add("Host", route.origin && route.host == HostRule::preserve
+                            ? target->authority
+                            : route.upstream.authority);
   }
   if (!headers.has("User-Agent")) {
     headers.add("User-Agent", "picket-probe");
@@ -124,11 +133,12 @@ RequestHead probe_head(const Route& route, const ProbePlan& plan) {
 void adapt_fields(Headers& fields, const Request& request, const Peer& client) {
   const Headers& asked = request.head.headers;
   const std::string_view first_hop = asked.get("X-Forwarded-Proto").value_or("");
-  const Front front{iequals(first_hop, "https")
-                        ? "https"
-                        : (iequals(first_hop, "http") ? "http" : scheme_of(client)),
-                    asked.get("Host").value_or(""),
-                    request.carried ? std::string_view(request.carried->prefix) : ""};
+  const Front front{
+      iequals(first_hop, "https")
+          ? "https"
+          : (iequals(first_hop, "http") ? "http" : scheme_of(request, client)),
+      asked.get("Host").value_or(""),
+      request.carried && request.base.empty() ? request.carried->prefix : request.base};
   lead_to_front(fields, request.route(), front);
 }
 

@@ -220,9 +220,15 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   if (!scope) {
     return scope.error().refusal(Code::bad_request, "the key's scope cannot be built");
   }
-  intent.sender = std::hash<std::string>{}(*scope);
+  // Without the scheme, so that a retry by the other one is still a retry.
+  const std::string_view host = cut(request.origin, '/').second;
+  intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
   const auto hash_of = [&](const Key& its) {
-    const Digest hash = Hasher().field(*scope).append(its.text).finish();
+    Digest hash = Hasher().field(*scope).append(its.text).finish();
+    if (!host.empty()) {
+      // No scope is as long as these first bytes would say, so no other key gives this text.
+      hash = Hasher().append("origin").field(host).append(hash.view()).finish();
+    }
     return intent.is_observed ? sha256(hash.view()) : hash;  // an observed one has a shadow
   };
   intent.key_hash = hash_of(*key);

@@ -24,8 +24,9 @@ struct Intent {
   bool is_observed = false;
   Token token = Token::none;
   std::vector<Guard> guards;
+  std::string origin;  // as Request::origin
   std::optional<Key> key;
-  Digest key_hash;                // of the scope and the key
+  Digest key_hash;                // of the origin's host, the scope and the key
   bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
   Access access = Access::open;   // the strictest, of all the paths that it acts on
 

@@ -57,7 +57,7 @@ std::optional<Refusal> check_is_local(const Request& request) {
   // A client that has picket for its proxy names the upstream.
   const bool names_upstream =
       !request.place.target.authority.empty() && host_name(host) == host_name(upstream.authority);
-  if (!is_loopback_host(host) && !names_upstream) {
+  if (!is_loopback_host(host) && !names_upstream && request.origin.empty()) {
     return forbid("without a secret it answers to loopback hosts only");
   }
   if (has_foreign_origin(headers, host)) {

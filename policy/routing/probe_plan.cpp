@@ -21,8 +21,10 @@ std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
   if (const auto parsed = Target::parse(*target); !parsed || parsed->has_dot_segment()) {
     return std::nullopt;
   }
-  ProbePlan plan{
-      .upstream = place.route->upstream.url(), .target = *target, .applied_if = rule->applied_if};
+  const auto& origin = place.route->origin;
+  ProbePlan plan{.upstream = place.route->upstream.url(),
+                 .target = origin ? origin->url(place.target.authority) + *target : *target,
+                 .applied_if = rule->applied_if};
   plan.url_hash = sha256(plan.upstream + plan.target);
   for (const auto& [pointer, pattern] : rule->match) {
     const auto value = pattern.expand({request, place, fence});

@@ -97,6 +97,7 @@ std::optional<Refusal> read_intent(Request& request, const Parts& parts, const R
     return fencing.error();
   }
   intent = std::move(*fencing);
+  intent.origin = request.origin;
   if (!intent.is_write || request.is_observed != is_observed_place(request.place)) {
     return std::nullopt;
   }
@@ -234,7 +235,8 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
 
 Reading::Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
                  std::span<const Secret> secrets)
-    : request{std::move(head)}, next(read_next(request, intent, body, routes, secrets)) {}
+    : request{std::move(head)},
+      next(read_next(request, intent, body, routes.for_target(request.head.target), secrets)) {}
 
 Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,
                      std::span<const Secret> secrets) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "policy/protocols/protocol.hpp"
+#include "policy/routing/named_host.hpp"
 
 namespace picket {
 namespace {
@@ -52,7 +53,14 @@ std::optional<Refusal> Request::locate(const Parts& parts, const Routes& routes)
     return taken.error();
   }
   carried = std::move(*taken);
-  place = routes.locate(head.method, std::move(*target), &parts);
+  auto below = target->authority.empty() || (carried && !carried->prefix.empty())
+                   ? std::nullopt
+                   : locate_below_base(head.method, *target, parts, routes);
+  base = below ? std::string_view(below->route->upstream.base_path) : "";
+  place = below ? std::move(*below) : routes.locate(head.method, std::move(*target), &parts);
+  if (const auto& url = routes.defaults.origin) {
+    origin = url->url(place.target.authority);
+  }
   if (place.gap && place.gap->kind == Gap::Kind::awaited) {
     return std::nullopt;
   }
@@ -67,6 +75,9 @@ std::optional<Refusal> Request::locate(const Parts& parts, const Routes& routes)
 
 Place Request::place_of(std::string_view method, Target target, const Routes& routes) const {
   const Parts bodiless(head.headers);
+  if (!origin.empty()) {
+    target.authority = place.target.authority;  // for the origin's capture
+  }
   return routes.locate(method, std::move(target), &bodiless);
 }
 

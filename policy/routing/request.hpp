@@ -34,7 +34,9 @@ struct RpcCall {
 /// A request's head, and where it leads.
 struct Request {
   RequestHead head;
-  Place place;  // has no route if the request was refused before that was found
+  Place place;            // has no route if the request was refused before that was found
+  std::string origin;     // the scheme and the actual host, if it is for one
+  std::string_view base;  // the upstream's base path, if the target came with that
   std::optional<Carried> carried;
   std::optional<Target> destination;  // a second target, to which it moves or copies
   std::vector<Place> other_places;    // the paths that it acts on, if they are not just its own

@@ -5,6 +5,12 @@
 namespace picket {
 namespace {
 
+void capture_label(Place& place) {
+  if (const auto& origin = place.route->origin; origin && !origin->capture().empty()) {
+    place.captures.emplace_back(origin->capture(), origin->label(place.target.authority));
+  }
+}
+
 /// `ask` says whether a route's condition holds at a place.
 template <class Ask>
 Place first_match(const Routes& routes, std::string_view method, Target&& target, Ask ask) {
@@ -27,6 +33,7 @@ Place first_match(const Routes& routes, std::string_view method, Target&& target
     place.encoded_path.reset();
   }
   place.route = &routes.defaults;
+  capture_label(place);
   place.is_verbatim = routes.defaults.has_verbatim_paths;
   if (encoded && routes.defaults.encoded_slash == EncodedSlash::data) {
     place.encoded_path = encoded;
@@ -74,7 +81,14 @@ std::string Route::key_scheme() const {
 }
 
 std::string_view Route::name() const {
-  return path.text().empty() ? std::string_view("defaults") : path.text();
+  if (!path.text().empty()) {
+    return path.text();
+  }
+  return origin ? origin->text() : std::string_view("defaults");
+}
+
+bool Route::captures(std::string_view capture) const {
+  return path.captures(capture) || (origin && !capture.empty() && origin->capture() == capture);
 }
 
 std::vector<const Template*> Route::templates() const {
@@ -114,6 +128,7 @@ bool Place::try_path(const Route& candidate, const std::optional<std::string>& e
   if (found) {
     route = &candidate;
     captures = std::move(*found);
+    capture_label(*this);
   }
   return found.has_value();
 }
@@ -144,14 +159,45 @@ Place Routes::relocate(const Place& own, std::string_view own_method,
       });
 }
 
+const Routes& Routes::for_target(std::string_view target) const {
+  const auto named = origins.empty() ? std::nullopt : HostPort::of_url(target);
+  if (!named || named == HostPort::of_url(api_url)) {
+    return *this;
+  }
+  const Routes* found = this;
+  for (const Routes& each : origins) {
+    const OriginUrl& url = known(each.defaults.origin);
+    if (url.is_tls() != istarts_with(target, "https:") || !url.has(*named)) {
+      continue;
+    }
+    // A host that is spelled out goes before any capture.
+    if (url.capture().empty()) {
+      return each;
+    }
+    found = found == this ? &each : found;
+  }
+  return *found;
+}
+
+std::vector<const Route*> Routes::all() const {
+  std::vector<const Route*> routes{&defaults};
+  for (const Route& route : listed) {
+    routes.push_back(&route);
+  }
+  for (const Routes& each : origins) {
+    std::ranges::copy(each.all(), std::back_inserter(routes));
+  }
+  return routes;
+}
+
 bool Routes::has_probe() const {
-  return has([](const Route& route) { return route.probe.has_value(); });
+  return std::ranges::any_of(all(), [](const Route* route) { return route->probe.has_value(); });
 }
 
 Duration Routes::longest_finite_settle() const {
-  Duration longest = defaults.settle == forever ? Duration{} : defaults.settle;
-  for (const Route& route : listed) {
-    longest = route.settle == forever ? longest : std::max(longest, route.settle);
+  Duration longest{};
+  for (const Route* const route : all()) {
+    longest = route->settle == forever ? longest : std::max(longest, route->settle);
   }
   return longest;
 }

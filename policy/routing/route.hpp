@@ -13,6 +13,7 @@
 #include "policy/json/pointer.hpp"
 #include "policy/message/target.hpp"
 #include "policy/routing/condition.hpp"
+#include "policy/routing/origin_url.hpp"
 #include "policy/routing/path_pattern.hpp"
 #include "policy/routing/probe_rule.hpp"
 #include "policy/routing/status_set.hpp"
@@ -67,7 +68,12 @@ struct Upstream {
   std::string authority;  // as in a Host header
   std::string base_path;  // empty, or a path without a trailing slash
 
-  std::string url() const { return (is_tls ? "https://" : "http://") + authority + base_path; }
+  /// It is an origin's own host, which has a capture. Each request fills that in.
+  bool is_captured = false;
+
+  std::string server_url() const { return (is_tls ? "https://" : "http://") + authority; }
+  std::string url() const { return server_url() + base_path; }
+  bool is(const HostPort& server) const { return server == HostPort::of(host, port); }
 };
 
 /// The files of the certificate that picket shows to an upstream.
@@ -88,12 +94,13 @@ class Protocol;
 const Protocol& plain_http();
 
 /// Tells a route from all others of one configuration, also from one with the same path. The
-/// defaults have 0, and the listed routes count on from there.
+/// defaults have 0, and the others count on from there, in the order of Routes::all.
 enum class RouteId : std::uint32_t {};
 
 /// One route's settings, with their defaults. docs/configuration.md explains each.
 struct Route {
   RouteId id{};
+  std::optional<OriginUrl> origin;  // whose route it is
   PathPattern path;
   std::vector<std::string> methods;  // empty for all
   std::optional<Condition> when;
@@ -148,8 +155,10 @@ struct Route {
   std::string_view transient_key_header;  // a key that covers only the client's own retries
   std::span<const std::string_view> signature_parameters;       // which a retry may change
   bool (*is_choosing_header)(std::string_view name) = nullptr;  // beside those of all protocols
-  /// How logs and reports refer to the route: its path, or "defaults".
+  /// How logs and reports refer to the route: its path, else its origin, or "defaults".
   std::string_view name() const;
+  /// Whether a template may name this capture, of the path's or the origin's.
+  bool captures(std::string_view capture) const;
 
   /// Whether its writes stand behind a fence even if they name none.
   bool is_fenced() const {
@@ -197,12 +206,19 @@ struct Place {
   std::string_view path() const;
 };
 
+/// The routes that one request can match: the node's own, or those of one of its origins.
 struct Routes {
   std::vector<Route> listed;
   Route defaults;
   bool token_in_path = false;
   std::string proxy_url;  // these two are the node's own listeners, once they have their ports
   std::string api_url;
+  std::vector<Routes> origins;
+
+  /// The routes of the origin that a target or a URL names, else these.
+  const Routes& for_target(std::string_view target) const;
+  /// The defaults and the listed routes, and then the same of each origin.
+  std::vector<const Route*> all() const;
 
   /// The first listed route that matches, else the defaults. A condition that cannot be told ends
   /// the search, and leaves a gap. Without a `request`, none can.
@@ -222,6 +238,7 @@ struct Routes {
   bool has(Test test) const {
     return find(test) != nullptr;
   }
+  /// These two count the origins' routes too.
   bool has_probe() const;
   Duration longest_finite_settle() const;
 };

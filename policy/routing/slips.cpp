@@ -108,8 +108,7 @@ class Search {
       const std::string_view name = trim(rest.substr(
           0, rest.find_first_of(literal[at] == '{' || literal[at] == '<' ? "}>" : "]/\n")));
       const auto part = Part::parse(name);
-      if (route_.path.captures(name) ||
-          (literal[at] == '{' && (name == "path" || name == "fence")) ||
+      if (route_.captures(name) || (literal[at] == '{' && (name == "path" || name == "fence")) ||
           (literal[at] != ':' && (!part || part->has_value()))) {
         add(setting,
             fmt::format("{} is plain text here; write {{{}}}, in single braces, for its value",
@@ -175,6 +174,9 @@ std::vector<Slip> find_slips(const Routes& routes) {
     search.check_template("scope", route.scope);
     search.check_template("credential", route.credential);
     search.check_switches();
+  }
+  for (const Routes& origin : routes.origins) {
+    std::ranges::move(find_slips(origin), std::back_inserter(slips));
   }
   return slips;
 }

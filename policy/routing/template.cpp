@@ -25,7 +25,8 @@ Result<std::optional<Part>> parse_part(std::string_view name) {
 /// A value as it stands in a URL, where it must stay data.
 std::string in_url(const Template::Piece& piece, std::string_view value, const Place& place) {
   const bool is_path = piece.source == Source::path || piece.source == Source::capture;
-  if (!is_path || !place.encoded_path) {
+  if (!is_path || !place.encoded_path ||
+      (piece.source == Source::capture && !place.route->path.captures(piece.argument))) {
     return percent_encode(value, is_path ? "/" : "");
   }
   return piece.source == Source::path

@@ -243,10 +243,12 @@ Changes end_probe(Operation operation, const ProbeResult& result, Time now) {
 }
 
 const Route* route_of(const Operation& operation, const Routes& routes) {
-  return routes.find([&](const Route& route) {
+  const ProbePlan& plan = known(operation.probe).plan;
+  const bool is_for_origin = HostPort::of_url(plan.target).has_value();
+  return routes.for_target(plan.target).find([&](const Route& route) {
     return route.name() == operation.route && route.serves(operation.method) && route.probe &&
-           route.mark() == operation.route_mark &&
-           route.upstream.url() == known(operation.probe).plan.upstream;
+           route.mark() == operation.route_mark && route.upstream.url() == plan.upstream &&
+           route.origin.has_value() == is_for_origin;
   });
 }
 

@@ -41,14 +41,21 @@ Answer origins(Call& call) {
   }
   const auto settings = call.services.settings.get();
   const Routes& routes = settings->routes;
+  std::set<std::string> origins;
   std::set<std::string> upstreams;
-  const auto add = [&](const Route& route) {
-    upstreams.insert((route.upstream.is_tls ? "https://" : "http://") + route.upstream.authority);
-  };
-  add(routes.defaults);
-  std::ranges::for_each(routes.listed, add);
-  const Json hosts = {
-      {"upstreams", upstreams}, {"proxy", routes.proxy_url}, {"api", routes.api_url}};
+  for (const Route* const route : routes.all()) {
+    const std::string origin = route->origin ? route->origin->text() : "";
+    if (!origin.empty()) {
+      origins.insert(origin);
+    }
+    if (!route->upstream.host.empty() && route->upstream.server_url() != origin) {
+      upstreams.insert(route->upstream.server_url());
+    }
+  }
+  const Json hosts = {{"origins", origins},
+                      {"upstreams", upstreams},
+                      {"proxy", routes.proxy_url},
+                      {"api", routes.api_url}};
   co_return json_response(200, hosts);
 }
 

@@ -79,9 +79,12 @@ std::optional<Response> sample_answer(const Arguments& arguments) {
 void print_explanation(const Arguments& arguments, const config::Settings& settings) {
   const std::string data = arguments.find("--data").value_or("");
   const std::string body = data.starts_with('@') ? start_of_file("--data", data.substr(1)) : data;
+  Routes routes = settings.routes;
+  routes.proxy_url = "http://" + settings.listen.text();
+  routes.api_url = "http://" + settings.api_listen.text();
   std::vector<std::vector<std::string>> rows;
   for (const Remark& remark : explain(sample_head(arguments, body), body, sample_answer(arguments),
-                                      settings.routes, settings.secrets)) {
+                                      routes, settings.secrets)) {
     rows.push_back({std::string(remark.topic), remark.text});
   }
   print_rows(rows);
@@ -113,9 +116,11 @@ int check(const Arguments& arguments) {
     print_explanation(arguments, *settings);
     return 0;
   }
-  fmt::print("The settings are {}. Routes: {}. Secrets: {}.\n",
+  const std::size_t origins = settings->routes.origins.size();
+  fmt::print("The settings are {}. {}Routes: {}. Secrets: {}.\n",
              settings->warnings.empty() ? "sound" : "valid, but see the warnings",
-             settings->routes.listed.size(), settings->secrets.size());
+             origins > 0 ? fmt::format("Origins: {}. ", origins) : "",
+             settings->routes.all().size() - 1 - origins, settings->secrets.size());
   return 0;
 }
 

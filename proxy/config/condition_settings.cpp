@@ -41,8 +41,7 @@ Condition::Test read_test(const Field& field) {
 
 void add_request_test(const Route& route, const Field& field, Condition::Table& table) {
   const Condition::Test& test = table.tests.emplace_back(read_test(field));
-  if (test.subject.source == Template::Source::capture &&
-      !route.path.captures(test.subject.argument)) {
+  if (test.subject.source == Template::Source::capture && !route.captures(test.subject.argument)) {
     field.fail(
         field.name == "status"
             ? "a request has none; it belongs in the when of a [[route.outcome]]"

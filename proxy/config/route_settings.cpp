@@ -177,24 +177,64 @@ std::vector<std::string> read_methods(const Field& field) {
   });
 }
 
-Route read_route(const Field& table, Field inherited) {
-  std::vector<std::string_view> names = names_of(settings, {"path", "methods"});
+void number_routes(Routes& routes, std::uint32_t& next) {
+  routes.defaults.id = RouteId{next++};
+  for (Route& route : routes.listed) {
+    route.id = RouteId{next++};
+  }
+  for (Routes& origin : routes.origins) {
+    origin.token_in_path = routes.token_in_path;
+    number_routes(origin, next);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string_view> route_setting_names(std::initializer_list<std::string_view> others) {
+  std::vector<std::string_view> names = names_of(settings, others);
   std::ranges::copy(names_of(own_settings), std::back_inserter(names));
-  table.allow_only(names);
+  return names;
+}
+
+void read_route_settings(const Field& table, Route& route) {
+  read_settings(settings, table, route);
+  read_settings(own_settings, table, route);
+}
+
+Route read_route(const Field& table, Field inherited, Route route) {
+  table.allow_only(route_setting_names({"path", "methods"}));
   const Field& path = table.require("path");
-  Route route{.path = path.accept(PathPattern::parse(path.text()))};
+  route.path = path.accept(PathPattern::parse(path.text()));
   if (const Field* const methods = table.find("methods")) {
     route.methods = read_methods(*methods);
   }
   for (const Field& member : table.members()) {
     inherited.put(member);
   }
-  read_settings(settings, inherited, route);
-  read_settings(own_settings, table, route);
+  read_route_settings(inherited, route);
+  if (route.upstream.host.empty()) {
+    table.fail("has no upstream, and there is no top-level one");
+  }
   return route;
 }
 
-}  // namespace
+std::vector<const Field*> route_tables(const Field& top) {
+  std::vector<const Field*> tables;
+  const auto add = [&](const Field& defaults, const Field& owner) {
+    tables.push_back(&defaults);
+    if (const Field* const listed = owner.find("route")) {
+      std::ranges::transform(listed->elements(), std::back_inserter(tables),
+                             [](const Field& table) { return &table; });
+    }
+  };
+  add(top.require("defaults"), top);
+  if (const Field* const origins = top.find("origin")) {
+    for (const Field& origin : origins->elements()) {
+      add(origin, origin);
+    }
+  }
+  return tables;
+}
 
 Routes read_routes(const Field& top) {
   Field defaults =
@@ -209,11 +249,7 @@ Routes read_routes(const Field& top) {
   if (upstream != nullptr) {
     upstream->accept(parse_server_url(upstream->text()));
   }
-  if (defaults.find("upstream") == nullptr) {
-    if (upstream == nullptr) {
-      top.fail(
-          R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table)");
-    }
+  if (defaults.find("upstream") == nullptr && upstream != nullptr) {
     defaults.put(*upstream);
   }
   Routes routes;
@@ -221,13 +257,19 @@ Routes read_routes(const Field& top) {
     routes.token_in_path = token_in_path->boolean();
   }
   read_settings(settings, defaults, routes.defaults);
+  if (const Field* const origins = top.find("origin")) {
+    routes.origins = read_origins(*origins, defaults);
+  }
+  if (defaults.find("upstream") == nullptr && routes.origins.empty()) {
+    top.fail(
+        R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table, or an [[origin]])");
+  }
   if (const Field* const listed = top.find("route")) {
     routes.listed =
         list_of(*listed, [&](const Field& table) { return read_route(table, defaults); });
   }
-  for (std::uint32_t id = 0; Route & route : routes.listed) {
-    route.id = RouteId{++id};
-  }
+  std::uint32_t next_id = 0;
+  number_routes(routes, next_id);
   return routes;
 }
 
@@ -260,7 +302,7 @@ Headers read_headers(const Field& table) {
 Template read_template(const Route& route, const Field& field, TemplateUse use) {
   Template parsed = field.accept(Template::parse(field.text()));
   for (const Template::Piece& piece : parsed.pieces) {
-    if (piece.source == Template::Source::capture && !route.path.captures(piece.argument)) {
+    if (piece.source == Template::Source::capture && !route.captures(piece.argument)) {
       field.fail(
           route.path.text().empty()
               ? fmt::format("{{{}}} is a path's capture, so it belongs in a route", piece.argument)

@@ -5,8 +5,19 @@
 
 namespace picket::config {
 
-/// Reads `upstream`, [defaults] and each [[route]] from the file's top-level table.
+/// Reads `upstream`, [defaults], each [[route]] and each [[origin]] from the file's top-level
+/// table.
 Routes read_routes(const Field& top);
+/// The table of each route that `read_routes` has given, by its id.
+std::vector<const Field*> route_tables(const Field& top);
+
+std::vector<Routes> read_origins(const Field& list, const Field& defaults);
+
+/// All that a route takes but its path and its methods, and `others`.
+std::vector<std::string_view> route_setting_names(std::initializer_list<std::string_view> others);
+void read_route_settings(const Field& table, Route& route);
+/// Reads a listed route into `route`. `inherited` has the settings that `table` may override.
+Route read_route(const Field& table, Field inherited, Route route = {});
 
 /// What a template is for decides what it may hold.
 struct TemplateUse {

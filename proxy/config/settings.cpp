@@ -120,10 +120,12 @@ void check_exposure(const Settings& settings, const Field& top) {
     top.require("listen").fail(
         R"(a listener beyond loopback must be told who may use it: give --access, or set access = "open" or "required" in [defaults])");
   }
-  for (std::size_t index = 0; const Route& route : settings.routes.listed) {
-    const Field& table = top.require("route").elements().at(index++);
-    if (route.lends() && route.access == Access::open && !settings.listen.is_loopback()) {
-      table.require("set_headers")
+  const std::vector<const Field*> tables = route_tables(top);
+  for (const Route* const route : settings.routes.all()) {
+    const Field& table = *tables.at(static_cast<std::size_t>(route->id));
+    if (route->lends() && route->access == Access::open && !settings.listen.is_loopback()) {
+      // An origin's route may have inherited them, and then it has opened the access itself.
+      table.require(table.find("set_headers") != nullptr ? "set_headers" : "access")
           .fail(
               R"(a proxy beyond loopback would lend this to anyone: the route needs access = "required")");
     }
@@ -135,11 +137,8 @@ void check_exposure(const Settings& settings, const Field& top) {
     top.require("api_listen")
         .fail("with no [[secret]] any caller may claim tasks, so the API must listen on loopback");
   }
-  std::vector<Field> tables =
-      top.find("route") != nullptr ? top.require("route").elements() : std::vector<Field>();
-  tables.push_back(defaults);
-  for (const Field& table : tables) {
-    if (const Field* const access = table.find("access");
+  for (const Field* const table : tables) {
+    if (const Field* const access = table->find("access");
         access != nullptr && access->word<Access>() == Access::required) {
       access->fail("there is no [[secret]] that a client could send");
     }
@@ -181,26 +180,30 @@ std::vector<http::Endpoint> endpoints_of(const Routes& routes, const Field& top)
       endpoints.back().tls = contexts.at(files);
     }
   };
-  add(routes.defaults);
-  std::ranges::for_each(routes.listed, add);
+  for (const Route* const route : routes.all()) {
+    add(*route);
+  }
   return endpoints;
 }
 
-/// A route's id can change at a reload, so its count goes by its path, its methods, its upstream,
-/// and its rank among the routes that share those.
+/// A route's id can change at a reload, so its count goes by its origin, its path, its methods, its
+/// upstream, and its rank among the routes that share those.
 std::vector<Loads> loads_of(const Routes& routes) {
   std::vector<Loads> loads;
   std::map<std::string, int> ranks;
   std::set<std::string> upstreams;
   const auto add = [&](const Route& route) {
     const std::string upstream = net::Address{route.upstream.host, route.upstream.port}.text();
-    const std::string name =
-        fmt::format("{} {} {}", route.name(), fmt::join(route.methods, ","), upstream);
+    const std::string name = fmt::format("{} {} {} {}", route.origin ? route.origin->text() : "",
+                                         route.name(), fmt::join(route.methods, ","), upstream);
     loads.push_back(Loads::named(fmt::format("{} {}", name, ranks[name]++), upstream));
-    upstreams.insert(upstream);
+    if (!route.upstream.host.empty()) {
+      upstreams.insert(upstream);
+    }
   };
-  add(routes.defaults);
-  std::ranges::for_each(routes.listed, add);
+  for (const Route* const route : routes.all()) {
+    add(*route);
+  }
   for (Loads& each : loads) {
     each.has_rivals = upstreams.size() > 1;
   }
@@ -209,9 +212,17 @@ std::vector<Loads> loads_of(const Routes& routes) {
 
 }  // namespace
 
+http::Endpoint Settings::endpoint_at(const Route& route, std::string_view authority) const {
+  http::Endpoint found = endpoint(route);
+  if (route.upstream.is_captured) {
+    found.address.host = known(route.origin).host(authority);
+  }
+  return found;
+}
+
 std::shared_ptr<const Settings> load(const Sources& sources) {
   const Field top = gather(sources);
-  top.allow_only(names_of(top_level, {"upstream", "token_in_path", "defaults", "route"}));
+  top.allow_only(names_of(top_level, {"upstream", "token_in_path", "defaults", "route", "origin"}));
   auto settings = std::make_shared<Settings>();
   settings->ledger = top.folder / settings->ledger;
   settings->spool_dir = usual_spool_dir();

@@ -42,6 +42,8 @@ struct Settings {
   const http::Endpoint& endpoint(const Route& route) const {
     return endpoints.at(static_cast<std::size_t>(route.id));
   }
+  /// The same, with the host filled in if it is captured from the `authority` of a target.
+  http::Endpoint endpoint_at(const Route& route, std::string_view authority) const;
   const Loads& loads_of(const Route& route) const {
     return loads.at(static_cast<std::size_t>(route.id));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policy/routing/slips.hpp"
+#include "proxy/config/route_settings.hpp"
 
 namespace picket::config {
 namespace {
@@ -22,10 +23,9 @@ void find_empty_variables(const Field& field, std::vector<std::string>& warnings
 std::vector<std::string> check_for_slips(const Field& top, const Routes& routes) {
   std::vector<std::string> warnings;
   find_empty_variables(top, warnings);
+  const std::vector<const Field*> tables = route_tables(top);
   for (const Slip& slip : find_slips(routes)) {
-    const auto id = static_cast<std::size_t>(slip.route->id);
-    const Field& table =
-        id == 0 ? top.require("defaults") : top.require("route").elements().at(id - 1);
+    const Field& table = *tables.at(static_cast<std::size_t>(slip.route->id));
     // One that a route inherits is reported for the defaults, or is overruled on purpose.
     if (const Field* const field = table.find(slip.setting);
         field != nullptr && slip.may_be_meant) {

@@ -15,6 +15,7 @@ namespace {
 void describe(const Reading& reading, telemetry::RequestLog& log) {
   const Request& request = reading.request;
   const Intent& intent = reading.intent;
+  log.origin = request.origin;
   log.path = request.place.target.raw_path();
   log.route = request.route().name();
   log.trace_id = telemetry::trace_id_of(request.head.headers.get("traceparent").value_or(""));

@@ -9,7 +9,11 @@ namespace picket::gateway {
 /// A request as the upstream is to get it.
 struct Outgoing {
   Outgoing(const Received& received, http::Exchange& client)
-      : endpoint(received.settings->endpoint(received.route())),
+      : captured(received.route().upstream.is_captured
+                     ? std::make_unique<http::Endpoint>(received.settings->endpoint_at(
+                           received.route(), received.request.place.target.authority))
+                     : nullptr),
+        endpoint(captured ? *captured : received.settings->endpoint(received.route())),
         head(upstream_head(received.request, received.intent, peer_of(client))),
         framing(client.body().framing()),
         logins(client.logins_for(head)) {
@@ -26,6 +30,7 @@ struct Outgoing {
                   : pool.acquire(endpoint, reuse, timeout);
   }
 
+  std::unique_ptr<const http::Endpoint> captured;
   const http::Endpoint& endpoint;
   RequestHead head;
   http::Framing framing;

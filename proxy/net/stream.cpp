@@ -140,8 +140,11 @@ Stream::~Stream() {
 }
 
 Async<std::optional<Error>> Stream::start_tls(const TlsContext& context, const Address* server,
-                                              Deadline deadline) {
+                                              Deadline deadline, std::string_view received) {
   TlsSession& tls = state_->tls.emplace(context, state_->socket, server);
+  if (!received.empty()) {
+    tls.put_back(received);
+  }
   while (true) {
     const Io status = state_->follow(tls.handshake()).status;
     if (status == Io::ok) {

@@ -36,9 +36,10 @@ class Stream {
   Stream& operator=(Stream&&) = delete;
   ~Stream();
 
-  /// Shakes hands as a client if `server` is given, else as a server.
+  /// Shakes hands as a client if `server` is given, else as a server. `received` is what has been
+  /// read of the handshake already.
   Async<std::optional<Error>> start_tls(const TlsContext& context, const Address* server,
-                                        Deadline deadline);
+                                        Deadline deadline, std::string_view received = {});
 
   Moved read(std::span<char> buffer);
 

@@ -126,6 +126,36 @@ Result<Listener> Listener::open(const Address& address) try {
   return Error{not_sent("listen on", address, error.code()).cause};
 }
 
+Result<Listener> Listener::adopt(File socket) try {
+  Listener listener;
+  listener.state_ = std::make_shared<State>();
+  Acceptor& acceptor = listener.state_->acceptor;
+  int family = AF_INET;
+  socklen_t size = sizeof family;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_DOMAIN, &family, &size);
+  acceptor.assign(family == AF_INET6 ? Tcp::v6() : Tcp::v4(), socket.get());
+  socket.release();
+  acceptor.non_blocking(true);
+  const Tcp::endpoint endpoint = acceptor.local_endpoint();
+  listener.address_ = {endpoint.address().to_string(), endpoint.port()};
+  return listener;
+} catch (const boost::system::system_error& error) {
+  return Error{"cannot listen: " + error.code().message()};
+}
+
+std::optional<Address> local_address(int socket) {
+  Tcp::endpoint endpoint;
+  auto size = static_cast<socklen_t>(endpoint.capacity());
+  if (::getsockname(socket, endpoint.data(), &size) != 0) {
+    return std::nullopt;
+  }
+  asio::ip::address ip = endpoint.address();
+  if (ip.is_v6() && ip.to_v6().is_v4_mapped()) {
+    ip = asio::ip::make_address_v4(asio::ip::v4_mapped, ip.to_v6());
+  }
+  return Address{ip.to_string(), endpoint.port()};
+}
+
 Async<std::optional<Accepted>> Listener::accept() {
   ErrorCode error;
   while (!Loop::current().state().is_closed) {

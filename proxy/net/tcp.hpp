@@ -25,10 +25,16 @@ struct Accepted {
   std::string peer;  // its IP address
 };
 
+/// The address at which the peer of a connected socket has reached it.
+std::optional<Address> local_address(int socket);
+
 class Listener {
  public:
   /// Binds and listens on the current loop.
   static Result<Listener> open(const Address& address);
+
+  /// Takes over a socket that listens already, on the current loop.
+  static Result<Listener> adopt(File socket);
 
   /// With the port that was picked, if 0 was asked for.
   const Address& address() const { return address_; }

@@ -113,6 +113,16 @@ TlsSession::TlsSession(const TlsContext& context, int socket, const Address* ser
   }
 }
 
+void TlsSession::put_back(std::string_view bytes) {
+  BIO* const socket = SSL_get_rbio(ssl_.get());
+  BIO* const buffer = BIO_new(BIO_f_buffer());
+  invariant(
+      buffer != nullptr && BIO_up_ref(socket) == 1 &&
+          BIO_set_buffer_read_data(buffer, const_cast<char*>(bytes.data()), std::ssize(bytes)) == 1,
+      "OpenSSL makes a buffer");
+  SSL_set0_rbio(ssl_.get(), BIO_push(buffer, socket));
+}
+
 TlsSession::Step TlsSession::handshake() {
   return error_.empty() ? conclude(SSL_do_handshake(ssl_.get()), 0) : Step{Status::failed};
 }

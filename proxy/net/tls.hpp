@@ -34,6 +34,8 @@ class TlsContext {
   bool operator==(const TlsContext&) const = default;
 
  private:
+  friend class Authority;
+
   explicit TlsContext(ssl_ctx_st* context);
 
   std::shared_ptr<ssl_ctx_st> context_;
@@ -52,6 +54,9 @@ class TlsSession {
 
   /// A client if `server` is given, whose name and chain it then verifies.
   TlsSession(const TlsContext& context, int socket, const Address* server);
+
+  /// Has it read these bytes before the socket's.
+  void put_back(std::string_view bytes);
 
   Step handshake();
   Step read(std::span<char> buffer);

@@ -23,9 +23,9 @@ namespace picket::node {
 namespace {
 
 Duration longest_timeout(const Routes& routes) {
-  Duration longest = routes.defaults.timeout;
-  for (const Route& route : routes.listed) {
-    longest = std::max(longest, route.timeout);
+  Duration longest{};
+  for (const Route* const route : routes.all()) {
+    longest = std::max(longest, route->timeout);
   }
   return longest;
 }
@@ -144,9 +144,8 @@ class Node {
   void take_up_settings() {
     const auto settings = settings_.get();
     std::ranges::for_each(settings->warnings, log_message);
-    metrics_.declare(settings->routes.defaults.name());
-    for (const Route& route : settings->routes.listed) {
-      metrics_.declare(route.name());
+    for (const Route* const route : settings->routes.all()) {
+      metrics_.declare(route->name());
     }
   }
 

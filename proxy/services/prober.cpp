@@ -18,8 +18,9 @@ constexpr std::uint64_t largest_answer = 1 * mib;
 
 Async<Result<Response>> Prober::look(const config::Settings& settings, const Route& route,
                                      const ProbePlan& plan, Duration patience) {
+  const auto target = Target::parse(plan.target);
   http::Fetch request{
-      .endpoint = settings.endpoint(route),
+      .endpoint = settings.endpoint_at(route, target ? target->authority : ""),
       .head = probe_head(route, plan),
       .timeout = {.span = std::min({patience, route.timeout, longest}), .grace = 1s},
       .max_answer = largest_answer,

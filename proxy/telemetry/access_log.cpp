@@ -30,7 +30,7 @@ Json milliseconds(Microseconds span) {
 
 std::string line_for(const RequestLog& log) {
   Json::object_t line;  // each request pays for this, so its members are never searched or moved
-  line.reserve(18);
+  line.reserve(19);
   const auto if_any = [&](std::string_view name, std::string_view text) {
     if (!text.empty()) {
       line.emplace_back(name, text);
@@ -39,6 +39,7 @@ std::string line_for(const RequestLog& log) {
   line.emplace_back("time", format_time(net::system_time()));
   if_any("client", log.client);
   if_any("method", log.method);
+  if_any("origin", log.origin);
   if_any("path", log.path);
   if_any("route", log.route);
   line.emplace_back("status", log.status);

@@ -39,6 +39,7 @@ struct Served {
 struct RequestLog : Served {
   std::string_view client;
   std::string_view method;
+  std::string_view origin;
   std::string_view path;
   std::string_view route;
   std::string_view secret;  // its name

@@ -35,7 +35,7 @@ std::optional<Digest> call_name(const Request& request, std::string_view id,
     return std::nullopt;
   }
   return Hasher()
-      .field(request.route().upstream.url())
+      .field(request.route().upstream.url() + request.origin)
       .field(request.place.path())
       .field(session)
       .field(session.empty() ? event : "")

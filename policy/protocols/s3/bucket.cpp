@@ -13,11 +13,11 @@ bool is_s3(const Route& route) { return route.protocol == &s3_protocol(); }
 bool is_same_store(const Route& a, const Route& b) { return a.upstream.url() == b.upstream.url(); }
 
 /// "/bucket" if the Host names one: before the store's own name, or before a label like
-/// s3-eu-west-1.
+/// s3-eu-west-1. An origin's routes are for the paths at its own hosts.
 std::string bucket_in_host(const Request& request) {
   const std::string host = host_name(request.head.headers.get("Host").value_or(""));
   const std::string store = host_name(request.route().upstream.authority);
-  if (request.route().host != HostRule::preserve || host == store) {
+  if (request.route().host != HostRule::preserve || host == store || !request.origin.empty()) {
     return "";
   }
   const std::size_t end =

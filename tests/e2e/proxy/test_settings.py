@@ -6,6 +6,7 @@ import pytest
 from harness import run_picket
 
 UPSTREAM = 'upstream = "http://127.0.0.1:9"\n'
+BUCKETS = '[[origin]]\nurl = "https://{bucket}.store.test"\n'
 
 # What follows the upstream's line, the line at fault, and a word of the message.
 MISTAKES = [
@@ -44,6 +45,12 @@ MISTAKES = [
     ('[[route]]\npath = "/a"\nwhen = { "query:op" = [] }', 4, "never match"),
     ('[[route]]\npath = "/a"\n[[route.outcome]]\nwhen = { "query:a" = 1 }', 5, "no part of an"),
     ('[[route]]\npath = "/a"\nset_headers = { Idempotency-Key = "k" }', 4, "key"),
+    ('[[origin]]\nurl = "https://shop.test/v1"', 3, "[[origin.route]]"),
+    (BUCKETS + BUCKETS, 5, "an earlier origin"),
+    (BUCKETS + 'set_headers = { Authorization = "x" }', 4, "needs an upstream"),
+    (BUCKETS + '[[origin.route]]\nset_headers = { Authorization = "x" }', 5, "needs an upstream"),
+    (BUCKETS + '[[origin.route]]\npath = "/{bucket}"', 5, "the name of the url's"),
+    (BUCKETS + '[[origin.route]]\nmethods = ["DELTE"]', 5, "DELETE"),
 ]
 
 
