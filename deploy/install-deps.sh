@@ -62,6 +62,8 @@ libargon2-1 dependency php
 libsodium23 dependency php
 libxml2-utils program xmllint
 python3-boto3 module boto3
+python3-httpx module httpx
+python3-requests module requests
 rclone program rclone
 tzdata dependency php
 END

@@ -36,7 +36,9 @@ std::optional<Refusal> check_other_host(const Request& request, const HostPort& 
         request, "the upstream of another route than the one that this request matches",
         "Nothing was forwarded. Check the path and the method against picket's routes.");
   }
-  if (!routes.origins.empty() && named != HostPort::of_url(routes.proxy_url)) {
+  const bool names_count =
+      !routes.origins.empty() || request.head.headers.lists("Via", via_forwarder);
+  if (names_count && named != HostPort::of_url(routes.proxy_url)) {
     return forbid_host(request, "neither an origin nor an upstream of this picket",
                        "Nothing was forwarded. Check the URL, or add an [[origin]] for it.");
   }

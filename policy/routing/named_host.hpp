@@ -9,6 +9,10 @@
 
 namespace picket {
 
+/// In Via, from a forwarder that takes the target's host for one of the node's. After a reload it
+/// may be wrong, until its next renewal.
+inline constexpr std::string_view via_forwarder = "1.1 picket-run";
+
 /// A request that is plainly meant for another server than its route's upstream has that server's
 /// credentials in it, and is `forbidden`. So is one whose route has no upstream.
 std::optional<Refusal> check_named_host(const Request& request, const Routes& routes);

@@ -15,6 +15,27 @@ namespace {
 
 using namespace std::chrono_literals;
 
+void read_forwarding(const Arguments& arguments, worker::Orders& orders) {
+  const auto url = arguments.find("--proxy");
+  for (const std::string_view option : {"--allow", "--isolate"}) {
+    if (arguments.has(option) && !url) {
+      throw UsageError(fmt::format("{} needs --proxy", option));
+    }
+  }
+  if (url) {
+    const Upstream proxy = accept("--proxy", config::parse_server_url(*url));
+    orders.proxy = {.address = {proxy.host, proxy.port}, .name = "the node"};
+    if (proxy.is_tls) {
+      orders.proxy->tls =
+          accept("--ca-file", net::TlsContext::for_client(orders.ca_file.value_or("")));
+    }
+  }
+  for (const std::string& hosts : arguments.all("--allow")) {
+    orders.allowed.push_back(accept("--allow", AllowedHosts::parse(hosts)));
+  }
+  orders.isolates = arguments.has("--isolate");
+}
+
 worker::Orders read_orders(const Arguments& arguments) {
   worker::Orders orders{.client = Client(arguments),
                         .ca_file = arguments.find("--ca-file"),
@@ -36,14 +57,7 @@ worker::Orders read_orders(const Arguments& arguments) {
   if (orders.timeout == Duration{}) {
     throw UsageError("--timeout: must be more than 0s; leave it out for no limit");
   }
-  if (const auto url = arguments.find("--proxy")) {
-    const Upstream proxy = accept("--proxy", config::parse_server_url(*url));
-    orders.proxy = {.address = {proxy.host, proxy.port}, .name = "the node"};
-    if (proxy.is_tls) {
-      orders.proxy->tls =
-          accept("--ca-file", net::TlsContext::for_client(orders.ca_file.value_or("")));
-    }
-  }
+  read_forwarding(arguments, orders);
   Json body = body_of(claim_fields(), arguments);
   body["ttl_ms"] = orders.ttl.count();
   orders.claiming = orders.client.post("/v1/claims", body, arguments.duration("--wait", {}));
@@ -87,11 +101,15 @@ void add_run_command(Commands& commands) {
        {"--loop", "", "Claim again until the pool has been empty for --wait", Option::Kind::flag},
        {"--release", "", "Release the task on success, for a recurring lock", Option::Kind::flag},
        {"--proxy", "URL",
-        "picket's proxy: COMMAND's http:// calls go there under the claim's token"},
+        "picket's proxy: COMMAND's calls of the node's hosts go there under the claim's token"},
+       {"--allow", "HOST[:PORT]", "A host that COMMAND may call unfenced; * is any text",
+        Option::Kind::repeated},
+       {"--isolate", "", "Leave COMMAND no other way out, also if it ignores proxy variables",
+        Option::Kind::flag},
        {"COMMAND", "", "Gets PICKET_TASK and PICKET_PAYLOAD, and may write PICKET_RESULT_FILE",
         Option::Kind::rest}});
   commands.push_back({"run", "Run a command under a claim; exit 75 if there is none to be had",
-                      "picket run --pool crawl --loop --wait 1m -- ./crawl.sh",
+                      "picket run --pool crawl --timeout 10m -- ./crawl.sh",
                       with_client_options(options, false), run_command});
 }
 

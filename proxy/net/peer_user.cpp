@@ -9,8 +9,6 @@
 #include <array>
 #include <cstring>
 
-#include "proxy/net/file.hpp"
-
 namespace picket::net {
 namespace {
 
@@ -38,7 +36,8 @@ std::optional<SocketEnd> end_of(int socket, decltype(&::getsockname) get_name) {
   return IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr) ? SocketEnd{AF_INET, end.port, {end.address[3]}} : end;
 }
 
-std::optional<inet_diag_msg> find_socket(const SocketEnd& from, const SocketEnd& to) {
+std::optional<inet_diag_msg> find_socket(const SocketEnd& from, const SocketEnd& to,
+                                         const File& kernel) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 body;
@@ -61,8 +60,6 @@ std::optional<inet_diag_msg> find_socket(const SocketEnd& from, const SocketEnd&
     nlmsghdr header;
     inet_diag_msg body;
   } answer{};
-  const File kernel(
-      ::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
   if (!kernel || ::send(kernel.get(), &question, sizeof question, 0) < 0 ||
       ::recv(kernel.get(), &answer, sizeof answer, 0) != ssize_t{sizeof answer} ||
       answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY) {
@@ -73,13 +70,21 @@ std::optional<inet_diag_msg> find_socket(const SocketEnd& from, const SocketEnd&
 
 }  // namespace
 
+File open_diagnostics() {
+  return File(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_SOCK_DIAG));
+}
+
 std::optional<std::uint32_t> user_of_peer(int socket) {
+  return user_of_peer(socket, open_diagnostics());
+}
+
+std::optional<std::uint32_t> user_of_peer(int socket, const File& diagnostics) {
   const auto peer = end_of(socket, ::getpeername);
   const auto own = end_of(socket, ::getsockname);
   if (!peer || !own) {
     return std::nullopt;
   }
-  const auto found = find_socket(*peer, *own);
+  const auto found = find_socket(*peer, *own, diagnostics);
   // A closed socket has no inode, and seems to be root's. For want of a connection, the kernel
   // gives a listener on that port. And once ours has been reset, a new one may have the same
   // addresses.

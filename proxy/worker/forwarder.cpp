@@ -1,16 +1,16 @@
 #include "proxy/worker/forwarder.hpp"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "policy/base/percent.hpp"
-#include "policy/problem.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/net/peer_user.hpp"
 #include "proxy/worker/lease.hpp"
-#include "proxy/worker/relay.hpp"
+#include "proxy/worker/trust.hpp"
 
 namespace picket::worker {
 namespace {
@@ -24,44 +24,64 @@ HostPort host_port_of(const net::Address& address) {
   return HostPort::of(address.host, address.port);
 }
 
-/// Hands the plain requests inside a tunnel to the forwarder. Node's fetch sends all of its own so.
-class InTunnel final : public http::Handler {
- public:
-  InTunnel(Handler& forwarder, std::string authority)
-      : forwarder_(forwarder), authority_(std::move(authority)) {}
-
-  Async<> handle(http::Exchange& client) override {
-    aim_at(client.request(), authority_);
-    return forwarder_.handle(client);
+/// `hosts`, with the node's part taken from its answer to GET /v1/origins.
+Result<KnownHosts> with_hosts_of(const Json& answer, KnownHosts hosts) {
+  const Json& origins = cli::member_of(answer, "origins");
+  const Json& upstreams = cli::member_of(answer, "upstreams");
+  if (!origins.is_array() || !upstreams.is_array()) {
+    return Error{"the answer is not from picket's API"};
   }
-
-  Async<> reject(http::Exchange& client, Refusal refusal) override {
-    return forwarder_.reject(client, std::move(refusal));
+  const auto string_of = [](const Json& url) {
+    return url.is_string() ? url.get<std::string>() : "";
+  };
+  hosts.origins.clear();
+  for (const Json& each : origins) {
+    const std::string text = string_of(each);
+    if (auto url = OriginUrl::parse(text)) {
+      hosts.origins.push_back(std::move(*url));
+    } else if (istarts_with(text, "http")) {
+      // Its calls would go round the fence.
+      return Error{fmt::format("this picket cannot read the origin {}", quote(text))};
+    }
   }
-
- private:
-  Handler& forwarder_;
-  std::string authority_;
-};
+  hosts.upstreams.clear();
+  for (const Json& url : upstreams) {
+    if (auto host = HostPort::of_url(string_of(url))) {
+      hosts.upstreams.push_back(std::move(*host));
+    }
+  }
+  hosts.proxy_listener = HostPort::of_url(cli::text_of(answer, "proxy"));
+  hosts.api_listener = HostPort::of_url(cli::text_of(answer, "api"));
+  return hosts;
+}
 
 }  // namespace
 
-Forwarder::Forwarder(const cli::Client& api, http::Endpoint node, net::Listener listener)
-    : api_(api),
-      node_(std::move(node)),
+Forwarder::Forwarder(const Orders& orders, net::Listener listener)
+    : api_(orders.client),
       listener_(std::move(listener)),
       hosts_{.forwarder = host_port_of(listener_.address()),
-             .proxy = host_port_of(node_.address),
-             .api = host_port_of(api.endpoint().address)} {}
+             .proxy = host_port_of(known(orders.proxy).address),
+             .api = host_port_of(api_.endpoint().address),
+             .allowed = orders.allowed,
+             .is_isolated = orders.isolates},
+      board_(hosts_, badge_, known(orders.proxy), api_.endpoint()) {}
 
-Async<Result<std::shared_ptr<Forwarder>>> Forwarder::open(const cli::Client& api,
-                                                          const http::Endpoint& node) {
+Async<Result<std::shared_ptr<Forwarder>>> Forwarder::open(const Orders& orders) {
   auto listener = net::Listener::open({"127.0.0.1", 0});
   if (!listener) {
     co_return listener.error();
   }
-  auto forwarder = std::make_shared<Forwarder>(api, node, std::move(*listener));
-  const auto error = co_await forwarder->learn_hosts(std::chrono::seconds(1));
+  auto forwarder = std::make_shared<Forwarder>(orders, std::move(*listener));
+  if (orders.isolates) {
+    auto isolation = Isolation::make();
+    if (!isolation) {
+      co_return isolation.error();
+    }
+    forwarder->isolation_ = std::move(*isolation);
+  }
+  auto error = co_await forwarder->learn_hosts(std::chrono::seconds(1));
+  error = error ? error : forwarder->open_ports();
   if (error) {
     co_return *error;
   }
@@ -72,65 +92,138 @@ Async<std::optional<Error>> Forwarder::learn_hosts(Duration patience) {
   http::Fetch request = api_.get("/v1/origins");
   request.timeout = {.span = std::chrono::seconds(10), .grace = Duration{}};
   const Reply reply = co_await send_patiently(request, patience);
-  const Json& upstreams = cli::member_of(reply.json, "upstreams");
-  if (!reply.is_ok() || !upstreams.is_array()) {
-    co_return Error{"cannot learn the node's hosts from GET /v1/origins: " +
-                    (reply.is_ok() ? "the answer is not from picket's API" : reply.problem)};
+  auto hosts = reply.is_ok() ? with_hosts_of(reply.json, hosts_) : Error{reply.problem};
+  if (!hosts) {
+    co_return Error{"cannot learn the node's hosts from GET /v1/origins: " + hosts.error().message};
   }
-  hosts_.upstreams.clear();
-  for (const Json& url : upstreams) {
-    if (auto host = HostPort::of_url(url.is_string() ? url.get<std::string>() : "")) {
-      hosts_.upstreams.push_back(std::move(*host));
-    }
-  }
-  hosts_.proxy_listener = HostPort::of_url(cli::text_of(reply.json, "proxy"));
-  hosts_.api_listener = HostPort::of_url(cli::text_of(reply.json, "api"));
+  hosts_ = std::move(*hosts);
   co_return std::nullopt;
 }
 
-void Forwarder::refresh() {
-  if (!std::exchange(is_learning_, true)) {
-    net::Loop::current().spawn(relearn(shared_from_this()));
+Async<> Forwarder::relearn(std::shared_ptr<Forwarder> self) {
+  if (std::exchange(self->is_learning_, true)) {
+    co_return;
+  }
+  co_await self->learn_hosts(Duration{});
+  self->is_learning_ = false;
+  if (const auto error = self->open_ports()) {
+    self->board_.complain(error->message);
+  }
+  if (!self->badge_.token.empty()) {
+    self->accept_at_new_ports();
   }
 }
 
-Async<> Forwarder::relearn(std::shared_ptr<Forwarder> self) {
-  co_await self->learn_hosts(Duration{});
-  self->is_learning_ = false;
+std::optional<Error> Forwarder::open_ports() {
+  std::vector<std::uint16_t> wanted;
+  std::ranges::set_difference(hosts_.ports(), ports_, std::back_inserter(wanted));
+  if (!isolation_ || wanted.empty()) {
+    return std::nullopt;
+  }
+  if (ports_.size() + wanted.size() > Isolation::most_sockets) {
+    return Error{fmt::format("--isolate takes connections to {} different ports at most",
+                             Isolation::most_sockets)};
+  }
+  auto sockets = isolation_->new_sockets(wanted.size());
+  if (!sockets) {
+    return sockets.error();
+  }
+  std::optional<Error> failure;
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    net::File& socket = sockets->at(index);
+    const auto error = Isolation::listen_at(socket, wanted[index]);
+    if (auto listener = error ? *error : net::Listener::adopt(std::move(socket))) {
+      ports_.insert(wanted[index]);
+      new_listeners_.push_back(std::move(*listener));
+    } else {
+      failure = listener.error();
+    }
+  }
+  return failure;
 }
 
-Variables Forwarder::start(const std::string& task, const std::string& token) {
+void Forwarder::accept_at_new_ports() {
+  for (net::Listener& listener : std::exchange(new_listeners_, {})) {
+    net::Loop::current().spawn(accept_all(shared_from_this(), std::move(listener), true));
+  }
+}
+
+void Forwarder::start(const std::string& task, const std::string& token, PrivateFolder& folder,
+                      Launch& launch) {
   badge_ = {task, token, api_.secret()};
-  net::Loop::current().spawn(accept_all(shared_from_this()));
+  net::Loop& loop = net::Loop::current();
+  loop.spawn(tend(shared_from_this()));
+  loop.spawn(accept_all(shared_from_this(), listener_, false));
+  if (isolation_) {
+    accept_at_new_ports();
+    loop.spawn(answer_names(shared_from_this(), isolation_->take_name_server()));
+    launch.enter = [&isolation = *isolation_] { return isolation.enter(); };
+  }
+
   const std::string address = listener_.address().text();
   const std::string proxy = fmt::format("http://{}:{}@{}", percent_encode(task), token, address);
-  return {{"PICKET_URL", "http://" + address},
-          {"http_proxy", proxy},
-          {"HTTP_PROXY", proxy},
-          // An exception for the upstream's host would let writes go round the fence unseen.
-          {"no_proxy", ""},
-          {"NO_PROXY", ""},
-          {"NODE_USE_ENV_PROXY", "1"}};
+  launch.variables.insert({{"PICKET_URL", "http://" + address},
+                           {"http_proxy", proxy},
+                           {"HTTP_PROXY", proxy},
+                           {"https_proxy", proxy},
+                           {"HTTPS_PROXY", proxy},
+                           // An exception for an origin would let writes go round the fence unseen.
+                           {"no_proxy", std::nullopt},
+                           {"NO_PROXY", std::nullopt},
+                           {"NODE_USE_ENV_PROXY", "1"}});
+  if (auto trust = extend_trust(board_.authority().pem(), folder)) {
+    launch.variables.merge(*trust);
+  } else {
+    board_.complain("the command's https:// calls through the node will fail: " +
+                    trust.error().message);
+  }
 }
 
-Async<> Forwarder::accept_all(std::shared_ptr<Forwarder> self) {
-  Async<> tending = self->pool_.tend();
+Async<> Forwarder::tend(std::shared_ptr<Forwarder> self) { co_await self->board_.tend(); }
+
+Async<> Forwarder::answer_names(std::shared_ptr<Forwarder> self, net::File socket) {
+  const int descriptor = socket.get();
+  auto watched = net::Stream::adopt(std::move(socket));
+  while (watched && !net::Loop::current().is_stopping()) {
+    std::array<char, 512> query{};
+    sockaddr_in asker{};
+    socklen_t asker_size = sizeof asker;
+    auto* const address = reinterpret_cast<sockaddr*>(&asker);
+    const ssize_t size =
+        ::recvfrom(descriptor, query.data(), query.size(), 0, address, &asker_size);
+    if (size < 0) {
+      co_await watched->changed(net::Deadline({std::chrono::seconds(1), Duration{}}));
+      continue;
+    }
+    if (const auto reply = self->resolver_.answer({query.data(), static_cast<std::size_t>(size)})) {
+      ::sendto(descriptor, reply->data(), reply->size(), 0, address, asker_size);
+    }
+    co_await net::EndOfTurn{};  // so that a flood does not keep the lease from being renewed
+  }
+}
+
+Async<> Forwarder::accept_all(std::shared_ptr<Forwarder> self, net::Listener listener,
+                              bool is_inside) {
   while (true) {
-    auto accepted = co_await self->listener_.accept();
+    auto accepted = co_await listener.accept();
     if (!accepted) {
       break;
     }
-    net::Loop::current().spawn(serve(self, std::move(*accepted)));
+    net::Loop::current().spawn(serve(self, std::move(*accepted), is_inside));
   }
-  co_await tending;
 }
 
-Async<> Forwarder::serve(std::shared_ptr<Forwarder> self, net::Accepted accepted) {
-  const bool is_own = net::user_of_peer(accepted.socket.get()) == ::geteuid();
+Async<> Forwarder::serve(std::shared_ptr<Forwarder> self, net::Accepted accepted, bool is_inside) {
+  const int socket = accepted.socket.get();
+  const auto user = is_inside ? net::user_of_peer(socket, known(self->isolation_).diagnostics())
+                              : net::user_of_peer(socket);
+  const bool is_own = user == ::geteuid();
   std::size_t& count = is_own ? self->connections_ : self->strangers_;
-  if (count >= (is_own ? most_connections : most_strangers)) {
+  auto called = net::local_address(socket);
+  if (!called || count >= (is_own ? most_connections : most_strangers)) {
     co_return;
   }
+  called->host = self->resolver_.host_at(called->host);
   std::optional<Refusal> turn_away;
   if (!is_own) {
     turn_away.emplace(Code::forbidden,
@@ -138,49 +231,15 @@ Async<> Forwarder::serve(std::shared_ptr<Forwarder> self, net::Accepted accepted
     turn_away->advice = "Start picket run as the user whose program makes the calls.";
   }
   ++count;
-  auto serving = http::serve(std::move(accepted), std::nullopt, *self, std::move(turn_away));
-  co_await serving;
-  --count;
-}
-
-Async<> Forwarder::serve_tunnel(http::Exchange& client, Way way) {
-  const auto address = net::Address::parse(client.request().target);
-  const bool is_tls = co_await open_tunnel(client);
-  if (way == Way::api || (way == Way::other && is_tls && address)) {
-    co_await connect_unread(client, way == Way::api ? api_.endpoint().address : *address);
+  if (is_own && host_port_of(*called) != self->hosts_.forwarder) {
+    auto serving = self->board_.serve_direct(std::move(accepted), called->text());
+    co_await serving;
   } else {
-    // TLS for one of the node's hosts could not be fenced, and is refused as no plain request.
-    InTunnel inside(*this, client.request().target);
-    co_await http::converse(client.channel(), client.peer(), inside);
+    auto serving =
+        http::serve(std::move(accepted), std::nullopt, self->board_, std::move(turn_away));
+    co_await serving;
   }
-  client.cut();
-}
-
-Async<std::optional<Refusal>> Forwarder::forward(http::Exchange& client) {
-  const Checked<Way> way = choose_way(client.request(), hosts_);
-  if (!way) {
-    co_return way.error();
-  }
-  const http::Endpoint& server = *way == Way::api ? api_.endpoint() : node_;
-  if (iequals(client.request().method, "CONNECT")) {
-    co_await serve_tunnel(client, *way);
-    co_return std::nullopt;
-  }
-  const RequestHead head = onward_head(client.request(), *way, badge_);
-  bool is_unused = false;
-  co_return co_await relay(client, head, pool_, server,
-                           *way == Way::api ? is_unused : has_reached_node_);
-}
-
-Async<> Forwarder::handle(http::Exchange& client) {
-  const auto refusal = co_await forward(client);
-  if (refusal) {
-    co_await reject(client, *refusal);
-  }
-}
-
-Async<> Forwarder::reject(http::Exchange& client, Refusal refusal) {
-  return client.send(problem_response(refusal));
+  --count;
 }
 
 }  // namespace picket::worker

@@ -1,15 +1,18 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <string>
 #include <string_view>
 
 #include "policy/base/result.hpp"
+#include "proxy/net/file.hpp"
 
 namespace picket::worker {
 
 /// A temporary folder that only this user can enter. It is made with its first file, and removed
-/// with this object.
+/// with this object, or by a child process if this one is killed.
 class PrivateFolder {
  public:
   PrivateFolder() = default;
@@ -23,7 +26,11 @@ class PrivateFolder {
   std::string path_of(std::string_view name) const { return path_.empty() ? "" : path_ / name; }
 
  private:
+  void start_janitor();
+
   std::filesystem::path path_;
+  pid_t janitor_ = -1;
+  net::File lifeline_;  // the janitor waits for the end of this pipe
 };
 
 /// All of a regular file, or no text if there is no such file.

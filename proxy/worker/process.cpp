@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <utility>
 
 #include "policy/base/text.hpp"
@@ -40,6 +41,10 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 [[noreturn]] void become(const Launch& launch, pid_t parent) {
+  if (const auto error = launch.enter ? launch.enter() : std::nullopt) {
+    telemetry::log_message(error->message);
+    ::_exit(126);
+  }
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) {
     ::_exit(126);
   }
@@ -57,6 +62,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 }  // namespace
+
+std::string own_variable(const std::string& name) {
+  const char* const value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): never set
+  return value != nullptr ? value : "";
+}
 
 Process::Process(const Launch& launch)
     : terminal_(launch.is_own_group ? ::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1),

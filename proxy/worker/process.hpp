@@ -2,11 +2,13 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "policy/base/result.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::worker {
@@ -14,13 +16,18 @@ namespace picket::worker {
 /// Set on top of picket's own. One without a value is taken away.
 using Variables = std::map<std::string, std::optional<std::string>>;
 
+/// One of picket's own. Empty if it is not set.
+std::string own_variable(const std::string& name);
+
 struct Launch {
   std::vector<std::string> command;
   Variables variables;
   int output = -1;  // a descriptor in place of standard output
   /// A process group of its own, which gets picket's terminal if it reads from that. picket
-  /// adopts and reaps its orphans, and so must have no other child.
+  /// adopts and reaps its orphans, and with them any other child that ends.
   bool is_own_group = false;
+  /// Runs in the child, which starts the command only if this succeeds.
+  std::function<std::optional<Error>()> enter;
 };
 
 /// A child process. It is killed if picket dies.

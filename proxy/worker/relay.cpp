@@ -1,17 +1,19 @@
 #include "proxy/worker/relay.hpp"
 
+#include <fmt/core.h>
+
 #include <chrono>
 
 #include "policy/routing/request.hpp"
 #include "proxy/http/call.hpp"
 #include "proxy/http/channel.hpp"
 #include "proxy/http/logins.hpp"
-#include "proxy/net/tcp.hpp"
 
 namespace picket::worker {
 namespace {
 
 constexpr net::Timeout connect_timeout{.span = std::chrono::seconds(10), .grace = Duration{}};
+constexpr net::Timeout proxy_timeout{.span = std::chrono::seconds(60), .grace = Duration{}};
 /// The node's own timeouts, and the client's, are meant to come first.
 constexpr net::Timeout longest_silence{.span = std::chrono::hours(24), .grace = Duration{}};
 
@@ -44,9 +46,9 @@ Async<> pass_body(http::Call& call, ResponseHead head, http::Exchange& client) {
   }
 }
 
-Async<> join_channels(http::Exchange& client, http::Channel& server) {
-  co_await http::tunnel(client.channel(), server, longest_silence);
-  client.cut();
+Refusal not_reached(const http::Endpoint& server, std::string_view cause) {
+  return {Code::upstream_unreachable,
+          fmt::format("picket run has not reached {}: {}", server.name, cause)};
 }
 
 }  // namespace
@@ -59,8 +61,7 @@ Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& h
                            : pool.acquire(server, http::Reuse::careful, connect_timeout);
   auto connection = co_await connecting;
   if (!connection) {
-    co_return Refusal(Code::upstream_unreachable,
-                      "picket run has not reached the node: " + connection.error().cause);
+    co_return not_reached(server, connection.error().cause);
   }
   has_sent = true;
   http::Call call(pool, server, std::move(*connection), head, client.body().framing(),
@@ -77,35 +78,54 @@ Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& h
   if (answer->status == 101) {
     client.begin(std::move(*answer), std::nullopt);
     co_await client.send_body({}, true);
-    co_await join_channels(client, call.channel());
+    co_await http::tunnel(client.channel(), call.channel(), longest_silence);
+    client.cut();
   } else {
     co_await pass_body(call, std::move(*answer), client);
   }
   co_return std::nullopt;
 }
 
-Async<bool> open_tunnel(http::Exchange& client) {
-  http::Channel& channel = client.channel();
-  channel.text() += "HTTP/1.1 200 OK\r\n\r\n";  // which has no framing, unlike all other answers
-  bool goes_on = co_await channel.flush_within(http::client_timeout);
+Async<bool> begins_tls(http::Channel& client, std::string_view greeting) {
+  client.text() += greeting;
+  bool goes_on = co_await client.flush_within(http::client_timeout);
   const net::Deadline deadline({.span = http::client_timeout.span, .grace = Duration{}});
-  while (goes_on && channel.input().empty()) {
-    const net::Io status = channel.fill();
+  while (goes_on && client.input().empty()) {
+    const net::Io status = client.fill();
     goes_on = status == net::Io::ok;
     if (status == net::Io::blocked) {
-      goes_on = co_await channel.stream().changed(deadline);
+      goes_on = co_await client.stream().changed(deadline);
     }
   }
-  co_return channel.input().starts_with('\x16');
+  co_return client.input().starts_with('\x16');
 }
 
-Async<> connect_unread(http::Exchange& client, const net::Address& server) {
-  auto connecting = net::connect(server, net::Deadline(connect_timeout));
-  auto stream = co_await connecting;
-  if (stream) {
-    http::Channel channel(std::move(*stream));
-    co_await join_channels(client, channel);
+Async<std::optional<Refusal>> connect_unread(http::Channel& client, std::string_view greeting,
+                                             http::Endpoint server,
+                                             std::optional<RequestHead> connect) {
+  http::Pool pool;
+  auto connection = co_await pool.acquire(server, http::Reuse::none, connect_timeout);
+  if (!connection) {
+    co_return not_reached(server, connection.error().cause);
   }
+  http::Channel& channel = *connection->channel;
+  http::TextSource no_body("");
+  std::optional<http::Call> call;
+  if (connect) {
+    call.emplace(pool, server, std::move(*connection), *connect, http::Framing{}, no_body);
+    const auto answer = co_await call->read_head(proxy_timeout);
+    if (!answer) {
+      co_return not_reached(server, answer.error().cause);
+    }
+    if (answer->status / 100 != 2) {
+      co_return Refusal(Code::upstream_unreachable,
+                        fmt::format("{} has answered {} to a CONNECT to {}", server.name,
+                                    answer->status, quote(connect->target)));
+    }
+  }
+  client.text() += greeting;
+  co_await http::tunnel(client, channel, longest_silence);
+  co_return std::nullopt;
 }
 
 }  // namespace picket::worker

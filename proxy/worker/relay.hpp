@@ -13,10 +13,15 @@ namespace picket::worker {
 Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& head,
                                     http::Pool& pool, const http::Endpoint& server, bool& has_sent);
 
-/// Answers a CONNECT, and gives whether the client then begins a TLS handshake.
-Async<bool> open_tunnel(http::Exchange& client);
+/// Sends `greeting`, and gives whether the client then begins a TLS handshake. What it has sent
+/// stays in the channel's input.
+Async<bool> begins_tls(http::Channel& client, std::string_view greeting);
 
-/// Copies bytes between an open tunnel and `server`, unread.
-Async<> connect_unread(http::Exchange& client, const net::Address& server);
+/// Connects to `server`, sends the client `greeting`, and copies bytes between the two, unread.
+/// With a `connect`, the server is a proxy, which is first asked that. Gives a refusal if nothing
+/// was connected.
+Async<std::optional<Refusal>> connect_unread(http::Channel& client, std::string_view greeting,
+                                             http::Endpoint server,
+                                             std::optional<RequestHead> connect);
 
 }  // namespace picket::worker

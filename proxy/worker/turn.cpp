@@ -70,7 +70,7 @@ class Turn {
  private:
   Async<TurnEnd> take() {
     if (orders_.proxy) {
-      const auto opened = co_await Forwarder::open(orders_.client, *orders_.proxy);
+      const auto opened = co_await Forwarder::open(orders_);
       if (!opened) {
         log_message(opened.error().message);
         co_return TurnEnd{TurnEnd::Kind::unreachable, exit_failure};
@@ -85,6 +85,9 @@ class Turn {
     HeldLease lease(orders_.client, claim.json, orders_.ttl, asked_at);
     // After a wait, only a renewal tells how much of the lease is left.
     if (lease.is_renewal_due()) {
+      if (forwarder_) {
+        co_await forwarder_->refresh();
+      }
       const Reply renewal = co_await lease.renew(orders_.ttl / 2);
       if (!renewal.is_ok()) {
         log_message(renewal.problem);
@@ -128,14 +131,16 @@ class Turn {
     }
     const std::function<void()> on_renewal = [this] {
       if (forwarder_) {
-        forwarder_->refresh();
+        net::Loop::current().spawn(forwarder_->refresh());
       }
     };
     const std::optional<Ended> ended = co_await watch(lease, *launch, orders_.timeout, on_renewal);
     if (forwarder_ && !forwarder_->has_reached_node()) {
       log_message(
-          "nothing was fenced: no request of the command's reached the node under its token. If it "
-          "calls https:// URLs or ignores http_proxy, give it PICKET_URL as its base URL");
+          "nothing was fenced: no request of the command's reached the node under its token. Each "
+          "host that it writes to needs an [[origin]], and a program that ignores https_proxy "
+          "needs "
+          "--isolate");
     }
     if (!ended) {
       co_return std::nullopt;
@@ -153,11 +158,12 @@ class Turn {
     if (orders_.ca_file) {
       (*variables)["PICKET_CA_FILE"] = orders_.ca_file;
     }
-    if (forwarder_) {
-      variables->merge(forwarder_->start(lease.task(), lease.token()));
-    }
-    return Launch{
+    Launch launch{
         .command = orders_.command, .variables = std::move(*variables), .is_own_group = true};
+    if (forwarder_) {
+      forwarder_->start(lease.task(), lease.token(), folder, launch);
+    }
+    return launch;
   }
 
   /// Ends the claim, and gives picket's own exit status.

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/forwarder/allowed.hpp"
 #include "proxy/cli/client.hpp"
 
 namespace picket::worker {
@@ -22,6 +23,8 @@ struct Orders {
   std::optional<Duration> timeout;
   bool always_releases = false;
   std::optional<http::Endpoint> proxy;
+  std::vector<AllowedHosts> allowed;
+  bool isolates = false;
 };
 
 struct TurnEnd {

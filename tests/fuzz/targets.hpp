@@ -15,6 +15,8 @@ void check_body(std::string_view input);
 void check_s3(std::string_view input);
 void check_mcp(std::string_view input);
 void check_graphql(std::string_view input);
+void check_host(std::string_view input);
+void check_dns(std::string_view input);
 void check_record(std::string_view input);
 
 struct FuzzTarget {
@@ -32,6 +34,8 @@ inline constexpr auto targets = std::to_array<FuzzTarget>({
     {"s3", check_s3},
     {"mcp", check_mcp},
     {"graphql", check_graphql},
+    {"host", check_host},
+    {"dns", check_dns},
     {"record", check_record},
 });
 

@@ -4,12 +4,12 @@ import contextlib
 import json
 import os
 import signal
-import subprocess
 
 import pytest
-from harness import PATIENCE, Endpoint, chunked, environment, eventually
+from harness import Endpoint, chunked, eventually, response_bytes, run_picket
 from harness.board import Board, ok
 from harness.certificates import Certificate
+from harness.git import git_server
 from harness.job import Job, python_command
 
 SECRET = "worker-0123456789ab"
@@ -31,33 +31,6 @@ def forwarder(tmp_path):
 
 def shell(node, script, task="t", **env):
     return node.run("run", "--task", task, "--proxy", node.url, "--", "sh", "-c", script, env=env)
-
-
-def git_server(root):
-    """An Upstream's handler that serves the repositories in `root` with git's own CGI program."""
-
-    def handle(call):
-        request = call.request
-        path, _, query = request.target.partition("?")
-        variables = {
-            "GIT_PROJECT_ROOT": root,
-            "GIT_HTTP_EXPORT_ALL": 1,
-            "REMOTE_USER": "ann",
-            "REQUEST_METHOD": request.method,
-            "PATH_INFO": path,
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": request["Content-Type"] or "",
-        }
-        output = subprocess.check_output(
-            ["git", "http-backend"],
-            input=request.body,
-            env=environment(variables),
-            timeout=PATIENCE,
-        )
-        head, _, body = output.partition(b"\r\n\r\n")
-        call.release(200, body, dict(line.split(": ") for line in head.decode().split("\r\n")))
-
-    return handle
 
 
 def test_git_push_is_fenced(node, board, upstream, tmp_path):
@@ -117,19 +90,19 @@ def open_tunnel(proxy, server):
     return tunnel
 
 
-def test_a_tunnel_is_fenced_if_it_is_plain_and_leads_with_tls_to_other_hosts_only(
+def test_a_tunnel_is_fenced_with_or_without_tls_and_leads_unread_to_other_hosts(
     node, board, upstream, upstreams, tmp_path
 ):
     root = Certificate.root(tmp_path)
     other = upstreams(tls=root.issue().server_context())
     script = f"""
         curl -qsf -p -d x {upstream.url}/a && curl -qsf -p -d x "$PICKET_URL/b" &&
-        curl -qsfk --proxy "$http_proxy" -d x {other.url}/c &&
-        ! curl -qsfk --proxy "$http_proxy" -d x https://{upstream.authority}/d
+        curl -qsf --cacert {root.cert} -d x {other.url}/c &&
+        curl -qsf -d x https://{upstream.authority}/d
     """
     assert shell(node, script).returncode == 0
-    assert board.column("operations", "path", fence="t") == ["/a", "/b"]
-    assert [len(each.requests) for each in (upstream, other)] == [2, 1]
+    assert board.column("operations", "path", fence="t") == ["/a", "/b", "/d"]
+    assert [len(each.requests) for each in (upstream, other)] == [3, 1]
 
 
 def test_the_claims_token_takes_the_place_of_the_commands(node, board, forwarder):
@@ -150,6 +123,19 @@ def test_a_new_upstream_is_learned_with_a_renewal(serve, upstreams, forwarder):
     assert other.url in Board(node).get("/v1/origins").json["upstreams"]
 
 
+def test_a_host_that_a_reload_has_dropped_is_not_taken_for_the_upstream(
+    serve, upstream, upstreams, forwarder
+):
+    shop = upstreams()
+    node = serve(f'origin = [{{ url = "{shop.url}" }}]')
+    proxy = forwarder(node)
+    node.configure("")
+    node.signal(signal.SIGHUP)
+    eventually(lambda: not ok(Board(node).get("/v1/origins"))["origins"])
+    assert proxy.post(f"{shop.url}/orders").error == "forbidden"
+    assert not upstream.requests
+
+
 def test_bodies_pass_as_they_arrive(node, upstream, forwarder):
     """`upstream` plays the node's proxy."""
     held = upstream.hold(reads_body=False)
@@ -161,6 +147,23 @@ def test_bodies_pass_as_they_arrive(node, upstream, forwarder):
     held.send(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n" + chunked("tell"))
     assert client.head().status == 200 and next(client.pieces()) == b"tell"
     held.cut()
+
+
+@pytest.mark.parametrize("is_in_tunnel", [False, True])
+def test_a_websocket_to_an_allowed_host_passes_as_it_is(node, upstreams, forwarder, is_in_tunnel):
+    model = upstreams()
+    held = model.hold()
+    proxy = forwarder(node, f"--allow {model.authority}")
+    client = open_tunnel(proxy, model) if is_in_tunnel else proxy.connect()
+    upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
+    client.begin("GET", "/live" if is_in_tunnel else f"{model.url}/live", None, upgrade)
+    assert (held.wait().target, held.request["Proxy-Authorization"]) == ("/live", None)
+    held.send(response_bytes(101, None, upgrade))
+    assert client.socket.recv(1000).startswith(b"HTTP/1.1 101 ")
+    client.send(b"ask")
+    assert held.wire.socket.recv(3) == b"ask"
+    held.cut(b"tell")
+    assert client.socket.recv(4) == b"tell"
 
 
 def test_it_leaves_when_its_client_leaves(node, upstream, forwarder):
@@ -187,10 +190,24 @@ def test_the_variables_lead_to_the_forwarder_and_an_idle_command_is_warned_of(no
     done = node.run("run", "--task", "a/b", "--proxy", node.url, "--", *command, env=env)
     seen = json.loads(done.stdout)
     proxy = seen["PICKET_URL"].replace("//", f"//a%2Fb:{seen['PICKET_TOKEN']}@")
-    assert seen["http_proxy"] == seen["HTTP_PROXY"] == proxy
-    assert (seen["https_proxy"], seen["no_proxy"]) == (env["https_proxy"], "")
-    assert seen["NODE_USE_ENV_PROXY"] == "1"
+    assert {name: value for name, value in seen.items() if name.lower().endswith("_proxy")} == {
+        **dict.fromkeys(["http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"], proxy),
+        "NODE_USE_ENV_PROXY": "1",
+    }
     assert done.returncode == 0 and "nothing was fenced" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ("--isolate", "--isolate needs --proxy"),
+        ("--allow a.test", "--allow needs --proxy"),
+        ("--proxy http://127.0.0.1:1 --allow https://a.test", "no scheme"),
+    ],
+)
+def test_bad_options_are_named(options, cause):
+    done = run_picket("run", "--task", "t", *options.split(), "--", "true")
+    assert done.returncode == 2 and cause in done.stderr
 
 
 def test_nothing_is_claimed_unless_the_nodes_hosts_are_known(node, upstream):
@@ -199,7 +216,7 @@ def test_nothing_is_claimed_unless_the_nodes_hosts_are_known(node, upstream):
     assert {each.target for each in upstream.requests} == {"/v1/origins"}
 
 
-def test_a_killed_run_leaves_no_port_open(node, tmp_path):
+def test_a_killed_run_leaves_no_port_open_and_no_file(node, tmp_path):
     script = """
         subprocess.Popen(["sh", "-c", "for i in $(seq 600); do [ -e go ] || sleep 0.1; done"],
                          close_fds=False)
@@ -208,7 +225,9 @@ def test_a_killed_run_leaves_no_port_open(node, tmp_path):
     """
     with Job(tmp_path, node.api.url, f"--task t --proxy {node.url}", script) as job:
         proxy = Endpoint(job.noted("url"))
+        assert list(tmp_path.glob("picket-run-*/*.pem"))
         job.signal(signal.SIGKILL)
         job.wait()
+        eventually(lambda: not list(tmp_path.glob("picket-run-*")), "the run's files to go")
         with pytest.raises(ConnectionRefusedError):
             proxy.connect()

@@ -1,0 +1,221 @@
+#include "proxy/worker/isolation.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <netinet/in.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+
+#include <array>
+#include <cstring>
+
+#include "policy/base/text.hpp"
+#include "policy/base/units.hpp"
+#include "policy/forwarder/stub_resolver.hpp"
+#include "proxy/net/peer_user.hpp"
+#include "proxy/worker/errand.hpp"
+#include "proxy/worker/private_folder.hpp"
+
+namespace picket::worker {
+namespace {
+
+using net::File;
+
+Error failure_to(std::string_view action) {
+  return {fmt::format("cannot {}: {}", action, net::last_error())};
+}
+
+bool write_text(const std::string& path, std::string_view text) {
+  const File file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  return file && file.write_all(text);
+}
+
+/// In which the user keeps their ids.
+bool unshare_users() {
+  const std::string user = fmt::format("{0} {0} 1", ::geteuid());
+  const std::string group = fmt::format("{0} {0} 1", ::getegid());
+  return ::unshare(CLONE_NEWUSER) == 0 && write_text("/proc/self/setgroups", "deny") &&
+         write_text("/proc/self/uid_map", user) && write_text("/proc/self/gid_map", group);
+}
+
+/// As `ip route add local default dev lo`.
+bool make_all_local(std::uint8_t family) {
+  const struct {
+    nlmsghdr header;
+    rtmsg route;
+    rtattr attribute;
+    unsigned device;
+  } request{{.nlmsg_len = sizeof request,
+             .nlmsg_type = RTM_NEWROUTE,
+             .nlmsg_flags = NLM_F_REQUEST | NLM_F_CREATE | NLM_F_ACK},
+            {.rtm_family = family,
+             .rtm_table = RT_TABLE_LOCAL,
+             .rtm_protocol = RTPROT_BOOT,
+             .rtm_scope = RT_SCOPE_HOST,
+             .rtm_type = RTN_LOCAL},
+            {.rta_len = RTA_LENGTH(sizeof(unsigned)), .rta_type = RTA_OIF},
+            ::if_nametoindex("lo")};
+  struct {
+    nlmsghdr header;
+    int error;
+  } answer{};
+  const File kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_ROUTE));
+  if (!kernel || ::send(kernel.get(), &request, sizeof request, 0) < 0 ||
+      ::recv(kernel.get(), &answer, sizeof answer, 0) < 0) {
+    return false;
+  }
+  errno = -answer.error;
+  return answer.error == 0;
+}
+
+bool set_up_loopback(const File& socket) {
+  ifreq up{};
+  std::string_view("lo").copy(up.ifr_name, IFNAMSIZ);
+  up.ifr_flags = IFF_UP;
+  // With no address but 127.0.0.1, getaddrinfo may take the machine to have no IPv4.
+  ifreq alias{};
+  std::string_view("lo:1").copy(alias.ifr_name, IFNAMSIZ);
+  const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(StubResolver::own_address)}};
+  std::memcpy(&alias.ifr_addr, &address, sizeof address);
+  if (::ioctl(socket.get(), SIOCSIFFLAGS, &up) != 0 ||
+      ::ioctl(socket.get(), SIOCSIFADDR, &alias) != 0) {
+    return false;
+  }
+  make_all_local(AF_INET6);  // which a machine may not have
+  return make_all_local(AF_INET);
+}
+
+bool bind_to_port(const File& socket, std::uint16_t port) {
+  // An unbound socket has its family's wildcard address, and both keep the port in one place.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  auto* const any = reinterpret_cast<sockaddr*>(&address);
+  ::getsockname(socket.get(), any, &size);
+  address.sin6_port = htons(port);
+  return ::bind(socket.get(), any, size) == 0;
+}
+
+std::string name_services() {
+  std::string text = "hosts: files dns\n";
+  const auto usual = read_file("/etc/nsswitch.conf", mib);
+  for (const std::string_view line : split(usual ? std::string_view(*usual) : "", '\n')) {
+    text.append(trim(line).starts_with("hosts") ? "" : line).append(1, '\n');
+  }
+  return text;
+}
+
+/// Leaves the stub resolver as the only source of addresses, in a mount namespace of this
+/// process's.
+std::optional<Error> replace_name_files() {
+  const auto files = std::to_array<std::pair<std::string, std::string>>({
+      {"resolv.conf", "nameserver 127.0.0.1\nsearch .\n"},
+      {"hosts", "127.0.0.1 localhost\n::1 localhost\n"},
+      {"nsswitch.conf", name_services()},
+  });
+  // The new files are on no disk. Their file system covers /proc for a moment, for want of a place.
+  if (::unshare(CLONE_NEWNS) != 0 ||
+      ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+      ::mount("picket", "/proc", "tmpfs", 0, nullptr) != 0) {
+    return failure_to("make a mount namespace");
+  }
+  for (const auto& [name, text] : files) {
+    const std::string source = "/proc/" + name;
+    const std::string target = "/etc/" + name;
+    // Where one is missing, the defaults do the same.
+    if (!write_text(source, text) ||
+        (::mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0 &&
+         errno != ENOENT)) {
+      return failure_to("cover " + target);
+    }
+  }
+  return ::umount("/proc") == 0 ? std::nullopt : std::optional(failure_to("uncover /proc"));
+}
+
+/// The members of an Isolation, with the user namespace last.
+Descriptors make_namespaces() {
+  // In a user namespace, root would lose its rights over other users' files.
+  const bool needs_users = ::unshare(CLONE_NEWNET) != 0;
+  if (needs_users && (!unshare_users() || ::unshare(CLONE_NEWNET) != 0)) {
+    return failure_to("make them");
+  }
+  File name_server(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!name_server || !set_up_loopback(name_server) || !bind_to_port(name_server, 53)) {
+    return failure_to("set up their loopback");
+  }
+  if (auto error = replace_name_files()) {  // a trial, so that `enter` fails before any claim
+    return *error;
+  }
+  std::vector<File> files;
+  files.emplace_back(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
+  files.push_back(std::move(name_server));
+  files.push_back(net::open_diagnostics());
+  if (needs_users) {
+    files.emplace_back(::open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC));
+  }
+  if (std::ranges::any_of(files, [](const File& file) { return !file; })) {
+    return failure_to("keep them open");
+  }
+  return files;
+}
+
+}  // namespace
+
+Result<Isolation> Isolation::make() {
+  Descriptors files = in_child(make_namespaces);
+  if (!files) {
+    return Error{
+        "--isolate needs user and network namespaces, which this system or container does not "
+        "allow: " +
+        files.error().message};
+  }
+  files->resize(4);
+  Isolation isolation;
+  isolation.network_ = std::move((*files)[0]);
+  isolation.name_server_ = std::move((*files)[1]);
+  isolation.diagnostics_ = std::move((*files)[2]);
+  isolation.users_ = std::move((*files)[3]);
+  return isolation;
+}
+
+std::optional<Error> Isolation::join() const {
+  if ((users_ && ::setns(users_.get(), CLONE_NEWUSER) != 0) ||
+      ::setns(network_.get(), CLONE_NEWNET) != 0) {
+    return failure_to("enter the namespaces of --isolate");
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> Isolation::enter() const {
+  const auto error = join();
+  return error ? error : replace_name_files();
+}
+
+Result<std::vector<File>> Isolation::new_sockets(std::size_t count) const {
+  return in_child([&]() -> Descriptors {
+    if (auto error = join()) {
+      return *error;
+    }
+    std::vector<File> sockets;
+    while (sockets.size() < count) {
+      // In a new namespace one for IPv6 takes IPv4 too.
+      const int both = ::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+      if (!sockets.emplace_back(both >= 0 ? both
+                                          : ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0))) {
+        return failure_to("make a socket");
+      }
+    }
+    return sockets;
+  });
+}
+
+std::optional<Error> Isolation::listen_at(const File& socket, std::uint16_t port) {
+  if (!bind_to_port(socket, port) || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return failure_to(fmt::format("take the isolated command's connections to port {}", port));
+  }
+  return std::nullopt;
+}
+
+}  // namespace picket::worker
