@@ -26,6 +26,7 @@ def wrk(system, script, seconds, connections=CONNECTIONS, may_fail=False, **opti
     """
     arguments = [f"{name}={value}" for name, value in options.items() if value is not None]
     output = run(
+        *system.launcher,
         *("wrk", "--threads=1", f"--connections={connections}", f"--duration={seconds}"),
         *("--timeout=60", f"--script={BENCH / 'lua' / script}", system.url, "--", *arguments),
         env=environment(LUA_PATH=f"{BENCH}/lua/?.lua;;"),

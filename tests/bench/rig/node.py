@@ -11,6 +11,8 @@ from rig.stage import System
 def _toml(value):
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{name} = {_toml(item)}" for name, item in value.items()) + " }"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
     return json.dumps(value, default=str, ensure_ascii=False)
 
 

@@ -19,6 +19,7 @@ class System:
 
     url: str
     processes: list
+    launcher: tuple = ()  # a command under which wrk must run to reach it
 
     @property
     def port(self):

@@ -1,6 +1,6 @@
 """A scenario starts what it needs on a stage, and returns rows of results."""
 
-from scenarios import bulk, claims, cluster, large, memory, neighbours, settings, traffic
+from scenarios import bulk, claims, cluster, forwarder, large, memory, neighbours, settings, traffic
 
 SCENARIOS = {
     "writes": traffic.writes,
@@ -17,6 +17,8 @@ SCENARIOS = {
     "log": settings.access_log,
     "tls": settings.tls,
     "threads": settings.threads,
+    "forwarder": forwarder.writes,
+    "isolate": forwarder.start,
     "waiters": neighbours.waiters,
     "draining": neighbours.draining,
     "lists": neighbours.lists,
