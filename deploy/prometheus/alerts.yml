@@ -37,7 +37,37 @@ groups:
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "Failed tasks: {{ $value }}. See picket tasks list --state failed."
+          summary: "Failed tasks in {{ $labels.pool }}: {{ $value }}. See picket tasks list --state failed."
+
+      - alert: PicketBlockedTasks
+        expr: max without (instance, pod) (picket_blocked_tasks) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Tasks in {{ $labels.pool }} that wait for a verdict: {{ $value }}. See picket tasks list --state blocked."
+
+      # A long line alone is no fault, so this fires only if nobody works on the pool.
+      - alert: PicketPoolUnserved
+        expr: |
+          max without (instance, pod) (picket_oldest_ready_task_seconds) > 900
+          unless max without (instance, pod, state)
+            (max_over_time(picket_tasks{state="claimed"}[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A task in {{ $labels.pool }} has been ready for {{ $value | humanizeDuration }}, and no worker has a claim there."
+
+      - alert: PicketManyTakeovers
+        expr: sum without (instance, pod) (increase(picket_takeovers_total[15m])) > 10
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Leases keep expiring. Workers are dying, or their ttl is too short."
+
+      - alert: PicketPaused
+        expr: max without (instance, pod) (picket_pause_seconds) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "The ledger may have lost commits. Claims and writes pause for {{ $value | humanizeDuration }} more."
 
       - alert: PicketUpstreamFailing
         expr: |

@@ -36,20 +36,72 @@ tests:
   - name: failed tasks fire once for all nodes, and open ones do not
     interval: 1m
     input_series:
-      - series: picket_tasks{instance="a", state="failed"}
+      - series: picket_tasks{instance="a", pool="p", state="failed"}
         values: 0 197x7
-      - series: picket_tasks{instance="b", state="failed"}
+      - series: picket_tasks{instance="b", pool="p", state="failed"}
         values: 0 197x7
-      - series: picket_tasks{instance="a", state="open"}
+      - series: picket_tasks{instance="a", pool="p", state="open"}
         values: 500x8
     alert_rule_test:
       - { alertname: PicketFailedTasks, eval_time: 5m, exp_alerts: [] }
       - alertname: PicketFailedTasks
         eval_time: 7m
         exp_alerts:
+          - exp_labels: { severity: warning, pool: p }
+            exp_annotations:
+              summary: "Failed tasks in p: 197. See picket tasks list --state failed."
+
+  - name: blocked tasks fire, and so does an old ready task unless its pool has workers
+    interval: 1m
+    input_series:
+      - series: picket_blocked_tasks{instance="a", pool="idle"}
+        values: 0 3x7
+      - series: picket_oldest_ready_task_seconds{instance="a", pool="idle"}
+        values: 0+60x20
+      - series: picket_tasks{instance="a", pool="idle", state="claimed"}
+        values: 0x20
+      - series: picket_oldest_ready_task_seconds{instance="a", pool="busy"}
+        values: 0+60x20
+      - series: picket_tasks{instance="a", pool="busy", state="claimed"}
+        values: 0x10 1 0x9
+    alert_rule_test:
+      - { alertname: PicketBlockedTasks, eval_time: 5m, exp_alerts: [] }
+      - alertname: PicketBlockedTasks
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool: idle }
+            exp_annotations:
+              summary: "Tasks in idle that wait for a verdict: 3. See picket tasks list --state blocked."
+      - { alertname: PicketPoolUnserved, eval_time: 15m, exp_alerts: [] }
+      - alertname: PicketPoolUnserved
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, pool: idle }
+            exp_annotations:
+              summary: "A task in idle has been ready for 20m 0s, and no worker has a claim there."
+
+  - name: steady takeovers fire, and the pause after a restore does while it lasts
+    interval: 1m
+    input_series:
+      - series: picket_takeovers_total{instance="a"}
+        values: 0+1x40
+      - series: picket_pause_seconds{instance="a"}
+        values: 0 120 60 0
+    alert_rule_test:
+      - { alertname: PicketManyTakeovers, eval_time: 15m, exp_alerts: [] }
+      - alertname: PicketManyTakeovers
+        eval_time: 30m
+        exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations:
-              summary: "Failed tasks: 197. See picket tasks list --state failed."
+              summary: "Leases keep expiring. Workers are dying, or their ttl is too short."
+      - alertname: PicketPaused
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "The ledger may have lost commits. Claims and writes pause for 2m 0s more."
+      - { alertname: PicketPaused, eval_time: 3m, exp_alerts: [] }
 
   - name: a ledger that stays unwritable fires
     interval: 1m

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/base/spelling.hpp"
+#include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/retention.hpp"
 #include "policy/state/retries.hpp"
@@ -27,6 +28,13 @@ class Hearing {
     Decision<Admission> decision = decide(earlier);
     if (const auto* refusal = std::get_if<Refusal>(&decision)) {
       changes_.events.push_back(event_for(*refusal));
+      if (earlier != nullptr) {
+        note_refused(asking(), refusal->code, *earlier, changes_);
+      }
+    } else if (const auto* admission = std::get_if<Admission>(&decision);
+               admission != nullptr && admission->kind == Admission::Kind::replay &&
+               !admission->response) {  // a detour's answer completes nothing
+      note_replayed(asking(), admission->ticket.operation, changes_);
     }
     if (intent_.is_observed) {
       changes_.events.clear();
@@ -35,6 +43,8 @@ class Hearing {
   }
 
  private:
+  Asking asking() const { return {intent_, fences_, context_.now}; }
+
   Decision<Admission> decide(const Operation* earlier) {
     const Operation* const holder =
         earlier != nullptr && binds_key(*earlier, context_.now) ? earlier : nullptr;
@@ -239,6 +249,7 @@ class Hearing {
             .call.reset();
       }
     }
+    note_sent(asking(), operation);
     operation.call = intent_.call;
     operation.request = intent_.excerpt;
     operation.is_cancelled = false;

@@ -8,21 +8,9 @@
 #include "policy/base/spelling.hpp"
 #include "policy/base/text.hpp"
 #include "policy/state/fencing.hpp"
-#include "policy/state/leases.hpp"
 
 namespace picket {
 namespace {
-
-std::optional<Refusal> check_may_be_task(const Caller& caller, const FenceView& view) {
-  if (auto refusal = caller.check(view.name)) {
-    return refusal;
-  }
-  if (view.fence != nullptr && view.task() == nullptr) {
-    return Refusal(Code::conflict, fmt::format("{} is a fence whose tokens come from elsewhere",
-                                               quote(view.name.text)));
-  }
-  return std::nullopt;
-}
 
 Fence new_task(const FenceName& name, const Context& context) {
   return {.name = name, .task = Task{.sequence = context.last.task + 1, .created_at = context.now}};
@@ -55,7 +43,8 @@ Changes grant(Fence fence, const Claimant& claimant, const Context& context) {
                 .ttl = claimant.ttl,
                 .granted_at = context.now,
                 .expires_at = after(context.now, claimant.ttl),
-                .lease = Lease::live};
+                .lease = Lease::live,
+                .is_from_pool = !claimant.task};
   Changes changes{.events = {std::move(event)}};
   if (claimant.key) {
     const Duration keep = std::max<Duration>(context.keep_finished, std::chrono::hours(24));
@@ -67,9 +56,10 @@ Changes grant(Fence fence, const Claimant& claimant, const Context& context) {
   return changes;
 }
 
-/// `repeats` is the way in which the claim may have ended already.
+}  // namespace
+
 std::optional<Refusal> check_holder(const Holder& holder, const FenceView& view, Time now,
-                                    std::optional<Lease> repeats = std::nullopt) {
+                                    std::optional<Lease> repeats) {
   if (auto refusal = holder.caller.check(view.name)) {
     return refusal;
   }
@@ -94,23 +84,22 @@ Changes note_refusal(const Holder& holder, const Refusal& refusal, std::string_v
                       .detail = fmt::format("{}: {}", info(refusal.code).name, call)}}};
 }
 
-}  // namespace
+std::optional<Refusal> check_may_be_task(const Caller& caller, const FenceView& view) {
+  if (auto refusal = caller.check(view.name)) {
+    return refusal;
+  }
+  if (view.fence != nullptr && view.task() == nullptr) {
+    return Refusal(Code::conflict, fmt::format("{} is a fence whose tokens come from elsewhere",
+                                               quote(view.name.text)));
+  }
+  return std::nullopt;
+}
 
-Ruling<bool> add_task(const NewTask& request, const FenceView& view, const Context& context) {
-  if (auto refusal = check_may_be_task(request.caller, view)) {
-    return {*refusal};
-  }
-  if (view.fence != nullptr) {
-    return {false};
-  }
-  Fence fence = new_task(view.name, context);
-  fence.as_task().pool = request.pool;
-  fence.as_task().max_claims = request.max_claims;
-  Changes changes{.fences = {std::move(fence)}};
-  if (request.payload) {
-    changes.texts.push_back({view.name, TextChange::Kind::payload, *request.payload});
-  }
-  return {true, std::move(changes)};
+bool holds_claim(const Caller& caller, const FenceView& view, Time now) {
+  // Where there are no secrets, nothing tells one local user's claim from another's.
+  const Task* const task = view.task();
+  return task != nullptr && task->is_leased(now) && !caller.name.empty() &&
+         task->claim.secret == caller.name;
 }
 
 Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const Context& context) {
@@ -140,7 +129,8 @@ Ruling<Done> claim_task(const Claimant& claimant, const FenceView& view, const C
 Refusal refuse_finished(const Fence& task) {
   const std::string_view state = spell(task.as_task().state);
   return Refusal(Code::task_finished,
-                 fmt::format("the task {} has {}", quote(task.name.text), state))
+                 fmt::format("the task {} {} {}", quote(task.name.text),
+                             task.as_task().state == TaskState::cancelled ? "was" : "has", state))
       .with("state", state);
 }
 
@@ -178,7 +168,11 @@ Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Co
   Claim& claim = fence.as_task().claim;
   claim.ttl = renewal.ttl.value_or(claim.ttl);
   claim.expires_at = after(context.now, claim.ttl);
-  return {Done{}, {.fences = {std::move(fence)}}};
+  Changes changes{.fences = {std::move(fence)}};
+  if (renewal.checkpoint) {
+    changes.texts.push_back({view.name, TextChange::Kind::checkpoint, *renewal.checkpoint});
+  }
+  return {Done{}, std::move(changes)};
 }
 
 Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context) {
@@ -189,39 +183,11 @@ Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Contex
   if (view.task()->claim.lease == ending.how) {
     return {false};
   }
-  Changes changes = end_lease(*view.fence, ending.how, ending.error, context);
+  Changes changes = end_lease(*view.fence, ending.how, ending.error, context, ending.terms);
   if (ending.result) {
     changes.texts.push_back({view.name, TextChange::Kind::result, *ending.result});
   }
   return {true, std::move(changes)};
-}
-
-Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view,
-                         const Context& /*context*/) {
-  if (auto refusal = check_may_be_task(reopening.caller, view)) {
-    return {*refusal};
-  }
-  if (view.fence == nullptr) {
-    return {Refusal(Code::not_found, fmt::format("there is no task {}", quote(view.name.text)))};
-  }
-  Fence fence = *view.fence;
-  Task& task = fence.as_task();
-  // Also one that has ended: a late repeat of its `complete` must not be told that it stands.
-  if (task.claim.lease != Lease::none) {
-    task.claim.lease = Lease::revoked;
-  }
-  task.state = TaskState::open;
-  task.claims_forgiven = task.claim_count;
-  task.texts_until = never;
-  Event event{.kind = EventKind::reopen,
-              .fence = fence.name.text,
-              .token = fence.token,
-              .actor = reopening.caller.name,
-              .detail = reopening.note};
-  return {Done{},
-          {.fences = {std::move(fence)},
-           .events = {std::move(event)},
-           .texts = {{view.name, TextChange::Kind::no_result}}}};
 }
 
 }  // namespace picket

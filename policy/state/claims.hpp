@@ -1,4 +1,4 @@
-// A task's life: added, claimed, renewed, released or completed, and perhaps reopened.
+// A claim's life: granted, renewed, and released or completed.
 
 #pragma once
 
@@ -6,20 +6,12 @@
 #include <string>
 
 #include "policy/access.hpp"
-#include "policy/state/ruling.hpp"
+#include "policy/state/leases.hpp"
 
 namespace picket {
 
-struct NewTask {
-  const Caller& caller;
-  FenceName name;
-  std::string pool;
-  std::optional<std::int64_t> max_claims;
-  std::optional<std::string> payload;  // JSON
-};
-
-/// Decides true if the task is new. One that exists stays as it is.
-Ruling<bool> add_task(const NewTask& request, const FenceView& view, const Context& context);
+/// Why the caller cannot take the name for a task, if it cannot.
+std::optional<Refusal> check_may_be_task(const Caller& caller, const FenceView& view);
 
 struct Claimant {
   const Caller& caller;
@@ -50,9 +42,20 @@ struct Holder {
   Token token = Token::none;
 };
 
+/// Why it does not hold the live claim, if it does not. `repeats` is the way in which the claim may
+/// have ended already.
+std::optional<Refusal> check_holder(const Holder& holder, const FenceView& view, Time now,
+                                    std::optional<Lease> repeats = std::nullopt);
+/// Puts such a refusal of `call` into the audit trail.
+Changes note_refusal(const Holder& holder, const Refusal& refusal, std::string_view call);
+
+/// Whether the task's live claim was made under the caller's secret.
+bool holds_claim(const Caller& caller, const FenceView& view, Time now);
+
 struct Renewal {
   Holder holder;
-  std::optional<Duration> ttl;  // else as before
+  std::optional<Duration> ttl;            // else as before
+  std::optional<std::string> checkpoint;  // JSON; likewise
 };
 
 Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context);
@@ -62,17 +65,10 @@ struct Ending {
   Lease how = Lease::released;  // or completed
   std::string error;
   std::optional<std::string> result;  // JSON
+  ReleaseTerms terms;
 };
 
 /// Decides false for a repeat of the call that ended the latest claim, which changes nothing.
 Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context);
-
-struct Reopening {
-  const Caller& caller;
-  FenceName task;
-  std::string note;
-};
-
-Ruling<Done> reopen_task(const Reopening& reopening, const FenceView& view, const Context& context);
 
 }  // namespace picket

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "policy/base/invariant.hpp"
 #include "policy/base/time.hpp"
@@ -14,16 +15,56 @@
 
 namespace picket {
 
-enum class TaskState : std::uint8_t { open, claimed, completed, failed };
+enum class TaskState : std::uint8_t { open, claimed, completed, failed, cancelled };
 
 constexpr auto spellings(TaskState /*tag*/) {
-  return std::to_array<std::string_view>({"open", "claimed", "completed", "failed"});
+  return std::to_array<std::string_view>({"open", "claimed", "completed", "failed", "cancelled"});
 }
 
-/// A number for each state, in their order.
-using TaskCounts = std::array<std::int64_t, spellings(TaskState{}).size()>;
+/// How tasks are indexed and counted: by state, but with the blocked ones apart from the open ones.
+enum class TaskGroup : std::uint8_t { open, claimed, completed, failed, cancelled, blocked };
+
+constexpr auto spellings(TaskGroup /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"open", "claimed", "completed", "failed", "cancelled", "blocked"});
+}
+
+/// Whether a filter that asks for `wanted` takes a task of the group. A blocked task is open too.
+constexpr bool takes_group(std::optional<TaskGroup> wanted, TaskGroup group) {
+  return wanted.value_or(group) == group ||
+         (wanted == TaskGroup::open && group == TaskGroup::blocked);
+}
+
+struct TaskCounts {
+  std::array<std::int64_t, spellings(TaskGroup{}).size()> groups{};
+
+  std::int64_t& operator[](TaskGroup group) { return groups.at(static_cast<std::size_t>(group)); }
+  std::int64_t operator[](TaskGroup group) const {
+    return groups.at(static_cast<std::size_t>(group));
+  }
+  std::int64_t in_state(TaskState state) const {
+    return groups.at(static_cast<std::size_t>(state)) +
+           (state == TaskState::open ? (*this)[TaskGroup::blocked] : 0);
+  }
+};
+
+/// One pool's tasks.
+struct PoolCounts {
+  std::string pool;  // empty for none
+  TaskCounts counts;
+  Duration longest_ready{};  // that one has stood in its line
+};
 
 enum class Lease : std::uint8_t { none, live, expired, released, completed, revoked };
+
+/// A write that a claim is in doubt about; see doubt.hpp.
+struct Doubt {
+  OperationId operation = OperationId::none;
+  Digest request;           // the fingerprint of what the claim has asked; zero if it has none
+  bool is_unknown = false;  // the write is that request, and has not been resolved since
+
+  bool operator==(const Doubt&) const = default;
+};
 
 /// A task's latest claim. Its token is the fence's.
 struct Claim {
@@ -33,6 +74,16 @@ struct Claim {
   Time granted_at;
   Time expires_at;
   Lease lease = Lease::none;
+  bool is_from_pool = false;
+  std::vector<Doubt> doubts;
+};
+
+/// The claims from a pool that have ended in doubt, in a row.
+struct Stuck {
+  std::int64_t claims = 0;
+  std::vector<OperationId> operations;  // that they were in doubt about
+
+  bool blocks() const { return claims >= 3; }
 };
 
 struct Task {
@@ -41,16 +92,24 @@ struct Task {
   TaskState state = TaskState::open;
   std::optional<std::int64_t> max_claims;
   std::int64_t claim_count = 0;
-  std::int64_t claims_forgiven = 0;  // made before it was last reopened
+  std::int64_t claims_forgiven = 0;  // that do not use up max_claims
   Claim claim;
   std::string error;  // why the latest claim was released
   Time created_at;
-  Time texts_until = never;         // when a finished task's payload and result are dropped
+  Time texts_until = never;         // when a finished task's texts are dropped
   std::int64_t priority = 0;        // a pool gives higher ones first
   Time delayed_until;               // before which it gives none
   std::optional<Time> waits_until;  // it is open, but out of its pool's line; see pools.hpp
+  Duration backoff{};               // its delay after the first setback
+  std::int64_t setbacks = 0;        // claims that expired or had an error, since it was reopened
+  Stuck stuck;
 
-  bool is_finished() const { return state == TaskState::completed || state == TaskState::failed; }
+  bool is_finished() const { return state != TaskState::open && state != TaskState::claimed; }
+
+  TaskGroup group() const {
+    return state == TaskState::open && stuck.blocks() ? TaskGroup::blocked
+                                                      : static_cast<TaskGroup>(state);
+  }
 
   bool is_leased(Time now) const { return claim.lease == Lease::live && now < claim.expires_at; }
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "policy/state/pools.hpp"
 
 namespace picket {
@@ -14,13 +16,62 @@ EventKind event_kind(Lease how) {
   return how == Lease::expired ? EventKind::lease_expired : EventKind::release;
 }
 
-TaskState state_after(const Task& task, Lease how) {
+TaskState state_after(const Task& task, Lease how, const ReleaseTerms& terms) {
   if (how == Lease::completed) {
     return TaskState::completed;
   }
   const bool is_used_up =
       task.max_claims && task.claim_count - task.claims_forgiven >= *task.max_claims;
-  return is_used_up ? TaskState::failed : TaskState::open;
+  return is_used_up || terms.fails ? TaskState::failed : TaskState::open;
+}
+
+/// Counts the claim that has just ended, if it is stuck, and says whether it is.
+bool note_stuck(Task& task) {
+  const Claim& claim = task.claim;
+  Stuck& stuck = task.stuck;
+  if (!claim.is_from_pool || claim.doubts.empty() || claim.lease == Lease::completed) {
+    if (!stuck.blocks()) {  // a claim by name leaves a blocked task so
+      stuck = {};
+    }
+    return false;
+  }
+  ++stuck.claims;
+  for (const Doubt& doubt : claim.doubts) {
+    if (std::ranges::count(stuck.operations, doubt.operation) == 0) {
+      stuck.operations.push_back(doubt.operation);
+    }
+  }
+  return true;
+}
+
+/// It doubles with each setback after the first, to an hour.
+Duration backoff_of(const Task& task) {
+  constexpr std::int64_t most_doublings = 22;  // which take a millisecond past the hour
+  constexpr Duration hour = std::chrono::hours(1);
+  const std::int64_t factor = std::int64_t{1} << std::min(task.setbacks - 1, most_doublings);
+  return task.backoff >= hour ? task.backoff : std::min(task.backoff * factor, hour);
+}
+
+void put_off(Task& task, const ReleaseTerms& terms, Time now) {
+  const Claim& claim = task.claim;
+  const bool is_setback =
+      task.backoff > Duration{} &&
+      (claim.lease == Lease::expired || (claim.lease == Lease::released && !task.error.empty()));
+  task.setbacks += is_setback ? 1 : 0;
+  if (terms.delay) {
+    task.delayed_until = after(now, *terms.delay);
+  } else if (is_setback) {
+    task.delayed_until =
+        std::max(task.delayed_until, after(std::min(now, claim.expires_at), backoff_of(task)));
+  }
+}
+
+std::string why_blocked(const Stuck& stuck) {
+  std::string text = fmt::format("{} claims in a row were in doubt about", stuck.claims);
+  for (const OperationId id : stuck.operations) {
+    text += ' ' + to_string(id);
+  }
+  return text;
 }
 
 }  // namespace
@@ -60,11 +111,18 @@ Changes bring_up_to_date(const FenceView& view, const Context& context) {
                                               : Changes{.fences = {*view.fence}};
 }
 
-Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context) {
+Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context& context,
+                  const ReleaseTerms& terms) {
   Task& task = fence.as_task();
   task.claim.lease = how;
   task.error = detail;
-  task.state = state_after(task, how);
+  const bool is_stuck = note_stuck(task);
+  task.claims_forgiven += is_stuck || !terms.counts ? 1 : 0;
+  task.state = state_after(task, how, terms);
+  if (task.is_finished()) {
+    task.stuck = {};
+  }
+  put_off(task, terms, context.now);
   task.texts_until = task.is_finished() ? after(context.now, context.keep_finished) : never;
 
   Changes changes;
@@ -76,8 +134,13 @@ Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context
   changes.events.push_back(event);
   if (task.state == TaskState::failed) {
     event.kind = EventKind::task_failed;
-    event.detail =
-        fmt::format("all {} claims are used up", task.claim_count - task.claims_forgiven);
+    event.detail = terms.fails ? "its claim has given it up"
+                               : fmt::format("all {} claims are used up",
+                                             task.claim_count - task.claims_forgiven);
+    changes.events.push_back(event);
+  } else if (is_stuck && task.stuck.blocks()) {
+    event.kind = EventKind::task_blocked;
+    event.detail = why_blocked(task.stuck);
     changes.events.push_back(event);
   }
   changes.fences.push_back(std::move(fence));

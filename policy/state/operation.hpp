@@ -116,6 +116,9 @@ struct Operation {
   std::vector<Detour> detours;
   std::uint64_t route_mark = 0;    // with a probe: tells its route from others with the same path
   std::optional<Excerpt> request;  // until its outcome is known
+  // These two are for doubt.hpp.
+  std::uint32_t overdue_attempt = 0;  // the latest whose client was told before it had ended
+  std::vector<FenceName> doubters;    // tasks that must hear of its end, whatever its fences
 
   State state() const;
   bool has_attempt(State wanted) const;

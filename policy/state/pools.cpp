@@ -7,7 +7,7 @@
 namespace picket {
 
 bool is_pooled(const Fence& fence) {
-  return fence.task && fence.task->state == TaskState::open && !fence.task->pool.empty();
+  return fence.task && fence.task->group() == TaskGroup::open && !fence.task->pool.empty();
 }
 
 std::optional<Standing> standing_of(const Fence& fence) {

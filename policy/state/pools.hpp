@@ -1,5 +1,6 @@
 // Which task a pool gives: the first in its line. Only tasks that a claim can take at once stand in
-// the line, so a claim costs the same however many others drain or are delayed.
+// the line, so a claim costs the same however many others drain, are delayed or are
+// blocked.
 
 #pragma once
 

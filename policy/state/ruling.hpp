@@ -77,9 +77,9 @@ struct KeptReceipt {
   Receipt receipt;
 };
 
-/// A task's payload and result are kept apart from it, as they can be large.
+/// A task's payload, result and checkpoint are kept apart from it, as they can be large.
 struct TextChange {
-  enum class Kind : std::uint8_t { payload, result, no_result, no_texts };
+  enum class Kind : std::uint8_t { payload, result, checkpoint, no_result, no_texts };
 
   FenceName task;
   Kind kind{};

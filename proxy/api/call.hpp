@@ -89,6 +89,11 @@ struct Endpoint {
   Weight weight = Weight::little;
 };
 
+/// Reads the texts that were too long for the ledger's thread, once there is memory for them.
+Async<Checked<ledger::TaskCard>> with_texts(Call& call, Checked<ledger::TaskCard> card,
+                                            net::Budget::Turn turn = net::Budget::Turn::usual);
+
+std::vector<Endpoint> claim_endpoints();
 std::vector<Endpoint> task_endpoints();
 std::vector<Endpoint> fence_endpoints();
 std::vector<Endpoint> operation_endpoints();
@@ -97,5 +102,6 @@ std::vector<Endpoint> node_endpoints();
 
 inline constexpr std::size_t max_note_bytes = 4096;
 inline constexpr std::size_t max_label_bytes = 255;  // an owner, or a pool
+inline constexpr Duration max_delay = std::chrono::days(3650);
 
 }  // namespace picket::api

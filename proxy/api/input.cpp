@@ -101,12 +101,17 @@ std::optional<std::int64_t> Input::integer(std::string_view field, std::int64_t 
   if (value == nullptr) {
     return std::nullopt;
   }
-  const auto number = parse_decimal(value->json ? value->json->scalar().value_or("") : value->text);
-  if (!number || std::cmp_less(*number, least) || std::cmp_greater(*number, most)) {
+  const std::string text = value->json ? value->json->scalar().value_or("") : value->text;
+  const bool is_negative = text.starts_with('-');
+  const auto digits = parse_decimal(std::string_view(text).substr(is_negative ? 1 : 0));
+  const bool fits = digits && std::in_range<std::int64_t>(*digits);
+  const std::int64_t number =
+      fits ? static_cast<std::int64_t>(*digits) * (is_negative ? -1 : 1) : 0;
+  if (!fits || number < least || number > most) {
     fail(field, fmt::format("must be a whole number from {} to {}", least, most));
     return std::nullopt;
   }
-  return static_cast<std::int64_t>(*number);
+  return number;
 }
 
 std::optional<Token> Input::token(std::string_view field, Token least) {
@@ -117,6 +122,15 @@ std::optional<Token> Input::token(std::string_view field, Token least) {
 std::optional<Duration> Input::milliseconds(std::string_view field, Duration least, Duration most) {
   const auto value = integer(field, least.count(), most.count());
   return value ? std::optional(Duration(*value)) : std::nullopt;
+}
+
+std::optional<bool> Input::boolean(std::string_view field) {
+  const Field* const value = take(field);
+  if (value != nullptr && value->kind != ExactJson::Kind::boolean) {
+    fail(field, "must be true or false");
+    return std::nullopt;
+  }
+  return value != nullptr ? std::optional(value->text == "true") : std::nullopt;
 }
 
 std::optional<std::string> Input::json(std::string_view field) {
@@ -136,6 +150,24 @@ std::optional<Input> Input::object(std::string_view field) {
     return std::nullopt;
   }
   return of_object(known(value->json), fmt::format("{}{}.", path_, field));
+}
+
+std::vector<Input> Input::objects(std::string_view field, std::size_t most) {
+  const Field* const value = take(field);
+  std::vector<Input> inner;
+  const auto is_unfit = [&](const ExactJson& element) {
+    if (element.kind() != ExactJson::Kind::object || inner.size() == most) {
+      return true;
+    }
+    inner.push_back(of_object(element, fmt::format("{}{}[{}].", path_, field, inner.size())));
+    return false;
+  };
+  if (value != nullptr &&
+      (value->kind != ExactJson::Kind::array || known(value->json).has_child(is_unfit))) {
+    fail(field, fmt::format("must be an array of at most {} objects", most));
+    inner.clear();
+  }
+  return inner;
 }
 
 void Input::absorb(const Input& inner) {

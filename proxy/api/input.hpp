@@ -31,10 +31,13 @@ class Input {
                                       std::int64_t most);
   std::optional<Token> token(std::string_view field, Token least = Token{1});
   std::optional<Duration> milliseconds(std::string_view field, Duration least, Duration most);
+  std::optional<bool> boolean(std::string_view field);
   /// Any value, as compact JSON.
   std::optional<std::string> json(std::string_view field);
   /// An object's fields. Hand them back to `absorb` once they are read.
   std::optional<Input> object(std::string_view field);
+  /// The same for each object of an array.
+  std::vector<Input> objects(std::string_view field, std::size_t most);
   void absorb(const Input& inner);
   std::vector<std::string> fields() const;
 
@@ -48,6 +51,7 @@ class Input {
     return parsed;
   }
 
+  bool has(std::string_view field) { return take(field) != nullptr; }
   void require(std::initializer_list<std::string_view> needed);
   void fail(std::string_view field, std::string_view problem);
   /// A field that nobody has read comes first, since a misspelt one is also missing.

@@ -7,6 +7,7 @@
 #include "proxy/api/assets.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/ledger/queries/operations.hpp"
+#include "proxy/ledger/queries/summary.hpp"
 #include "proxy/telemetry/metrics.hpp"
 
 namespace picket::api {
@@ -72,8 +73,13 @@ Answer metrics(Call& call) {
     const Done nothing;
     const auto unknown = co_await call.ledger().ask(ledger::count_unknown, nothing);
     gauges.unknown_operations = unknown ? std::optional(*unknown) : std::nullopt;
-    const auto tasks = co_await call.ledger().ask(ledger::count_tasks, nothing);
-    gauges.tasks = tasks ? std::optional(*tasks) : std::nullopt;
+    // The names of others' pools are not for a secret with a prefix.
+    const std::size_t most_pools = call.caller.prefix.empty() ? telemetry::most_pools_named : 0;
+    auto tasks = co_await call.ledger().ask(ledger::count_pools, most_pools);
+    if (tasks) {
+      gauges.pools = std::move(tasks->pools);
+      gauges.other_tasks = tasks->rest;
+    }
   }
   co_return make_response(200, "text/plain; version=0.0.4; charset=utf-8",
                           services.metrics.expose(gauges));

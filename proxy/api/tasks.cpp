@@ -1,54 +1,45 @@
-// The calls on tasks and claims.
+// The calls on tasks.
 
-#include "policy/routing/intent.hpp"
+#include <limits>
+
 #include "proxy/api/call.hpp"
-#include "proxy/net/budgets.hpp"
+#include "proxy/api/new_task.hpp"
+#include "proxy/ledger/queries/summary.hpp"
 
 namespace picket::api {
 namespace {
 
 using namespace std::chrono_literals;
-using ledger::TaskCard;
-using Turn = net::Budget::Turn;
 
-std::optional<Duration> read_ttl(Input& input) {
-  return input.milliseconds("ttl_ms", 1ms, std::chrono::days(30));
+std::optional<Holder> read_parent(Input& input, const Caller& caller) {
+  if (!input.has("parent") && !input.has("token")) {
+    return std::nullopt;
+  }
+  input.require({"parent", "token"});
+  return Holder{caller, input.fence("parent").value_or(FenceName{}),
+                input.token("token").value_or(Token::none)};
 }
 
-Holder read_holder(Call& call) {
-  call.input.require({"task", "token"});
-  return {call.caller, call.input.fence("task").value_or(FenceName{}),
-          call.input.token("token").value_or(Token::none)};
+Answer add_many(Call& call) {
+  const std::optional<Holder> parent = read_parent(call.input, call.caller);
+  std::vector<NewTask> tasks;
+  for (Input& fields : call.input.objects("tasks", most_tasks_added)) {
+    NewTask& task = tasks.emplace_back(read_new_task(fields, call.caller));
+    if (parent && task.parent) {
+      fields.fail("parent", "is given for the whole call already");
+    } else if (parent) {
+      task.parent.emplace(*parent);
+    }
+    call.input.absorb(fields);
+  }
+  const auto added = co_await call.ask(ledger::add_tasks, tasks);
+  co_return answer_with(added, [&](std::size_t count) {
+    return Json{{"added", count}, {"existing", tasks.size() - count}};
+  });
 }
 
-/// Reads the texts that were too long for the ledger's thread, once there is memory for them.
-Async<Checked<TaskCard>> with_texts(Call& call, Checked<TaskCard> card, Turn turn = Turn::usual) {
-  constexpr std::size_t copies = 3;  // in the card, its view and the answer
-  if (!card || card->texts.far_bytes() == 0) {
-    co_return card;
-  }
-  call.room.card = co_await net::memory.cards.take(
-      copies * card->texts.far_bytes(), net::while_client_waits(call.client.channel().stream()),
-      turn);
-  if (!call.room.card) {
-    co_return Refusal(Code::overloaded, std::string(net::no_memory));
-  }
-  auto texts = co_await call.ledger().ask(ledger::read_texts, *card);
-  if (!texts) {
-    co_return texts.error();
-  }
-  card->texts = std::move(*texts);
-  co_return card;
-}
-
-Answer add(Call& call) {
-  Input& input = call.input;
-  input.require({"task"});
-  const NewTask request{.caller = call.caller,
-                        .name = input.fence("task").value_or(FenceName{}),
-                        .pool = input.name("pool", max_label_bytes).value_or("default"),
-                        .max_claims = input.integer("max_claims", 1, 1'000'000'000),
-                        .payload = input.json("payload")};
+Answer add_one(Call& call) {
+  const NewTask request = read_new_task(call.input, call.caller);
   auto added = co_await call.ask(ledger::add_task, request);
   if (!added) {
     co_return added.error();
@@ -57,86 +48,157 @@ Answer add(Call& call) {
   co_return answer_with(card, View{call.caller}, added->is_new ? 201 : 200);
 }
 
-Answer claim(Call& call) {
-  // Its writes would be refused here, and it would count against the task's max_claims.
-  if (net::Loop::current().is_stopping()) {
-    co_return Refusal(Code::overloaded, "picket is stopping");
-  }
+Answer add(Call& call) { return call.input.has("tasks") ? add_many(call) : add_one(call); }
+
+/// Reads `task`, `prefix` and `pool`. An empty one is none.
+ledger::TaskFilter read_task_filter(Call& call) {
   Input& input = call.input;
-  const auto key = read_key_header(call.client.request().headers, key_header);
-  if (!key) {
-    co_return key.error();
-  }
-  const Claimant claimant{.caller = call.caller,
-                          .task = input.fence("task"),
-                          .pool = input.name("pool", max_label_bytes).value_or(""),
-                          .owner = input.name("owner", max_label_bytes).value_or(""),
-                          .ttl = read_ttl(input).value_or(30s),
-                          .key = *key};
-  const ledger::Patience patience = call.patience();
-  if (claimant.task.has_value() == !claimant.pool.empty()) {
-    input.fail("task", R"(or the field "pool" must be given, and not both)");
-  }
-  input.require({"owner"});
-  call.room = {};  // thousands may wait, and for hours
-  auto card = co_await call.ask(ledger::claim, claimant, patience);
-  if (!card && card.error().code == Code::not_found) {
-    co_return Response{.head = {.status = 204}};
-  }
-  card = co_await with_texts(call, std::move(card));
-  if (card && card->fence.as_task().is_finished()) {
-    co_return refuse_finished(card->fence).with("result", raw(card->texts.result));
-  }
-  co_return answer_with(card, claim_view, 201);
+  const auto is_given = [&](std::string_view field) {
+    return !input.text(field, FenceName::max_bytes).value_or("").empty();
+  };
+  return {.names = {.caller = call.caller,
+                    .name = is_given("task") ? input.fence("task") : std::nullopt,
+                    .prefix = input.text("prefix", FenceName::max_bytes).value_or("")},
+          .pool = is_given("pool") ? input.name("pool", max_label_bytes) : std::nullopt};
 }
 
-Answer renew(Call& call) {
-  const Renewal renewal{read_holder(call), read_ttl(call.input)};
-  auto card = co_await call.ask(ledger::renew, renewal);
-  card = co_await with_texts(call, std::move(card), Turn::urgent);
-  co_return answer_with(card, claim_view);
+std::string read_note(Call& call, const ledger::TaskFilter& filter) {
+  if (!filter.names.name && filter.names.prefix.empty() && !filter.pool) {
+    call.input.fail("task", R"(or the field "prefix" or "pool" must say which tasks are meant)");
+  }
+  call.input.require({"note"});
+  return call.input.text("note", max_note_bytes).value_or("");
 }
 
-template <Lease How>
-Answer end(Call& call) {
-  Ending ending{.holder = read_holder(call), .how = How};
-  if constexpr (How == Lease::completed) {
-    ending.result = call.input.json("result");
-  } else {
-    // A long stack trace must not keep a worker from releasing its task.
-    ending.error = shorten(call.input.text("error", 1 * mib).value_or(""), max_note_bytes);
+using TaskCommand = ledger::Command<std::size_t, ledger::TaskOrders>;
+
+/// Gives the order for each task that matches, a slice at a time, and counts those that change.
+Async<Checked<std::size_t>> order_each(Call& call, TaskCommand command, ledger::TaskFilter filter,
+                                       std::string note) {
+  std::size_t count = 0;
+  filter.names.limit = 128;
+  while (true) {
+    const net::Instant start = net::Clock::now();
+    auto page = co_await call.ask(ledger::name_tasks, filter);
+    if (!page) {
+      co_return page.error();
+    }
+    const ledger::TaskOrders orders{call.caller, std::move(page->items), filter.group, note};
+    const auto changed = co_await call.ask(command, orders);
+    if (!changed) {
+      co_return changed.error();
+    }
+    count += *changed;
+    if (!page->next) {
+      co_return count;
+    }
+    filter.names.after = *page->next;
+    const net::Timeout pause{std::chrono::ceil<Duration>(net::Clock::now() - start)};
+    co_await net::sleep(pause);
   }
-  auto card = co_await call.ask(ledger::end_claim, ending);
-  card = co_await with_texts(call, std::move(card), Turn::urgent);
-  co_return answer_with(card, View{call.caller});
 }
 
 Answer reopen(Call& call) {
-  call.input.require({"task", "note"});
-  const Reopening reopening{call.caller, call.input.fence("task").value_or(FenceName{}),
-                            call.input.text("note", max_note_bytes).value_or("")};
-  auto card = co_await call.ask(ledger::reopen, reopening);
+  ledger::TaskFilter filter = read_task_filter(call);
+  const std::string note = read_note(call, filter);
+  const auto group = call.input.word<TaskGroup>("state");
+  if (!filter.names.name) {
+    filter.group = group.value_or(TaskGroup::failed);
+    const auto count = co_await order_each(call, ledger::reopen_tasks, filter, note);
+    co_return answer_with(count, [](std::size_t all) { return Json{{"reopened", all}}; });
+  }
+  if (group || filter.pool || !filter.names.prefix.empty()) {
+    call.input.fail("task", R"(cannot go with "prefix", "pool" or "state")");
+  }
+  const TaskOrder order{call.caller, *filter.names.name, note};
+  auto card = co_await call.ask(ledger::reopen, order);
   card = co_await with_texts(call, std::move(card));
   co_return answer_with(card, View{call.caller});
+}
+
+Answer cancel(Call& call) {
+  // Until its own turn has come, a task can add others among those that were passed.
+  constexpr int most_passes = 4;
+  ledger::TaskFilter filter = read_task_filter(call);
+  const std::string note = read_note(call, filter);
+  filter.is_unfinished = true;
+  std::size_t cancelled = 0;
+  for (int pass = 0; pass < most_passes; ++pass) {
+    const auto count = co_await order_each(call, ledger::cancel_tasks, filter, note);
+    if (!count) {
+      co_return count.error();
+    }
+    cancelled += *count;
+    if (*count == 0 || filter.names.name) {
+      break;
+    }
+  }
+  const Json answer = {{"cancelled", cancelled}};
+  co_return json_response(200, answer);
+}
+
+Json summary_view(const ledger::Summary& summary) {
+  Json json = Json::object();
+  for (std::size_t index = 0; const std::string_view state : spellings(TaskState{})) {
+    json[state] = summary.counts.in_state(static_cast<TaskState>(index++));
+  }
+  json["blocked"] = summary.counts[TaskGroup::blocked];
+  return json;
+}
+
+/// It waits for one unfinished task after another, so it costs nothing while none finishes.
+Answer summarize(Call& call) {
+  ledger::SummaryFilter filter{read_task_filter(call)};
+  ledger::Patience patience = call.patience();
+  const net::Instant deadline = net::Clock::now() + patience.span;
+  filter.is_only_at_rest = patience.span > Duration{};
+  for (Duration pause{};; pause = std::min<Duration>(2 * pause + 1ms, 100ms)) {
+    const auto summary = co_await call.ask(ledger::summarize, filter);
+    if (!summary || !summary->unfinished) {
+      co_return answer_with(summary, summary_view);
+    }
+    const net::Timeout breather{.span = pause, .grace = {}};
+    co_await net::sleep(breather);
+    patience.span = std::chrono::ceil<Duration>(deadline - net::Clock::now());
+    const auto ended = co_await call.ask(ledger::await_task, *summary->unfinished, patience);
+    if (!ended && ended.error().code != Code::task_held) {
+      co_return ended.error();
+    }
+    filter.is_only_at_rest = ended && patience.span > Duration{} &&
+                             !patience.client->has_peer_left() &&
+                             !net::Loop::current().is_stopping();
+  }
 }
 
 Answer list(Call& call) {
   const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
-                                  call.input.word<TaskState>("state")};
+                                  call.input.word<TaskGroup>("state")};
   return call.show(ledger::list_tasks, filter);
 }
 
 }  // namespace
 
+NewTask read_new_task(Input& input, const Caller& caller) {
+  using Priority = std::numeric_limits<std::int32_t>;
+  input.require({"task"});
+  return {.caller = caller,
+          .name = input.fence("task").value_or(FenceName{}),
+          .pool = input.name("pool", max_label_bytes).value_or("default"),
+          .max_claims = input.integer("max_claims", 1, 1'000'000'000),
+          .payload = input.json("payload"),
+          .priority = input.integer("priority", Priority::min(), Priority::max()).value_or(0),
+          .delay = input.milliseconds("delay_ms", {}, max_delay).value_or(Duration{}),
+          .backoff = input.milliseconds("backoff_ms", {}, max_delay).value_or(Duration{}),
+          .parent = read_parent(input, caller)};
+}
+
 std::vector<Endpoint> task_endpoints() {
   return {
-      {"POST", "/v1/claims", Audience::workers, claim},
-      {"POST", "/v1/claims/renew", Audience::workers, renew},
-      {"POST", "/v1/claims/release", Audience::workers, end<Lease::released>},
-      {"POST", "/v1/claims/complete", Audience::workers, end<Lease::completed>},
       {"POST", "/v1/tasks", Audience::workers, add},
       {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
+      {"POST", "/v1/tasks/cancel", Audience::operators, cancel},
       {"GET", "/v1/tasks", Audience::workers, list, Weight::page},
+      {"GET", "/v1/tasks/summary", Audience::workers, summarize},
   };
 }
 

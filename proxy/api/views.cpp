@@ -1,5 +1,7 @@
 #include "proxy/api/views.hpp"
 
+#include <set>
+
 #include "policy/base/base64.hpp"
 #include "policy/base/spelling.hpp"
 #include "policy/base/units.hpp"
@@ -22,6 +24,19 @@ Json shown(Token token, const Caller& caller) {
 
 Json unresolved_of(const ledger::TaskCard& card) {
   return list_of(card.unresolved, [](OperationId id) { return shown(id); });
+}
+
+Json in_doubt_of(const Claim& claim) {
+  std::set<OperationId> ids;
+  for (const Doubt& doubt : claim.doubts) {
+    ids.insert(doubt.operation);
+  }
+  return list_of(ids, [](OperationId id) { return shown(id); });
+}
+
+Json blocked_by_of(const Stuck& stuck) {
+  return stuck.blocks() ? list_of(stuck.operations, [](OperationId id) { return shown(id); })
+                        : Json::array();
 }
 
 Json attempt_view(const Attempt& attempt, const Caller& caller) {
@@ -106,13 +121,16 @@ Json claim_view(const ledger::TaskCard& card) {
           {"token", number(card.fence.token)},
           {"expires_in_ms", (task.claim.expires_at - card.now).count()},
           {"claim_count", task.claim_count},
+          {"error", if_any(task.error)},
           {"payload", raw(card.texts.payload)},
+          {"in_doubt", in_doubt_of(task.claim)},
           {"unresolved", unresolved_of(card)}};
 }
 
 Json View::operator()(const ledger::TaskCard& card) const {
   const Task& task = card.fence.as_task();
   const bool is_claimed = task.state == TaskState::claimed;
+  const bool is_delayed = task.state == TaskState::open && task.delayed_until > card.now;
   return {{"task", card.fence.name.text},
           {"pool", if_any(task.pool)},
           {"state", spell(task.state)},
@@ -120,12 +138,18 @@ Json View::operator()(const ledger::TaskCard& card) const {
           {"token", shown(card.fence.token, caller)},
           {"claim_count", task.claim_count},
           {"max_claims", task.max_claims ? Json(*task.max_claims) : Json()},
+          {"priority", task.priority},
+          {"backoff_ms", only_if(task.backoff > Duration{}, task.backoff.count())},
           {"created_at", format_time(task.created_at)},
+          {"delayed_until", shown(is_delayed ? task.delayed_until : never)},
           {"held_for_ms", only_if(is_claimed, (card.now - task.claim.granted_at).count())},
           {"expires_in_ms", only_if(is_claimed, (task.claim.expires_at - card.now).count())},
           {"error", if_any(task.error)},
           {"result", raw(card.texts.result)},
           {"payload", raw(card.texts.payload)},
+          {"checkpoint", raw(card.texts.checkpoint)},
+          {"in_doubt", in_doubt_of(task.claim)},
+          {"blocked_by", blocked_by_of(task.stuck)},
           {"unresolved", unresolved_of(card)}};
 }
 

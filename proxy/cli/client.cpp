@@ -21,7 +21,7 @@ Json tree_of(const ExactJson& value) {
   }
   const bool is_object = value.kind() == Kind::object;
   if ((!is_object && value.kind() != Kind::array) || value.name() == "payload" ||
-      value.name() == "result") {
+      value.name() == "result" || value.name() == "checkpoint") {
     return raw(value.dump());
   }
   Json tree = is_object ? Json::object() : Json::array();

@@ -89,6 +89,7 @@ void add_serve_commands(Commands& commands);
 void add_check_command(Commands& commands);
 void add_run_command(Commands& commands);
 void add_task_commands(Commands& commands);
+void add_task_watch_commands(Commands& commands);
 void add_operation_commands(Commands& commands);
 void add_fence_commands(Commands& commands);
 void add_finding_commands(Commands& commands);

@@ -1,6 +1,7 @@
 #include "proxy/gateway/attempt.hpp"
 
 #include "proxy/gateway/reporting.hpp"
+#include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/probes.hpp"
 #include "proxy/services/prober.hpp"
 #include "proxy/services/slot.hpp"
@@ -25,6 +26,7 @@ struct UnderWay {
   telemetry::Served served;
   Slot slot;
   std::string_view why_no_slot;
+  bool is_overdue = false;  // its client is told before its end is on record
 };
 
 /// Records the state at the probe's URL, and returns whether the ledger has it.
@@ -54,6 +56,7 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
       note_upstream_time();
     }
     attempt->served.state = State::in_flight;
+    attempt->is_overdue = attempt->is_overdue || !attempt->relay.is_ended();
     attempt->relay.refuse(outcome_unknown(route, has_key, {ticket, State::in_flight, 0, cause}));
   };
   const TellUnknown tell_unknown = std::cref(tell);
@@ -113,7 +116,14 @@ Async<telemetry::Served> make_attempt(Services& services, http::Pool& pool,
   net::Loop::current().spawn(
       run_attempt(services, pool, attempt, admission.ticket, admission.needs_before));
   attempt->served.refusal = co_await attempt->relay.serve(client);
-  co_return attempt->served;
+  const telemetry::Served served = attempt->served;
+  // A claim's doubt must be on record before its worker can end the claim.
+  if (attempt->is_overdue && served.refusal && attempt->received->intent.token != Token::none &&
+      services.ledger.is_working()) {
+    [[maybe_unused]] const auto noted =
+        co_await services.ledger.ask(ledger::report_overdue, admission.ticket);
+  }
+  co_return served;
 }
 
 }  // namespace picket::gateway

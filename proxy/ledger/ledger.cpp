@@ -62,7 +62,8 @@ void Ledger::submit(Question& question, Reply& reply) {
 // While the ledger is down, it is the engine that says so.
 bool Ledger::must_catch_up(Subject subject) const {
   const bool is_in_tables = subject == Subject::rows || subject == Subject::lists ||
-                            (subject == Subject::operations && store_->cluster() != nullptr);
+                            ((subject == Subject::operations || subject == Subject::writes) &&
+                             store_->cluster() != nullptr);
   return !is_in_tables || !is_working_;
 }
 

@@ -55,7 +55,8 @@ class Ledger {
     Queried<T, Request> reading(query, request);
     Reply reply;
     reading.asker = &reply;
-    (query.subject == Subject::rows ? row_reader_ : list_reader_).submit(reading);
+    const bool is_few = query.subject == Subject::rows || query.subject == Subject::writes;
+    (is_few ? row_reader_ : list_reader_).submit(reading);
     co_await reply.latch.wait();
     co_return reading.take_answer();
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "policy/base/text.hpp"
 
 namespace picket::telemetry {
@@ -54,16 +56,42 @@ std::string label(std::string_view name, std::string_view value) {
   return text + '"';
 }
 
+void expose_tasks(Exposition& out, const Gauges& gauges) {
+  std::map<std::string, PoolCounts> pools;  // by label, which two names can share
+  const auto add = [&](const PoolCounts& pool) {
+    PoolCounts& sum = pools[label("pool", pool.pool.empty() ? "(none)" : pool.pool)];
+    std::ranges::transform(sum.counts.groups, pool.counts.groups, sum.counts.groups.begin(),
+                           std::plus());
+    sum.longest_ready = std::max(sum.longest_ready, pool.longest_ready);
+  };
+  std::ranges::for_each(gauges.pools, add);
+  if (gauges.other_tasks) {
+    add({"(other)", *gauges.other_tasks});
+  }
+  out.family("tasks", "gauge", "Tasks in the ledger.");
+  for (const auto& [name, pool] : pools) {
+    for (std::size_t index = 0; const std::string_view state : spellings(TaskState{})) {
+      out.sample(name + ',' + label("state", state),
+                 pool.counts.in_state(static_cast<TaskState>(index++)));
+    }
+  }
+  out.family("blocked_tasks", "gauge", "Open tasks that wait for a verdict on a write.");
+  for (const auto& [name, pool] : pools) {
+    out.sample(name, pool.counts[TaskGroup::blocked]);
+  }
+  out.family("oldest_ready_task_seconds", "gauge",
+             "The longest that a task has been ready for a claim from its pool.");
+  for (const auto& [name, pool] : pools) {
+    out.sample(name, std::chrono::duration<double>(pool.longest_ready).count());
+  }
+}
+
 void expose_gauges(Exposition& out, const Gauges& gauges) {
   out.family("commit_seconds", "histogram", "Time for one batch of the ledger, sync included.")
       .histogram("", gauges.commit_times);
   out.family("unknown_operations", "gauge", "Operations in the ledger whose outcome is unknown.");
   if (gauges.unknown_operations) {
     out.sample("", *gauges.unknown_operations);
-  }
-  out.family("tasks", "gauge", "Tasks in the ledger, counted up to 10,000 in each state.");
-  for (std::size_t index = 0; gauges.tasks && index < gauges.tasks->size(); ++index) {
-    out.sample(label("state", spellings(TaskState{})[index]), (*gauges.tasks)[index]);
   }
   out.family("pause_seconds", "gauge", "What is left of the pause after a restore or a failover.")
       .sample("", std::chrono::duration<double>(gauges.pause_left).count());
@@ -150,6 +178,9 @@ std::string Metrics::expose(const Gauges& gauges) const {
   out.family("upstream_seconds", "histogram",
              "From connecting to the end of the upstream's answer.");
   times(&RouteCounts::upstream);
+  out.family("takeovers_total", "counter", "Claims of a task whose lease had expired.")
+      .sample("", takeovers_.load());
+  expose_tasks(out, gauges);
   expose_gauges(out, gauges);
   return out.take();
 }

@@ -1,16 +1,21 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/state/fence.hpp"
 #include "proxy/telemetry/histogram.hpp"
 #include "proxy/telemetry/request_log.hpp"
 
 namespace picket::telemetry {
+
+/// Clients name pools, so all beyond these share one label.
+inline constexpr std::size_t most_pools_named = 100;
 
 /// What is read at the moment of a scrape.
 struct Gauges {
@@ -22,7 +27,8 @@ struct Gauges {
   Duration pause_left{};
   Histogram commit_times;
   std::optional<std::int64_t> unknown_operations;
-  std::optional<TaskCounts> tasks;
+  std::vector<PoolCounts> pools;
+  std::optional<TaskCounts> other_tasks;
 };
 
 /// Counts what becomes of requests. Labels come from the configuration and from picket's own words,
@@ -32,6 +38,7 @@ class Metrics {
   /// Starts a route's series at zero, so that its first request shows as an increase.
   void declare(std::string_view route);
   void count(const RequestLog& log);
+  void count_takeover() { ++takeovers_; }
   /// In Prometheus's text format.
   std::string expose(const Gauges& gauges) const;
 
@@ -49,6 +56,7 @@ class Metrics {
 
   RouteCounts& counts_of(std::string_view route);
 
+  std::atomic<std::uint64_t> takeovers_ = 0;
   mutable std::mutex mutex_;
   std::map<std::string, RouteCounts, std::less<>> routes_;
 };

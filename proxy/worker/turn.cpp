@@ -58,6 +58,17 @@ Report report_on(const Ended& ended, const Orders& orders, const PrivateFolder& 
   return {.result = *result};
 }
 
+/// Programs swallow errors, so one that has succeeded may still have met these.
+void warn_of_doubt(const std::string& task, const Json& ended) {
+  if (const std::string ids = text_of(ended, "blocked_by"); !ids.empty()) {
+    log_message(
+        fmt::format("{} is blocked until one of these writes is resolved: {}", quote(task), ids));
+  } else if (const std::string doubts = text_of(ended, "in_doubt"); !doubts.empty()) {
+    log_message(fmt::format("the claim on {} has ended with no result of these writes: {}",
+                            quote(task), doubts));
+  }
+}
+
 class Turn {
  public:
   explicit Turn(const Orders& orders) : orders_(orders) {}
@@ -174,6 +185,7 @@ class Turn {
     const bool completes = report.status == 0 && !orders_.always_releases;
     auto ending = completes ? lease.complete(report.result) : lease.release(report.error);
     const Reply ended = co_await ending;
+    warn_of_doubt(lease.task(), ended.json);
     if (ended.is_ok() || lease.is_completed()) {
       co_return report.status;
     }

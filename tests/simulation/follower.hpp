@@ -31,6 +31,7 @@ class Follower {
     snapshots_.read(ledger::Snapshots::Horizon::none, [this](ledger::Reader& reader, const auto&) {
       check(reader, "events", events_);
       check(reader, "operations", operations_);
+      check_counts(reader);
     });
   }
 
@@ -76,6 +77,16 @@ class Follower {
         world_.breach(table + "_missed", fmt::format("no page had id {}", row.integer(0)));
       }
     });
+  }
+
+  void check_counts(ledger::Reader& reader) {
+    const TaskCounts kept = reader.find(&ledger::Searches::all_counts).at(0).counts;
+    for (std::size_t index = 0; index < kept.groups.size(); ++index) {
+      const auto group = static_cast<TaskGroup>(index);
+      if (reader.find(&ledger::Searches::task_count, group, "", "\xff").at(0) != kept[group]) {
+        world_.breach("counts_wrong", fmt::format("{} tasks are {}", kept[group], spell(group)));
+      }
+    }
   }
 
   World& world_;

@@ -23,7 +23,11 @@ Node::Node(World& world, Database& database, Oracle& oracle, int number)
 
 void Node::add_tasks() {
   for (const std::string_view task : tasks) {
-    const NewTask request{anyone, {std::string(task)}, std::string(pool)};
+    const NewTask request{.caller = anyone,
+                          .name = {std::string(task)},
+                          .pool = std::string(pool),
+                          .priority = task == tasks[1] ? 1 : 0,
+                          .backoff = world_.backoff};
     process.ask(ledger::add_task, std::make_shared<NewTask>(request), 0s, nullptr, nullptr);
   }
 }
@@ -58,25 +62,28 @@ void Node::claim(const Call& call, const Respond& respond) {
       .owner = call.name,
       .ttl = world_.ttl,
       .key = Key{call.name}};
-  const auto decided = [this, call](const TaskCard& card, Time /*now*/) {
+  const auto decided = [this, call](const TaskCard& card, Time now) {
     if (!card.fence.as_task().is_finished()) {
-      process.at_commit([this, call, task = card.fence] {
+      process.at_commit([this, call, now, task = card.fence] {
         world_.note("node {} grants {} to {} under {}", process.number, task.name.text, call.name,
                     number(task.token));
-        oracle_.granted(call, task.name.text, number(task.token), task.as_task().claim.expires_at);
+        oracle_.granted(call, task.name.text, number(task.token), now,
+                        task.as_task().claim.expires_at);
       });
     }
   };
   oracle_.claim_arrives(call);
-  process.ask(ledger::claim, std::make_shared<Claimant>(claimant), world_.route.wait, decided,
-              [this, respond](const Checked<TaskCard>& card) {
-                if (!card || card->fence.as_task().is_finished()) {
-                  respond({card ? "task_finished" : word_for(card)});
-                  return;
-                }
-                oracle_.claim_answered(number(card->fence.token));
-                respond({"ok", card->fence.name.text, number(card->fence.token)});
-              });
+  process.ask(
+      ledger::claim, std::make_shared<Claimant>(claimant), world_.route.wait, decided,
+      [this, respond](const Checked<TaskCard>& card) {
+        if (!card || card->fence.as_task().is_finished()) {
+          const bool is_cancelled = card && card->fence.as_task().state == TaskState::cancelled;
+          respond({is_cancelled ? "task_cancelled" : card ? "task_finished" : word_for(card)});
+          return;
+        }
+        oracle_.claim_answered(number(card->fence.token));
+        respond({"ok", card->fence.name.text, number(card->fence.token)});
+      });
 }
 
 void Node::renew(const Call& call, const Respond& respond) {
@@ -89,9 +96,10 @@ void Node::renew(const Call& call, const Respond& respond) {
 
 void Node::end_claim(const Call& call, const Respond& respond) {
   const Ending ending{{anyone, {call.fence}, Token{call.token}},
-                      call.kind == Call::Kind::complete ? Lease::completed : Lease::released};
-  const auto decided = [this, call](const TaskCard& /*card*/, Time /*now*/) {
-    process.at_commit([this, call] { oracle_.ended(call); });
+                      call.kind == Call::Kind::complete ? Lease::completed : Lease::released,
+                      call.kind == Call::Kind::complete ? "" : "try again"};
+  const auto decided = [this, call](const TaskCard& /*card*/, Time now) {
+    process.at_commit([this, call, now] { oracle_.ended(call, now); });
   };
   process.ask(ledger::end_claim, std::make_shared<Ending>(ending), 0s, decided,
               [respond](const Checked<TaskCard>& card) { respond({word_for(card)}); });
@@ -167,10 +175,11 @@ void Node::send(const std::shared_ptr<Flight>& flight) {
       }
     });
   });
-  process.later(world_.route.timeout, [flight] {
+  process.later(world_.route.timeout, [this, flight] {
     if (!flight->is_over) {
       flight->has_timed_out = true;
-      flight->respond({"outcome_unknown"});
+      process.ask(ledger::report_overdue, std::make_shared<Ticket>(flight->ticket), 0s, nullptr,
+                  [flight](const Checked<Done>&) { flight->respond({"outcome_unknown"}); });
     }
   });
   const bool breaks_off = world_.mishap();

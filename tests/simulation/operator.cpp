@@ -1,5 +1,6 @@
 #include "tests/simulation/operator.hpp"
 
+#include "proxy/ledger/commands/claims.hpp"
 #include "proxy/ledger/commands/operations.hpp"
 
 namespace picket::simulation {
@@ -50,7 +51,35 @@ Ruling<ledger::OperationCard> decide_inquiry(const ledger::Rows& rows, const Con
   return ledger::resolve.decide(rows, context, verdict);
 }
 
+std::shared_ptr<ledger::TaskOrders> orders_for(std::string_view task,
+                                               std::optional<TaskGroup> group) {
+  return std::make_shared<ledger::TaskOrders>(
+      ledger::TaskOrders{anyone, {{std::string(task)}}, group, "by the operator"});
+}
+
+void reopen(Process& process, Oracle& oracle, TaskGroup group) {
+  for (const std::string_view task : tasks) {
+    const auto decided = [&process, &oracle, task](std::size_t count, Time /*now*/) {
+      if (count > 0) {
+        process.at_commit([&oracle, task] { oracle.reopened(std::string(task)); });
+      }
+    };
+    process.ask(ledger::reopen_tasks, orders_for(task, group), 0s, decided, nullptr);
+  }
+}
+
 }  // namespace
+
+void cancel(Process& process, Oracle& oracle, std::string_view task) {
+  const auto decided = [&process, &oracle, task](std::size_t count, Time now) {
+    if (count > 0) {
+      process.at_commit([&oracle, task, now] { oracle.cancelled(std::string(task), now); });
+    }
+  };
+  if (process.is_up()) {
+    process.ask(ledger::cancel_tasks, orders_for(task, std::nullopt), 0s, decided, nullptr);
+  }
+}
 
 void reconcile(Process& process, World& world, Oracle& oracle) {
   const auto inquire = [&](const Checked<Ids>& open) {
@@ -62,6 +91,11 @@ void reconcile(Process& process, World& world, Oracle& oracle) {
   if (process.is_up()) {
     process.ask(ledger::Chore<Ids, Done>{list_open}, std::make_shared<Done>(), 0s, nullptr,
                 inquire);
+    reopen(process, oracle, TaskGroup::cancelled);
+    // No verdict brings back an answer that has expired. Any other block must end by itself.
+    if (world.route.keep_response < 1h) {
+      reopen(process, oracle, TaskGroup::blocked);
+    }
   }
 }
 

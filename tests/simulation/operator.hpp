@@ -9,4 +9,7 @@ namespace picket::simulation {
 /// truth. It sees the upstream and the network, but not what a paused node has yet to send.
 void reconcile(Process& process, World& world, Oracle& oracle);
 
+/// It ends the task's claim, if there is one. The next `reconcile` reopens the task.
+void cancel(Process& process, Oracle& oracle, std::string_view task);
+
 }  // namespace picket::simulation

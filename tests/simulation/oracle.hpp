@@ -71,9 +71,18 @@ class Oracle {
   }
 
   /// Of overlapping claims on different tasks, either may get the higher token.
-  void granted(const Call& claim, const std::string& task, std::int64_t token, Time expires_at) {
-    const Tenure& lease = leases_.try_emplace(token, Tenure{claim.name, expires_at}).first->second;
+  void granted(const Call& claim, const std::string& task, std::int64_t token, Time now,
+               Time expires_at) {
+    const auto [entry, is_new] = leases_.try_emplace(token, Tenure{claim.name, expires_at});
+    const Tenure& lease = entry->second;
     Object& object = objects_[task];
+    if (object.is_cancelled) {
+      world_.breach("cancelled_claimed", fmt::format("{} got {}", claim.name, task));
+    }
+    if (is_new && claim.fence.empty()) {
+      check_pools_choice(task, now);
+    }
+    object.is_untouched = false;
     if (lease.claim != claim.name || token < object.highest_passed ||
         token <= floors_.at(claim.name)) {
       world_.breach("issued_token_fell", fmt::format("{} got {} for {}", claim.name, token, task));
@@ -87,12 +96,33 @@ class Oracle {
     ends_by = now < ends_by ? std::max(ends_by, now + world_.ttl) : ends_by;
   }
 
-  void ended(const Call& call) {
-    leases_.at(call.token).ends_by = Time::min();
+  /// Each release has an error.
+  void ended(const Call& call, Time now) {
+    if (std::exchange(leases_.at(call.token).ends_by, Time::min()) != Time::min()) {
+      Object& object = objects_[call.fence];
+      object.backs_off_until = now + world_.backoff * (1 << std::min(object.releases++, 10));
+    }
     if (call.kind == Call::Kind::complete &&
         finishers_.try_emplace(call.fence, call.token).first->second != call.token) {
       world_.breach("task_finished_twice", call.fence);
     }
+  }
+
+  void cancelled(const std::string& task, Time now) {
+    Object& object = objects_[task];
+    object.is_cancelled = true;
+    object.is_untouched = false;
+    if (const auto lease = leases_.find(object.highest_passed);
+        lease != leases_.end() && std::exchange(lease->second.ends_by, Time::min()) > now) {
+      world_.reach(Rare::cancelled_claim);
+    }
+  }
+
+  void reopened(const std::string& task) {
+    Object& object = objects_[task];
+    object.is_cancelled = false;
+    object.backs_off_until = {};
+    object.releases = 0;
   }
 
   void passed(const Call& call, Time now) {
@@ -135,7 +165,11 @@ class Oracle {
     std::int64_t highest_seen = 0;    // by the upstream
     std::int64_t highest_passed = 0;  // by the ledger
     std::set<int> acknowledged;
-    std::set<int> forfeit;  // by a write that landed after it had settled
+    std::set<int> forfeit;     // by a write that landed after it had settled
+    bool is_untouched = true;  // a task that has been neither claimed nor cancelled
+    bool is_cancelled = false;
+    int releases = 0;      // since it was reopened
+    Time backs_off_until;  // at least, as expired claims double it too
   };
 
   struct Fate {
@@ -148,6 +182,15 @@ class Oracle {
     std::string claim;
     Time ends_by;
   };
+
+  void check_pools_choice(const std::string& task, Time now) {
+    if (task == tasks[0] && objects_[std::string(tasks[1])].is_untouched) {
+      world_.breach("priority_ignored", task + " was given first");
+    }
+    if (world_.backoff > 0s && now < objects_[task].backs_off_until) {
+      world_.breach("backoff_ignored", task + " was given too soon after an error");
+    }
+  }
 
   void apply(const Flight& flight) {
     const Call& call = flight.call;

@@ -40,8 +40,10 @@ class PoolWatch {
       return std::nullopt;
     }
     const Task& task = rows.fences.front().as_task();
-    return task.is_finished() || task.is_leased(now) ? std::nullopt
-                                                     : std::optional(rows.fences.front().token);
+    const bool is_held_back = task.delayed_until > now || task.stuck.blocks();
+    return task.is_finished() || task.is_leased(now) || is_held_back
+               ? std::nullopt
+               : std::optional(rows.fences.front().token);
   }
 
   World& world_;

@@ -69,6 +69,10 @@ class Run {
     for (int faults = world_.pick({1, 4, 10}); faults > 0; --faults) {
       world_.after(world_.up_to(storm), [this] { strike(any_node()); });
     }
+    if (world_.chance(25)) {
+      world_.after(world_.up_to(storm),
+                   [this] { cancel(any_node(), oracle_, world_.pick({tasks[0], tasks[1]})); });
+    }
     world_.after(storm, [this] {
       world_.note("the storm is over");
       world_.is_stormy = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <set>
 
 #include "policy/base/spelling.hpp"
@@ -12,6 +13,7 @@ namespace picket::simulation {
 struct Supply {
   std::int64_t outside_token = 0;  // as a lock service gives them, but with no lock at all
   int update = 0;
+  std::map<std::string, int> steps;  // by task: how many have been acknowledged
 };
 
 /// A client that works in rounds: get a token; charge under a key that other holders use too; read,
@@ -55,8 +57,16 @@ class Worker {
 
   bool holds_claim() const { return call_.fence != outside_fence; }
 
+  std::string step_of(const std::string& task) {
+    return fmt::format("{}/step-{}", task, supply_.steps[task]);
+  }
+
   void work(const std::string& fence, std::int64_t token) {
     call_ = {.fence = fence, .token = token};
+    if (holds_claim() && world_.has_fixed_step) {
+      start({Call::Kind::charge, fence, token, step_of(fence), true});
+      return;
+    }
     if (holds_claim() && world_.is_stormy && world_.chance(25)) {
       rush();
       return;
@@ -132,6 +142,8 @@ class Worker {
         work(reply.fence, reply.token);
         return;
       case Call::Kind::charge:
+        supply_.steps[call_.fence] += call_.name == step_of(call_.fence) ? 1 : 0;
+        [[fallthrough]];
       case Call::Kind::renew:
         next(Call::Kind::read);
         return;
@@ -170,8 +182,13 @@ class Worker {
     if (word == "task_finished") {
       finished_.insert(call_.fence);
     }
-    const bool is_final = word == "task_finished" || word == "not_found" || word == "stale_token" ||
-                          word == "lease_ended" || word == "token_required";
+    if (word == "outcome_unknown" && call_.name == step_of(call_.fence)) {
+      next(Call::Kind::release);
+      return;
+    }
+    const bool is_final = word == "task_finished" || word == "task_cancelled" ||
+                          word == "not_found" || word == "stale_token" || word == "lease_ended" ||
+                          word == "token_required";
     if (!is_final && tries_ < most_tries && (call_.has_key || call_.kind != Call::Kind::update)) {
       world_.after(world_.up_to(500ms), [this] { attempt(); });
     } else {

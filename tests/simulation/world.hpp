@@ -46,6 +46,7 @@ struct Reply {
 
 using Respond = std::function<void(const Reply&)>;
 
+/// The second is younger, but has the higher priority.
 inline constexpr std::array<std::string_view, 2> tasks{"task/a", "task/b"};
 inline constexpr std::string_view pool = "pool";
 inline constexpr std::string_view outside_fence = "lock";
@@ -57,13 +58,16 @@ class World : public Agenda {
     nodes = plant == Plant::no_sync ? 1 : needs_cluster(plant) ? pick({2, 3}) : pick({1, 1, 2, 3});
     distance_ = pick({2ms, 10ms, 30ms});
     is_bursty_ = chance(50);
-    is_pool_only = is_shared() && chance(30);
+    is_pool_only = chance(30);
+    has_fixed_step = is_pool_only && chance(50);
+    backoff = pick({0ms, 0ms, 100ms, 500ms});
     trouble_ = pick({2, 6, 15});
     ttl = pick({1s, 3s, 8s});
     route.wait = pick({1s, 5s, 20s});
     route.timeout = pick({1s, 4s});
     route.linger = pick({0s, 3s, 30s});
     route.settle = pick<Duration>({forever, forever, 2s, 8s});
+    route.settle = has_fixed_step ? pick({500ms, 2000ms}) : route.settle;
     route.keep_response = pick<Duration>({3s, 24h, 24h});
     route.on_unknown = pick({OnUnknown::hold, OnUnknown::hold, OnUnknown::resend});
   }
@@ -146,7 +150,9 @@ class World : public Agenda {
   int nodes = 1;
   Route route;
   Duration ttl{};
-  bool is_pool_only = false;  // no claim names its task
+  bool is_pool_only = false;    // no claim names its task
+  bool has_fixed_step = false;  // each claim starts with the charge that its task has come to
+  Duration backoff{};
   bool is_stormy = false;
   Outcome outcome;
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/state/doubt.hpp"
 #include "policy/state/leases.hpp"
 #include "policy/state/pools.hpp"
 #include "policy/state/probing.hpp"
@@ -19,6 +20,7 @@ struct MemoryLedger {
   std::map<FenceName, Fence> fences;
   std::map<FenceName, std::string> payloads;
   std::map<FenceName, std::string> results;
+  std::map<FenceName, std::string> checkpoints;
   std::map<std::string, Receipt> receipts;  // by the bytes of their keys
   std::map<OperationId, Operation> operations;
   std::map<OperationId, std::shared_ptr<const Response>> responses;
@@ -61,6 +63,7 @@ struct MemoryLedger {
       }
     }
     for (const Operation& operation : changes.operations) {
+      let_tasks_follow(operation);
       operations[operation.id] = operation;
       last.operation = std::max(last.operation, operation.id);
     }
@@ -71,9 +74,12 @@ struct MemoryLedger {
       receipts[std::string(kept.key.view())] = kept.receipt;
     }
     for (const TextChange& change : changes.texts) {
-      (change.kind == TextChange::Kind::payload ? payloads : results)[change.task] = change.text;
+      (change.kind == TextChange::Kind::payload      ? payloads
+       : change.kind == TextChange::Kind::checkpoint ? checkpoints
+                                                     : results)[change.task] = change.text;
       if (change.kind == TextChange::Kind::no_texts) {
         payloads.erase(change.task);
+        checkpoints.erase(change.task);
       }
     }
     for (const FenceName& name : changes.forgotten_fences) {
@@ -86,6 +92,19 @@ struct MemoryLedger {
   }
 
  private:
+  void let_tasks_follow(const Operation& after) {
+    const auto before = operations.find(after.id);
+    if (before == operations.end() || !has_been_doubted(after)) {
+      return;
+    }
+    for (const FenceName& name : followers_of(before->second, after)) {
+      if (const auto fence = fences.find(name); fence != fences.end() && fence->second.task) {
+        fence->second =
+            follow(fence->second, before->second, after, context.now).value_or(fence->second);
+      }
+    }
+  }
+
   std::map<FenceName, std::vector<Hold>> holds_;
 };
 

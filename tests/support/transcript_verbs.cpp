@@ -15,12 +15,12 @@
 #include "policy/base/spelling.hpp"
 #include "policy/base/text.hpp"
 #include "policy/base/units.hpp"
-#include "policy/state/claims.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/outcome.hpp"
 #include "policy/state/resolution.hpp"
 #include "policy/state/restore.hpp"
 #include "policy/state/retention.hpp"
+#include "policy/state/tasks.hpp"
 #include "tests/support/results.hpp"
 #include "tests/support/tables.hpp"
 
@@ -179,16 +179,35 @@ std::string restart(Scene& scene, Words& words) {
 
 // Tasks and claims.
 
-/// add TASK [pool=] [max_claims=] [payload=]
+/// add TASK... [pool=] [max_claims=] [payload=] [priority=] [delay=] [backoff=] [parent= token=]
 std::string add(Scene& scene, Words& words) {
   NewTask task{.caller = caller_of(scene, words),
-               .name = {words.next()},
                .pool = words.option("pool").value_or("default"),
-               .payload = words.option("payload")};
+               .payload = words.option("payload"),
+               .priority = std::stoll(words.option("priority").value_or("0")),
+               .delay = words.duration("delay").value_or(Duration{}),
+               .backoff = words.duration("backoff").value_or(Duration{})};
   if (const auto most = words.option("max_claims")) {
     task.max_claims = std::stoll(*most);
   }
-  return carry_out(scene, add_task(task, scene.ledger.view(task.name), scene.ledger.context));
+  if (const auto parent = words.option("parent")) {
+    task.parent.emplace(
+        Holder{task.caller, {*parent}, Token{std::stoll(words.option("token").value_or("0"))}});
+  }
+  std::vector<NewTask> tasks;
+  std::vector<std::int64_t> sequences;
+  while (!words.plain.empty()) {
+    tasks.emplace_back(task).name = {words.next()};
+    sequences.push_back(scene.ledger.context.last.task + std::ssize(tasks));
+  }
+  const Views views = [&](const FenceName& name) { return scene.ledger.view(name); };
+  return carry_out(scene, add_tasks(tasks, views, sequences, scene.ledger.context),
+                   [&](std::size_t added) -> std::string {
+                     if (tasks.size() > 1) {
+                       return fmt::format("added {}", added);
+                     }
+                     return added > 0 ? "ok" : "no change";
+                   });
 }
 
 std::string claim_of(Scene& scene, const Claimant& claimant, const FenceName& task) {
@@ -243,28 +262,52 @@ Holder next_holder(Scene& scene, Words& words) {
   return {caller_of(scene, words), {words.next()}, next_token(words)};
 }
 
-/// renew TASK TOKEN [ttl=]
+/// renew TASK TOKEN [ttl=] [checkpoint=]
 std::string renew(Scene& scene, Words& words) {
-  const Renewal renewal{next_holder(scene, words), words.duration("ttl")};
+  const Renewal renewal{next_holder(scene, words), words.duration("ttl"),
+                        words.option("checkpoint")};
   const FenceView view = scene.ledger.view(renewal.holder.task);
   return carry_out(scene, renew_claim(renewal, view, scene.ledger.context));
 }
 
-/// release TASK TOKEN [error=]; complete TASK TOKEN [result=]
+/// release TASK TOKEN [error=] [delay=] [fail=true] [count=false]; complete TASK TOKEN [result=]
 template <Lease How>
 std::string finish(Scene& scene, Words& words) {
-  const Ending ending{next_holder(scene, words), How, words.option("error").value_or(""),
-                      words.option("result")};
+  const Ending ending{
+      next_holder(scene, words),
+      How,
+      words.option("error").value_or(""),
+      words.option("result"),
+      {words.duration("delay"), words.option("fail") == "true", words.option("count") != "false"}};
   const FenceView view = scene.ledger.view(ending.holder.task);
   return carry_out(scene, end_claim(ending, view, scene.ledger.context));
 }
 
-/// reopen TASK [note=]
-std::string reopen(Scene& scene, Words& words) {
-  const Reopening reopening{
-      caller_of(scene, words), {words.next()}, words.option("note").value_or("")};
-  const FenceView view = scene.ledger.view(reopening.task);
-  return carry_out(scene, reopen_task(reopening, view, scene.ledger.context));
+/// reopen TASK [note=]; cancel TASK [note=]
+template <auto Rule>
+std::string order(Scene& scene, Words& words) {
+  const TaskOrder given{caller_of(scene, words), {words.next()}, words.option("note").value_or("")};
+  return carry_out(scene, Rule(given, scene.ledger.view(given.task), scene.ledger.context));
+}
+
+/// await TASK
+std::string await(Scene& scene, Words& words) {
+  return carry_out(scene, await_task(scene.ledger.view({words.next()})));
+}
+
+/// doubts TASK: what its latest claim is in doubt about, and its stuck claims in a row.
+std::string show_doubts(Scene& scene, Words& words) {
+  const Task& task = scene.ledger.view({words.next()}).fence->as_task();
+  std::string text;
+  for (const Doubt& doubt : task.claim.doubts) {
+    add_word(text, to_string(doubt.operation));
+  }
+  text = text.empty() ? "none" : text;
+  add_fact(text, "stuck", task.stuck.claims > 0 ? std::to_string(task.stuck.claims) : "");
+  for (const OperationId id : task.stuck.operations) {
+    add_fact(text, "blocked_by", task.stuck.blocks() ? to_string(id) : "");
+  }
+  return text;
 }
 
 /// task TASK: its state, and what else it has.
@@ -284,6 +327,10 @@ std::string show_task(Scene& scene, Words& words) {
   add_fact(text, "error", task.error);
   add_fact(text, "payload", ledger.payloads[view.name]);
   add_fact(text, "result", ledger.results[view.name]);
+  add_fact(text, "checkpoint", ledger.checkpoints[view.name]);
+  if (task.delayed_until > ledger.context.now) {
+    add_fact(text, "delay", format_duration(task.delayed_until - ledger.context.now));
+  }
   for (const auto& [id, operation] : ledger.operations) {
     if (std::ranges::count(view.holds, id, &Hold::operation) > 0 ||
         std::ranges::binary_search(doubts_of(operation), view.name)) {
@@ -379,6 +426,13 @@ std::string report(Scene& scene, Words& words) {
              std::make_shared<const Response>(make_response(201, "text/plain", "made"))};
   }
   scene.ledger.apply(close_attempt(operation, ended, scene.ledger.context.now));
+  return "ok";
+}
+
+/// overdue OPERATION: the client of its latest attempt is told that the outcome is unknown.
+std::string overdue(Scene& scene, Words& words) {
+  const Operation operation = next_operation(scene, words);
+  scene.ledger.apply(note_overdue(operation, {operation.id, operation.attempts.back().id}));
   return "ok";
 }
 
@@ -493,7 +547,11 @@ const std::map<std::string_view, Verb>& verbs() {
       {"renew", renew},
       {"release", finish<Lease::released>},
       {"complete", finish<Lease::completed>},
-      {"reopen", reopen},
+      {"reopen", order<reopen_task>},
+      {"cancel", order<cancel_task>},
+      {"await", await},
+      {"doubts", show_doubts},
+      {"overdue", overdue},
       {"task", show_task},
       {"raise", raise},
       {"reset", reset},

@@ -25,6 +25,7 @@ export async function tasks(view) {
     Task: (task) => [fenceLink(task.task), task.error && aside(task.error)],
     State: (task) => [
       badge(task.state),
+      task.blocked_by.length > 0 && aside(`blocked by ${task.blocked_by.join(", ")}`),
       task.unresolved.length > 0 && aside(`${task.unresolved.length} unresolved`),
     ],
     Owner: (task) => task.owner,

@@ -1,5 +1,6 @@
 #include "proxy/ledger/commands/attempts.hpp"
 
+#include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/observing.hpp"
 #include "policy/state/retries.hpp"
@@ -89,10 +90,18 @@ Ruling<Done> decide_report(const Rows& rows, const Context& context, const Repor
   return {Done{}, operation != nullptr ? close_attempt(*operation, end, context.now) : Changes{}};
 }
 
+void overdue_needs(Needs& needs, const Ticket& ticket) { needs.operation(ticket.operation); }
+
+Ruling<Done> decide_overdue(const Rows& rows, const Context& /*context*/, const Ticket& ticket) {
+  const Operation* const operation = rows.operation(ticket.operation);
+  return {Done{}, operation != nullptr ? note_overdue(*operation, ticket) : Changes{}};
+}
+
 }  // namespace
 
 const Command<Admission, Applicant> request_admission{admission_needs, decide_admission,
                                                       Work::starts};
 const Command<Done, Report> report{report_needs, decide_report};
+const Command<Done, Ticket> report_overdue{overdue_needs, decide_overdue};
 
 }  // namespace picket::ledger

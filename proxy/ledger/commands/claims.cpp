@@ -1,13 +1,11 @@
 #include "proxy/ledger/commands/claims.hpp"
 
-#include "policy/state/claims.hpp"
-#include "policy/state/fencing.hpp"
 #include "policy/state/pools.hpp"
 
 namespace picket::ledger {
 namespace {
 
-const FenceName& task_of(const Reopening& request) { return request.task; }
+const FenceName& task_of(const TaskOrder& request) { return request.task; }
 const FenceName& task_of(const auto& request) { return request.holder.task; }
 
 /// The task's card as it is after the changes.
@@ -16,10 +14,17 @@ TaskCard card_after(const Changes& changes, const Rows& rows, const FenceView& v
   TaskCard card{changes.fences.empty() ? *view.fence : changes.fences.back(), notes.texts,
                 notes.doubts, now};
   for (const TextChange& change : changes.texts) {
+    TaskTexts& texts = card.texts;
     const bool is_payload = change.kind == TextChange::Kind::payload;
-    (is_payload ? card.texts.payload : card.texts.result) = change.text;
-    (is_payload ? card.texts.far_payload : card.texts.far_result) = 0;
+    if (change.kind == TextChange::Kind::checkpoint) {
+      texts.checkpoint = change.text;
+      texts.far_checkpoint = 0;
+    } else {
+      (is_payload ? texts.payload : texts.result) = change.text;
+      (is_payload ? texts.far_payload : texts.far_result) = 0;
+    }
   }
+  card.is_takeover = std::ranges::count(changes.events, EventKind::takeover, &Event::kind) > 0;
   std::ranges::transform(view.holds, std::back_inserter(card.unresolved), &Hold::operation);
   card.sort_unresolved();
   return card;
@@ -44,16 +49,59 @@ Ruling<TaskCard> decide_task(const Rows& rows, const Context& context, const Req
   });
 }
 
-void addition_needs(Needs& needs, const NewTask& task) {
-  name_task(needs, task.name);
-  needs.next(Counter::task);
+void addition_needs(Needs& needs, std::span<const NewTask> tasks) {
+  for (const NewTask& task : tasks) {
+    needs.fence(task.name, Use::change);
+    if (task.parent) {
+      needs.fence(task.parent->task);
+    }
+  }
+  needs.next(Counter::task, tasks.size());
+}
+
+Ruling<std::size_t> decide_additions(const Rows& rows, const Context& context,
+                                     std::span<const NewTask> tasks) {
+  return picket::add_tasks(
+      tasks, [&](const FenceName& name) { return rows.fence(name); },
+      rows.next_sequences(context, tasks.size()), context);
+}
+
+void one_addition_needs(Needs& needs, const NewTask& task) {
+  addition_needs(needs, {&task, 1});
+  needs.notes(task.name);
 }
 
 Ruling<AddedTask> decide_addition(const Rows& rows, const Context& context, const NewTask& task) {
   const FenceView view = rows.fence(task.name);
-  return with_answer<AddedTask>(picket::add_task(task, view, context), [&](const Changes& changes) {
-    return AddedTask{card_after(changes, rows, view, context.now), view.fence == nullptr};
-  });
+  return with_answer<AddedTask>(
+      decide_additions(rows, context, {&task, 1}), [&](const Changes& changes) {
+        return AddedTask{card_after(changes, rows, view, context.now), view.fence == nullptr};
+      });
+}
+
+void orders_needs(Needs& needs, const TaskOrders& orders) {
+  for (const FenceName& task : orders.tasks) {
+    if (!needs.rows.damage.fences.contains(task)) {
+      needs.fence(task, Use::change);
+    }
+  }
+}
+
+template <auto Rule>
+Ruling<std::size_t> decide_orders(const Rows& rows, const Context& context,
+                                  const TaskOrders& orders) {
+  Changes all;
+  for (const FenceName& name : orders.tasks) {
+    const FenceView view = rows.fence(name);
+    if (view.task() != nullptr && takes_group(orders.group, view.task()->group())) {
+      Changes changes = Rule({orders.caller, name, orders.note}, view, context).changes;
+      std::ranges::move(changes.fences, std::back_inserter(all.fences));
+      std::ranges::move(changes.events, std::back_inserter(all.events));
+      std::ranges::move(changes.texts, std::back_inserter(all.texts));
+    }
+  }
+  const std::size_t count = all.fences.size();
+  return {count, std::move(all)};
 }
 
 /// `rows` is either Needs or Rows.
@@ -113,11 +161,25 @@ Ruling<Done> decide_reset(const Rows& rows, const Context& context, const FenceM
 
 }  // namespace
 
-const Command<AddedTask, NewTask> add_task{addition_needs, decide_addition, Work::starts};
+const Command<AddedTask, NewTask> add_task{one_addition_needs, decide_addition, Work::starts};
+const Command<std::size_t, std::vector<NewTask>> add_tasks{
+    [](Needs& needs, const std::vector<NewTask>& tasks) { addition_needs(needs, tasks); },
+    [](const Rows& rows, const Context& context, const std::vector<NewTask>& tasks) {
+      return decide_additions(rows, context, tasks);
+    },
+    Work::starts};
 const Command<TaskCard, Claimant> claim{claim_needs, decide_claim, Work::starts};
 const Command<TaskCard, Renewal> renew{task_needs, decide_task<renew_claim>};
 const Command<TaskCard, Ending> end_claim{task_needs, decide_task<picket::end_claim>};
-const Command<TaskCard, Reopening> reopen{task_needs, decide_task<reopen_task>, Work::starts};
+const Command<TaskCard, TaskOrder> reopen{task_needs, decide_task<reopen_task>, Work::starts};
+const Command<std::size_t, TaskOrders> reopen_tasks{orders_needs, decide_orders<reopen_task>,
+                                                    Work::starts};
+const Command<std::size_t, TaskOrders> cancel_tasks{orders_needs, decide_orders<cancel_task>};
+const Command<Done, FenceName> await_task{
+    [](Needs& needs, const FenceName& task) { needs.fence(task); },
+    [](const Rows& rows, const Context& /*context*/, const FenceName& task) {
+      return picket::await_task(rows.fence(task));
+    }};
 const Command<Done, FenceMove> raise_fence{move_needs, decide_raise, Work::starts};
 const Command<Done, FenceMove> reset_fence{move_needs, decide_reset};
 

@@ -1,5 +1,7 @@
 #include "proxy/ledger/commands/command.hpp"
 
+#include <numeric>
+
 #include "policy/base/text.hpp"
 #include "policy/state/leases.hpp"
 
@@ -51,6 +53,17 @@ const FenceName* Rows::first_in_line(const Claimant& claimant, std::size_t ahead
 LoadedResponse Rows::response(OperationId id) const {
   const RowCache::OperationEntry& entry = cache_.operations.at(id);
   return {id, entry.response, entry.far_bytes};
+}
+
+std::vector<std::int64_t> Rows::next_sequences(const Context& context, std::size_t count) const {
+  std::vector<std::int64_t> values(count);
+  if (drawn_ == nullptr) {
+    std::iota(values.begin(), values.end(), context.last.task + 1);
+  } else {
+    std::copy_n(drawn_->values.at(static_cast<std::size_t>(Counter::task)).begin(), count,
+                values.begin());
+  }
+  return values;
 }
 
 Needs::Missing& Needs::lack() {
@@ -167,11 +180,11 @@ void Needs::notes(const FenceName& task) {
   }
 }
 
-void Needs::next(Counter counter) {
+void Needs::next(Counter counter, std::size_t count) {
   const auto index = static_cast<std::size_t>(counter);
   if (drawn_ != nullptr) {
-    ++missing_.ids.at(index);
-    is_met_ = is_met_ && !drawn_->values.at(index).empty();
+    missing_.ids.at(index) += count;
+    is_met_ = is_met_ && drawn_->values.at(index).size() >= count;
   }
 }
 

@@ -14,8 +14,8 @@ struct Found {
 /// what it has named.
 class Rows {
  public:
-  Rows(const RowCache& cache, const Found& searched)
-      : found(searched), damage(cache.damage), cache_(cache) {}
+  Rows(const RowCache& cache, const Found& searched, const Drawn* drawn = nullptr)
+      : found(searched), damage(cache.damage), cache_(cache), drawn_(drawn) {}
 
   FenceView fence(const FenceName& name) const;
   const TaskNotes& notes(const FenceName& task) const;
@@ -29,11 +29,15 @@ class Rows {
 
   LoadedResponse response(OperationId id) const;
 
+  /// The task counter's next values, of which so many have been named.
+  std::vector<std::int64_t> next_sequences(const Context& context, std::size_t count) const;
+
   const Found& found;
   const Damage& damage;
 
  private:
   const RowCache& cache_;
+  const Drawn* drawn_;
 };
 
 /// What a command means to do with a fence. It is a hint, unless the command judges by holds that
@@ -61,7 +65,7 @@ class Needs {
   /// `drawn` is null unless ids must be drawn.
   Needs(RowCache& cache, const Share& share, const Drawn* drawn, const Found& found,
         const Context& present)
-      : rows(cache, found), context(present), cache_(cache), share_(share), drawn_(drawn) {}
+      : rows(cache, found, drawn), context(present), cache_(cache), share_(share), drawn_(drawn) {}
 
   /// With its unsettled holds. If it is outdated, the engine first brings it up to date.
   std::optional<FenceView> fence(const FenceName& name, Use use = Use::check);
@@ -75,8 +79,8 @@ class Needs {
   void response(const Operation& operation);
   void notes(const FenceName& task);
 
-  /// The rule may take the counter's next value.
-  void next(Counter counter);
+  /// The rule may take the counter's next value, or so many.
+  void next(Counter counter, std::size_t count = 1);
 
   /// Fills in Found, with their operations.
   void due_probes(std::size_t most);

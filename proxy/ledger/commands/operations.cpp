@@ -1,17 +1,25 @@
 #include "proxy/ledger/commands/operations.hpp"
 
+#include "policy/state/claims.hpp"
 #include "policy/state/retention.hpp"
 
 namespace picket::ledger {
 namespace {
 
-bool shows_response(const Caller& caller, const Operation& operation, Time now) {
-  return caller.is_operator() && may_see(caller, operation) && keeps_response(operation, now);
+/// `rows` is either Needs or Rows.
+bool shows_response(auto& rows, const Caller& caller, const Operation& operation, Time now) {
+  const auto is_of_own_task = [&](const Attempt& attempt) {
+    const std::optional<FenceView> view =
+        attempt.fences.empty() ? std::optional<FenceView>() : rows.fence(attempt.fences.front());
+    return view && holds_claim(caller, *view, now);
+  };
+  return may_see(caller, operation) && keeps_response(operation, now) &&
+         (caller.is_operator() || std::ranges::any_of(operation.attempts, is_of_own_task));
 }
 
 void show_needs(Needs& needs, const OperationName& name) {
   const Operation* const operation = needs.operation(name.id);
-  if (operation != nullptr && shows_response(name.caller, *operation, needs.context.now) &&
+  if (operation != nullptr && shows_response(needs, name.caller, *operation, needs.context.now) &&
       !needs.rows.damage.responses.contains(name.id)) {
     needs.response(*operation);
   }
@@ -23,7 +31,7 @@ Ruling<OperationCard> decide_show(const Rows& rows, const Context& context,
   if (auto refusal = check_visible(name.caller, name.id, operation)) {
     return {*refusal};
   }
-  const bool shows = shows_response(name.caller, *operation, context.now);
+  const bool shows = shows_response(rows, name.caller, *operation, context.now);
   return {OperationCard{*operation, shows ? rows.response(name.id) : LoadedResponse{}}};
 }
 
@@ -53,7 +61,7 @@ Ruling<OperationCard> decide_verdict(const Rows& rows, const Context& context,
     const LoadedResponse response =
         changes.responses.empty() ? rows.response(resolved.id)
                                   : LoadedResponse{resolved.id, changes.responses.back().response};
-    return OperationCard{resolved, shows_response(verdict.caller, resolved, context.now)
+    return OperationCard{resolved, shows_response(rows, verdict.caller, resolved, context.now)
                                        ? response
                                        : LoadedResponse{}};
   };

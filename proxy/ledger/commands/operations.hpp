@@ -12,7 +12,7 @@ struct OperationName {
 
 struct OperationCard {
   Operation operation;
-  LoadedResponse kept;  // if it is kept, and the caller is an operator
+  LoadedResponse kept;  // if it is kept, and the caller is an operator or has its task
 };
 
 extern const Command<OperationCard, OperationName> show_operation;

@@ -1,6 +1,7 @@
 #include "proxy/ledger/engine/transaction.hpp"
 
 #include "policy/base/units.hpp"
+#include "policy/state/doubt.hpp"
 #include "policy/state/leases.hpp"
 #include "policy/state/probing.hpp"
 
@@ -51,6 +52,7 @@ void Transaction::take(const Header& header) {
 void Transaction::commit() {
   constexpr std::size_t most_weight = 32 * mib;
   Store& flushed = store();
+  work.flush_counts();
   flushed.commit({context.now, context.last, context.paused_until});
   work.finish();
   loader_.cache.end_transaction();
@@ -100,7 +102,30 @@ void Transaction::apply(Changes&& changes) {
   apply(changes, needs);
 }
 
+void Transaction::add_followers(Changes& changes, Needs& needs) const {
+  for (const Operation& after : changes.operations) {
+    const auto& operations = loader_.cache.operations;
+    const auto entry = has_been_doubted(after) ? operations.find(after.id) : operations.end();
+    if (entry == operations.end() || !entry->second.row) {
+      continue;
+    }
+    const Operation& before = known(entry->second.row);
+    for (const FenceName& name : followers_of(before, after)) {
+      const auto view = needs.rows.damage.fences.contains(name) ? std::nullopt : needs.fence(name);
+      if (!view || view->task() == nullptr) {
+        continue;
+      }
+      const auto changed = std::ranges::find(changes.fences, name, &Fence::name);
+      const bool is_new = changed == changes.fences.end();
+      if (auto task = follow(is_new ? *view->fence : *changed, before, after, context.now)) {
+        (is_new ? changes.fences.emplace_back() : *changed) = std::move(*task);
+      }
+    }
+  }
+}
+
 bool Transaction::apply(Changes& changes, Needs& needs) {
+  add_followers(changes, needs);
   needs.changes(changes);
   if (!needs.is_met()) {
     return false;

@@ -105,6 +105,7 @@ class Transaction {
   void offer_ids();
   std::optional<Refusal> check_room(const Changes& changes, Work kind) const;
   bool apply(Changes& changes, Needs& needs);
+  void add_followers(Changes& changes, Needs& needs) const;
   bool load(Needs::Missing& missing, Loader::Locks how = Loader::Locks::try_for);
   bool fetch(Needs::Missing& missing, Found& found);
   void postpone(Write kind, Value row);

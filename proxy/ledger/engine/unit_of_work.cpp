@@ -46,12 +46,17 @@ void UnitOfWork::apply(Changes& changes) {
 
 void UnitOfWork::put(const TextChange& change) {
   const auto& [task, kind, text] = change;
-  if (kind == TextChange::Kind::payload || kind == TextChange::Kind::result) {
-    store_.put(kind == TextChange::Kind::payload ? Write::payload : Write::result,
-               {task.text, Blob{text}});
+  using enum TextChange::Kind;
+  if (kind == no_result) {
+    store_.put(Write::erased_result, {task.text});
+  } else if (kind == no_texts) {
+    store_.put(Write::erased_texts, {task.text});
+    store_.put(Write::old_landmarks, {task.text, std::int64_t{0}});
   } else {
-    store_.put(kind == TextChange::Kind::no_result ? Write::erased_result : Write::erased_texts,
-               {task.text});
+    store_.put(kind == payload  ? Write::payload
+               : kind == result ? Write::result
+                                : Write::checkpoint,
+               {task.text, Blob{text}});
   }
   pending_.bytes += text.size();
   forget_notes(task);
@@ -81,6 +86,15 @@ void UnitOfWork::put(Fence fence) {
     context_.last.task = std::max(context_.last.task, task.sequence);
     task.waits_until = waits_until(fence, cache_.fences.at(fence.name).holds, context_.now);
     next_task_due = std::min(next_task_due, due_at(fence));
+    TaskCounts& counts = pending_.counts[task.pool];
+    ++counts[task.group()];
+    if (row) {
+      --counts[row->as_task().group()];
+    }
+    // Now and then, as few tasks are claimed so often.
+    if (row && row->token != fence.token && task.claim_count % 16 == 0) {
+      store_.put(Write::old_landmarks, {fence.name.text, std::int64_t{most_writes_told}});
+    }
     if (const auto before = row ? standing_of(*row) : std::nullopt) {
       cache_.lines.remove(task.pool, *before);
     }
@@ -110,6 +124,7 @@ void UnitOfWork::put(Operation&& operation) {
               "an operation is read before it is changed, and a new one's id is named");
     context_.last.operation = operation.id;
     cache_.weigh(operation);
+    leave_landmark(operation);
     if (operation.key) {
       cache_.keys[operation.key_hash] = operation.id;
     }
@@ -127,6 +142,27 @@ void UnitOfWork::list_under_further_fences(const Operation& operation) {
     if (!operation.is_observed && (first == nullptr || fence != *first)) {
       store_.put(Write::further_fence, {number(operation.id), fence.text});
     }
+  }
+}
+
+// An index of all writes by task would cost a page for each. With one write for each bucket, the
+// index by bucket and fence finds the rest.
+void UnitOfWork::leave_landmark(const Operation& operation) {
+  const FenceName* const fence = operation.fence();
+  const auto entry = fence != nullptr ? cache_.fences.find(*fence) : cache_.fences.end();
+  if (entry == cache_.fences.end() || operation.is_observed) {
+    return;
+  }
+  const std::optional<Fence>& row = entry->second.row;
+  if (!row || !row->task) {
+    return;
+  }
+  const std::int64_t bucket = number(operation.id) >> bucket_bits;
+  if (std::exchange(marked_bucket_, bucket) != bucket) {
+    marked_.clear();
+  }
+  if (marked_.insert(row->token).second) {
+    pending_.landmarks.emplace_back(*fence, operation.id);
   }
 }
 
@@ -251,13 +287,25 @@ void UnitOfWork::flush() {
   for (const OperationId id : std::exchange(pending_.erased_responses, {})) {
     store_.put(Write::erased_response, {number(id)});
   }
+  for (const auto& [task, id] : std::exchange(pending_.landmarks, {})) {
+    store_.put(Write::landmark, {task.text, number(id)});
+  }
   for (const FenceName& name : std::exchange(pending_.fences, {})) {
     RowCache::FenceEntry& entry = cache_.fences.at(name);
     entry.is_dirty = false;
     if (entry.row) {
-      store_.write(Write::fence, columns(*entry.row, encode(*entry.row)));
+      store_.write(Write::fence, columns(*entry.row, encode(*entry.row), context_.now));
     } else {
       store_.put(Write::erased_fence, {name.text});
+    }
+  }
+}
+
+void UnitOfWork::flush_counts() {
+  const NodeId node = store_.cluster() != nullptr ? context_.node : NodeId::none;
+  for (const auto& [pool, counts] : std::exchange(pending_.counts, {})) {
+    if (counts.groups != TaskCounts{}.groups) {
+      store_.write(Write::counts, columns(pool, node, counts));
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_set>
 
 #include "proxy/ledger/store/row_cache.hpp"
 #include "proxy/ledger/store/store.hpp"
@@ -18,10 +19,15 @@ class UnitOfWork {
   /// Takes the rows out of the changes, and leaves the rest.
   void apply(Changes& changes);
   void flush();
+  /// Once, before the commit, as nothing in a transaction reads the tasks' counts.
+  void flush_counts();
 
   /// After the commit, and after a failure.
   void finish();
-  void discard() { pending_ = {}; }
+  void discard() {
+    pending_ = {};
+    marked_.clear();
+  }
 
   /// What has changed since the last call.
   std::vector<Topic> take_changed() { return std::exchange(pending_.changed, {}); }
@@ -45,8 +51,10 @@ class UnitOfWork {
     std::vector<Operation> erased_operations;
     std::vector<KeptResponse> responses;
     std::vector<OperationId> erased_responses;
+    std::vector<std::pair<FenceName, OperationId>> landmarks;
     std::map<Hold, int> holds;  // 1 if added, -1 if erased
     // These outlast a flush.
+    std::map<std::string, TaskCounts> counts;  // by pool: how they have changed
     std::vector<OperationId> written;
     std::vector<Ticket> admitted;
     std::vector<Topic> changed;
@@ -59,6 +67,7 @@ class UnitOfWork {
   void put(const TextChange& change);
   void put(Operation&& operation);
   void list_under_further_fences(const Operation& operation);
+  void leave_landmark(const Operation& operation);
   void erase(OperationId id);
   void drop_response(RowCache::OperationEntry& entry);
   void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);
@@ -72,6 +81,9 @@ class UnitOfWork {
   RowCache& cache_;
   Context& context_;
   Pending pending_;
+  // The claims for whose tasks this node has left a landmark in its latest bucket.
+  std::int64_t marked_bucket_ = 0;
+  std::unordered_set<Token> marked_;
 };
 
 }  // namespace picket::ledger

@@ -80,10 +80,13 @@ const Chore<Done, Subject> catch_up{
         transaction.trail.release_notices();
         return Done{};
       }
-      if (subject == Subject::tasks && transaction.store().cluster() != nullptr) {
+      if ((subject == Subject::tasks || subject == Subject::counts) &&
+          transaction.store().cluster() != nullptr) {
         age_tasks(transaction);  // other nodes' leases, whose ends this one does not know
       }
-      transaction.store().publish();
+      if (subject != Subject::counts) {
+        transaction.store().publish();
+      }
       return Done{};
     }};
 

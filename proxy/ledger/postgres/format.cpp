@@ -4,6 +4,9 @@
 // An operation's row names its first fence. Any others are in further_fences. `ledger.move_id` is
 // that of the `migrate` which has brought the ledger here, if one has.
 //
+// Each node adds its changes to rows of its own in `task_counts`, so that none waits for another,
+// and a pool's counts are the sum. Those of a dead node move to the node 0.
+//
 // Events have no statistics: those of a young ledger, with one kind in it, would make the planner
 // prefer the primary key for good.
 //
@@ -53,15 +56,21 @@ CREATE TABLE holds (
   PRIMARY KEY (fence, held_until, operation, token));
 CREATE TABLE fences (
   name bytea PRIMARY KEY, pool bytea, state bytea, sequence bigint, due_at bigint,
-  record bytea NOT NULL, rank bigint)
+  record bytea NOT NULL, rank bigint, ready_at bigint)
   WITH (autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state, name) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state, name) WHERE pool IS NOT NULL;
 CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL;
 CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
+CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL;
 CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
-CREATE TABLE task_texts (task bytea PRIMARY KEY, payload bytea, result bytea);
+CREATE TABLE task_texts (task bytea PRIMARY KEY, payload bytea, result bytea, checkpoint bytea);
+CREATE TABLE task_counts (
+  pool bytea, node bigint, open bigint NOT NULL, claimed bigint NOT NULL,
+  completed bigint NOT NULL, failed bigint NOT NULL, cancelled bigint NOT NULL,
+  blocked bigint NOT NULL, PRIMARY KEY (pool, node));
+CREATE TABLE landmarks (task bytea, operation bigint, PRIMARY KEY (task, operation));
 CREATE TABLE claim_receipts (key_hash bytea PRIMARY KEY, due_at bigint NOT NULL, record bytea NOT NULL);
 CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);
 

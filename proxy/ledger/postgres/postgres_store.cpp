@@ -104,6 +104,15 @@ class PostgresStore final : public Store, Cluster {
         "WITH gone AS (DELETE FROM nodes WHERE id = $1 RETURNING commits)"
         " UPDATE ledger SET version = version + commits FROM gone",
         {static_cast<std::int64_t>(node)});
+    connection_->execute(
+        "WITH gone AS (DELETE FROM task_counts WHERE node = $1 AND node <> 0 RETURNING *)"
+        " INSERT INTO task_counts AS t"
+        " SELECT pool, 0, open, claimed, completed, failed, cancelled, blocked FROM gone"
+        " ON CONFLICT (pool, node) DO UPDATE SET open = t.open + excluded.open,"
+        " claimed = t.claimed + excluded.claimed, completed = t.completed + excluded.completed,"
+        " failed = t.failed + excluded.failed, cancelled = t.cancelled + excluded.cancelled,"
+        " blocked = t.blocked + excluded.blocked",
+        {static_cast<std::int64_t>(node)});
   }
 
   void notify(std::span<const Topic> topics) override {

@@ -32,11 +32,14 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::erased_further_fences,
      "DELETE FROM further_fences WHERE operation = ANY (ARRAY(SELECT {}))", "i"},
     {Write::fence,
-     "INSERT INTO fences (name, record, pool, state, sequence, due_at, rank) SELECT * FROM {}"
-     " ON CONFLICT (name) DO UPDATE SET (record, pool, state, sequence, due_at, rank) ="
-     " (excluded.record, excluded.pool, excluded.state, excluded.sequence, excluded.due_at, "
-     "excluded.rank)",
-     "bbbbiii"},
+     "INSERT INTO fences (name, record, pool, state, sequence, due_at, rank, ready_at)"
+     " SELECT * FROM {} ON CONFLICT (name)"
+     " DO UPDATE SET (record, pool, state, sequence, due_at, rank, ready_at) = (excluded.record,"
+     " excluded.pool, excluded.state, excluded.sequence, excluded.due_at, excluded.rank,"
+     " excluded.ready_at)",
+     "bbbbiiii"},
+    {Write::payload, "INSERT INTO task_texts (task, payload) SELECT * FROM {}", "bb"},
+    {Write::landmark, "INSERT INTO landmarks SELECT * FROM {} ON CONFLICT DO NOTHING", "bi"},
     {Write::event,
      "INSERT INTO events SELECT nextval('event_ids'), k, f, r FROM {} AS added (i, k, f, r)",
      "ibbb"},

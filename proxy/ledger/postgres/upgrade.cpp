@@ -25,7 +25,13 @@ CREATE TABLE further_fences (operation bigint, fence bytea, PRIMARY KEY (operati
 ALTER TABLE further_fences ALTER fence SET STATISTICS 0;
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
 CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
-ALTER TABLE fences ADD COLUMN rank bigint;
+ALTER TABLE fences ADD COLUMN rank bigint, ADD COLUMN ready_at bigint;
+ALTER TABLE task_texts ADD COLUMN checkpoint bytea;
+CREATE TABLE task_counts (
+  pool bytea, node bigint, open bigint NOT NULL, claimed bigint NOT NULL,
+  completed bigint NOT NULL, failed bigint NOT NULL, cancelled bigint NOT NULL,
+  blocked bigint NOT NULL, PRIMARY KEY (pool, node));
+CREATE TABLE landmarks (task bytea, operation bigint, PRIMARY KEY (task, operation));
 ALTER TABLE nodes ADD COLUMN commits bigint NOT NULL DEFAULT 0,
   ADD COLUMN clock bigint NOT NULL DEFAULT 0)sql";
 

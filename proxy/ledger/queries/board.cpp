@@ -7,42 +7,6 @@ namespace {
 
 constexpr std::size_t cards_at_once = 32;
 
-Checked<NameRange> range_of(const NameFilter& filter) {
-  NameRange names{
-      .from = " "};  // which leaves out picket's own, as they start with a control character
-  if (filter.name) {
-    if (auto refusal = filter.caller.check(*filter.name)) {
-      return *refusal;
-    }
-    names.equal_to(filter.name->text);
-  }
-  return names.starting_with(filter.prefix)
-      .starting_with(filter.caller.prefix)
-      .beyond(filter.after);
-}
-
-/// The first tasks of each state, which has its own stretch of an index, in the order of names.
-std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
-                                      const NameRange& range) {
-  std::vector<Stored<Fence>> tasks;
-  const std::size_t count = filter.names.limit + 1;
-  for (std::size_t index = 0; index < spellings(TaskState{}).size(); ++index) {
-    const auto state = static_cast<TaskState>(index);
-    if (filter.state.value_or(state) != state) {
-      continue;
-    }
-    if (filter.pool) {
-      reader.queue(tasks, &Searches::tasks_of_pool, state, range.from, range.below, count,
-                   *filter.pool);
-    } else {
-      reader.queue(tasks, &Searches::tasks, state, range.from, range.below, count);
-    }
-  }
-  reader.finish();
-  std::ranges::sort(tasks, {}, &Stored<Fence>::name);
-  return tasks;
-}
-
 /// The cards of those that are not damaged. Their long texts are not read yet.
 std::vector<TaskCard> cards_of(Reader& reader, const Context& context,
                                std::span<const Stored<Fence>> tasks) {
@@ -78,8 +42,7 @@ TaskTexts whole_texts(Reader& reader, const FenceName& task) {
 
 /// An id counts for more than its bytes, as it is much work to show.
 std::size_t weight_of(const TaskCard& card) {
-  return card.fence.name.text.size() + card.texts.payload.size() + card.texts.result.size() +
-         card.unresolved.size() * 1024;
+  return card.fence.name.text.size() + card.texts.near_bytes() + card.unresolved.size() * 1024;
 }
 
 Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
@@ -96,8 +59,7 @@ Checked<Page<TaskCard>> read_tasks(Reader& reader, const Context& context,
        seen += count, count = cards_at_once) {
     for (TaskCard& card :
          cards_of(reader, context, wanted.subspan(seen, std::min(count, wanted.size() - seen)))) {
-      const TaskState state = card.fence.as_task().state;
-      if (filter.state.value_or(state) != state) {
+      if (!takes_group(filter.group, card.fence.as_task().group())) {
         continue;
       }
       if (card.texts.far_bytes() > 0) {
@@ -132,6 +94,9 @@ Checked<TaskTexts> read_far_texts(Reader& reader, const Context& /*context*/,
   if (std::exchange(texts.far_result, 0) > 0) {
     texts.result = std::move(whole.result);
   }
+  if (std::exchange(texts.far_checkpoint, 0) > 0) {
+    texts.checkpoint = std::move(whole.checkpoint);
+  }
   return texts;
 }
 
@@ -155,18 +120,61 @@ Checked<Page<Fence>> read_fences(Reader& reader, const Context& /*context*/,
   return page;
 }
 
-Checked<TaskCounts> read_task_counts(Reader& reader, const Context& /*context*/,
-                                     const Done& /*nothing*/) {
-  constexpr std::size_t most_counted = 10'000;
-  TaskCounts counts{};
-  for (std::size_t index = 0; index < counts.size(); ++index) {
-    counts[index] =
-        reader.find(&Searches::task_count, static_cast<TaskState>(index), most_counted).at(0);
+Checked<Page<FenceName>> read_task_names(Reader& reader, const Context& /*context*/,
+                                         const TaskFilter& filter) {
+  const auto range = range_of(filter.names);
+  if (!range) {
+    return range.error();
   }
-  return counts;
+  Page<FenceName> page;
+  for (Stored<Fence>& task : find_tasks(reader, filter, *range)) {
+    if (page.items.size() == filter.names.limit) {
+      page.next = page.items.back().text;
+      break;
+    }
+    page.items.push_back({std::move(task.name)});
+  }
+  return page;
 }
 
 }  // namespace
+
+Checked<NameRange> range_of(const NameFilter& filter) {
+  NameRange names{
+      .from = " "};  // which leaves out picket's own, as they start with a control character
+  if (filter.name) {
+    if (auto refusal = filter.caller.check(*filter.name)) {
+      return *refusal;
+    }
+    names.equal_to(filter.name->text);
+  }
+  return names.starting_with(filter.prefix)
+      .starting_with(filter.caller.prefix)
+      .beyond(filter.after);
+}
+
+// Each group has its own stretch of an index.
+std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
+                                      const NameRange& range) {
+  std::vector<Stored<Fence>> tasks;
+  const std::size_t count = filter.names.limit + 1;
+  for (std::size_t index = 0; index < spellings(TaskGroup{}).size(); ++index) {
+    const auto group = static_cast<TaskGroup>(index);
+    const bool is_finished = !takes_group(TaskGroup::open, group) && group != TaskGroup::claimed;
+    if (!takes_group(filter.group, group) || (filter.is_unfinished && is_finished)) {
+      continue;
+    }
+    if (filter.pool) {
+      reader.queue(tasks, &Searches::tasks_of_pool, group, range.from, range.below, count,
+                   *filter.pool);
+    } else {
+      reader.queue(tasks, &Searches::tasks, group, range.from, range.below, count);
+    }
+  }
+  reader.finish();
+  std::ranges::sort(tasks, {}, &Stored<Fence>::name);
+  return tasks;
+}
 
 void TaskCard::sort_unresolved() {
   std::ranges::sort(unresolved);
@@ -179,6 +187,6 @@ void TaskCard::sort_unresolved() {
 const Query<TaskTexts, TaskCard> read_texts{read_far_texts, Subject::rows};
 const Query<Page<TaskCard>, TaskFilter> list_tasks{read_tasks, Subject::tasks};
 const Query<Page<Fence>, NameFilter> list_fences{read_fences, Subject::lists};
-const Query<TaskCounts, Done> count_tasks{read_task_counts, Subject::tasks};
+const Query<Page<FenceName>, TaskFilter> name_tasks{read_task_names, Subject::counts};
 
 }  // namespace picket::ledger

@@ -16,6 +16,7 @@ struct TaskCard {
   TaskTexts texts;
   std::vector<OperationId> unresolved;
   Time now;
+  bool is_takeover = false;  // the claim that it answers has just taken it over
 
   /// Leaves each id once, and only the latest if there are too many.
   void sort_unresolved();
@@ -35,14 +36,22 @@ struct NameFilter {
 struct TaskFilter {
   NameFilter names;
   std::optional<std::string> pool;
-  std::optional<TaskState> state;
+  std::optional<TaskGroup> group;
+  bool is_unfinished = false;
 };
 
 /// Both are in the order of names.
 extern const Query<Page<TaskCard>, TaskFilter> list_tasks;
 extern const Query<Page<Fence>, NameFilter> list_fences;
 
-/// Each count stops at 10,000, so that a scrape of a large ledger is cheap.
-extern const Query<TaskCounts, Done> count_tasks;
+/// Only the names of a page's tasks.
+extern const Query<Page<FenceName>, TaskFilter> name_tasks;
+
+/// The names that the filter and its caller's prefix leave.
+Checked<NameRange> range_of(const NameFilter& filter);
+
+/// The first tasks of each group that the filter takes, with one more than its limit, by name.
+std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
+                                      const NameRange& range);
 
 }  // namespace picket::ledger

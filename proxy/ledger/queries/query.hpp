@@ -21,6 +21,8 @@ enum class Subject : std::uint8_t {
   rows,   // a few, by their names, and never behind a list
   lists,  // of what each commit leaves whole
   tasks,
+  counts,  // tasks, but not their operations
+  writes,  // a few operations, and never behind a list
   operations,
   events,
 };

@@ -9,6 +9,8 @@
 //
 // An operation's row names its first fence. Any others are in further_fences. A task has a rank
 // only while it is in its pool's line. `doubts` has what policy/state/resolution.hpp calls so.
+// `task_counts` has the sums of `fences` by pool and group; the pool "" is none, and `node` is 0.
+// `landmarks` says in which buckets of operations a task has writes.
 //
 // A commit costs as many page writes as it touches pages, and an index on random keys touches one
 // for each write. So all that a write changes lies at the end of a table or an index:
@@ -76,16 +78,22 @@ CREATE TABLE holds (
 
 CREATE TABLE fences (
   name TEXT PRIMARY KEY, pool TEXT, state TEXT, sequence INTEGER, due_at INTEGER,
-  record BLOB NOT NULL, rank INTEGER) WITHOUT ROWID;
+  record BLOB NOT NULL, rank INTEGER, ready_at INTEGER) WITHOUT ROWID;
 CREATE INDEX tasks_by_due ON fences (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_state ON fences (state) WHERE state IS NOT NULL;
 CREATE INDEX tasks_by_pool ON fences (pool, state) WHERE pool IS NOT NULL;
 CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL;
 CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
+CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL;
 
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 
-CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT);
+CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT, checkpoint TEXT);
+CREATE TABLE task_counts (
+  pool TEXT, node INTEGER, open INTEGER NOT NULL, claimed INTEGER NOT NULL,
+  completed INTEGER NOT NULL, failed INTEGER NOT NULL, cancelled INTEGER NOT NULL,
+  blocked INTEGER NOT NULL, PRIMARY KEY (pool, node)) WITHOUT ROWID;
+CREATE TABLE landmarks (task TEXT, operation INTEGER, PRIMARY KEY (task, operation)) WITHOUT ROWID;
 
 CREATE TABLE claim_receipts (key_hash BLOB PRIMARY KEY, due_at INTEGER NOT NULL, record BLOB NOT NULL);
 CREATE INDEX claim_receipts_by_due ON claim_receipts (due_at);

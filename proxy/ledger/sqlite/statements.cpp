@@ -34,8 +34,8 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::postponed_task,
      "UPDATE fences SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END WHERE name = $1"},
     {Write::fence,
-     "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at, rank)"
-     " VALUES ($1, $2, $3, $4, $5, $6, $7)"},
+     "INSERT OR REPLACE INTO fences (name, record, pool, state, sequence, due_at, rank, ready_at)"
+     " VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"},
     {Write::erased_fence, "DELETE FROM fences WHERE name = $1"},
     {Write::event, "INSERT INTO events VALUES ($1, $2, $3, $4)"},
     {Write::old_events,
@@ -50,13 +50,42 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::result,
      "INSERT INTO task_texts (task, result) VALUES ($1, $2)"
      " ON CONFLICT (task) DO UPDATE SET result = $2"},
+    {Write::checkpoint,
+     "INSERT INTO task_texts (task, checkpoint) VALUES ($1, $2)"
+     " ON CONFLICT (task) DO UPDATE SET checkpoint = $2"},
     {Write::erased_result, "UPDATE task_texts SET result = NULL WHERE task = $1"},
     {Write::erased_texts, "DELETE FROM task_texts WHERE task = $1"},
+    {Write::counts,
+     "INSERT INTO task_counts AS t VALUES ($1, $2, $3, $4, $5, $6, $7, $8)"
+     " ON CONFLICT (pool, node) DO UPDATE SET open = t.open + $3, claimed = t.claimed + $4,"
+     " completed = t.completed + $5, failed = t.failed + $6, cancelled = t.cancelled + $7,"
+     " blocked = t.blocked + $8"},
+    {Write::landmark, "INSERT INTO landmarks VALUES ($1, $2) ON CONFLICT DO NOTHING"},
+    {Write::old_landmarks,
+     "DELETE FROM landmarks WHERE task = $1 AND operation <="
+     " (SELECT operation FROM landmarks WHERE task = $1 ORDER BY operation DESC LIMIT 1 OFFSET "
+     "$2)"},
     {Write::receipt, "INSERT INTO claim_receipts VALUES ($1, $2, $3)"},
     {Write::erased_receipt, "DELETE FROM claim_receipts WHERE key_hash = $1"},
     {Write::touch, "UPDATE ledger SET clock = clock + 1"},
 });
 static_assert(has_each_write(writings));
+
+/// PostgreSQL's sum of bigints is no bigint.
+std::string sums(std::string_view pool, std::string_view rest) {
+  std::string text = fmt::format("SELECT {}", pool);
+  for (const std::string_view group : spellings(TaskGroup{})) {
+    text += fmt::format(", CAST(sum({}) AS bigint)", group);
+  }
+  return fmt::format("{} FROM task_counts {}", text, rest);
+}
+
+const std::string sums_of_all = sums("NULL", "");
+const std::string sums_of_pool = sums("NULL", "WHERE pool = $1");
+const std::string sums_by_pool = sums(
+    "pool", "GROUP BY pool ORDER BY sum(open + claimed + failed + blocked) = 0, pool LIMIT $1");
+
+static_assert(bucket_bits == 9, "a statement spells it out");
 
 const Searches standard_searches{
     .due_operations = {"SELECT id FROM operations WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
@@ -75,14 +104,25 @@ const Searches standard_searches{
     .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
     .next_task_due = "SELECT due_at FROM fences WHERE due_at > $1 ORDER BY due_at LIMIT 1",
     .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",
+    .landmarks = "SELECT operation FROM landmarks WHERE task = $1 ORDER BY operation DESC LIMIT $2",
+    .in_bucket = {"SELECT id FROM operations WHERE id >> 9 = $1 AND fence = $2", Sees::all},
+    .all_counts = sums_of_all.c_str(),
+    .pool_counts = sums_of_pool.c_str(),
+    .pools = sums_by_pool.c_str(),
+    .first_ready_at =
+        "SELECT ready_at FROM fences WHERE pool = $1 AND ready_at IS NOT NULL"
+        " ORDER BY ready_at LIMIT 1",
     .task_count =
-        "SELECT count(*) FROM (SELECT 1 FROM fences WHERE state = $1 ORDER BY name LIMIT $2) AS "
-        "few",
+        "SELECT count(*) FROM (SELECT 1 FROM fences WHERE state IN ($1, $1) AND name >= $2"
+        " AND name < $3 ORDER BY state, name) AS matching",
+    .task_count_of_pool =
+        "SELECT count(*) FROM (SELECT 1 FROM fences WHERE state = $1 AND name >= $2 AND name < $3"
+        " AND pool IN ($4, $4) ORDER BY pool, name) AS matching",
     .texts =
         "SELECT CASE WHEN length(payload) <= CAST($2 AS bigint) THEN payload END,"
-        " CASE WHEN length(result) <= CAST($2 AS bigint) THEN result END, length(payload), "
-        "length(result)"
-        " FROM task_texts WHERE task = $1",
+        " CASE WHEN length(result) <= CAST($2 AS bigint) THEN result END,"
+        " CASE WHEN length(checkpoint) <= CAST($2 AS bigint) THEN checkpoint END,"
+        " length(payload), length(result), length(checkpoint) FROM task_texts WHERE task = $1",
     .line =
         "SELECT rank, sequence, name FROM fences WHERE pool = $1 AND rank IS NOT NULL"
         " AND (rank, sequence) > ($2, $3) ORDER BY rank, sequence LIMIT $4",

@@ -27,6 +27,13 @@ CREATE TABLE further_fences (
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 ALTER TABLE fences ADD COLUMN rank INTEGER;
+ALTER TABLE fences ADD COLUMN ready_at INTEGER;
+ALTER TABLE task_texts ADD COLUMN checkpoint TEXT;
+CREATE TABLE task_counts (
+  pool TEXT, node INTEGER, open INTEGER NOT NULL, claimed INTEGER NOT NULL,
+  completed INTEGER NOT NULL, failed INTEGER NOT NULL, cancelled INTEGER NOT NULL,
+  blocked INTEGER NOT NULL, PRIMARY KEY (pool, node)) WITHOUT ROWID;
+CREATE TABLE landmarks (task TEXT, operation INTEGER, PRIMARY KEY (task, operation)) WITHOUT ROWID;
 -- The length of a text is in characters, and that of a blob in bytes.
 UPDATE task_texts SET payload = CAST(payload AS BLOB), result = CAST(result AS BLOB)
   WHERE length(payload) > 4096 AND length(payload) < length(CAST(payload AS BLOB))
@@ -105,7 +112,15 @@ void fill_new_tables(Sql& sql) {
   list_doubts(sql);
   // Those that still drain leave the line when a claim first meets them.
   for (const std::string_view statement :
-       {"UPDATE fences SET rank = 0 WHERE state = 'open' AND pool IS NOT NULL",
+       {"UPDATE fences SET rank = 0, ready_at = (SELECT clock FROM ledger)"
+        " WHERE state = 'open' AND pool IS NOT NULL",
+        "INSERT INTO task_counts SELECT coalesce(pool, ''), 0,"
+        " count(*) FILTER (WHERE state = 'open'), count(*) FILTER (WHERE state = 'claimed'),"
+        " count(*) FILTER (WHERE state = 'completed'), count(*) FILTER (WHERE state = 'failed'),"
+        " 0, 0 FROM fences WHERE state IS NOT NULL GROUP BY pool",
+        "INSERT INTO landmarks SELECT DISTINCT fence, operation FROM holds"
+        " WHERE (SELECT state FROM fences WHERE name = fence) IS NOT NULL",
+        "CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL",
         "DROP INDEX tasks_in_line",
         "CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL",
         "CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL"}) {

@@ -57,6 +57,9 @@ auto members(Layout<Operation> /*tag*/, auto& it) {
 auto members(Layout<Claim> /*tag*/, auto& it) {
   return std::tie(it.owner, it.secret, it.ttl, it.granted_at, it.expires_at, it.lease);
 }
+auto members(Layout<Doubt> /*tag*/, auto& it) {
+  return std::tie(it.operation, it.request, it.is_unknown);
+}
 auto members(Layout<Task> /*tag*/, auto& it) {
   return std::tie(it.pool, it.sequence, it.state, it.max_claims, it.claim_count, it.claims_forgiven,
                   it.claim, it.error, it.created_at, it.texts_until);
@@ -84,10 +87,12 @@ auto added(Layout<Record> /*tag*/, auto& /*it*/) {
 }
 auto added(Layout<Operation> /*tag*/, auto& it) {
   return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
-                  it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request);
+                  it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request,
+                  it.overdue_attempt, it.doubters);
 }
 auto added(Layout<Task> /*tag*/, auto& it) {
-  return std::tie(it.waits_until, it.priority, it.delayed_until);
+  return std::tie(it.waits_until, it.priority, it.delayed_until, it.claim.is_from_pool, it.backoff,
+                  it.setbacks, it.claim.doubts, it.stuck.claims, it.stuck.operations);
 }
 auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
 

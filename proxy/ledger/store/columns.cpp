@@ -23,7 +23,7 @@ std::array<Value, 9> columns(const Operation& operation, const std::string& reco
           operation.key ? Value(Blob{operation.key_hash.view()}) : Value()};
 }
 
-std::array<Value, 7> columns(const Fence& fence, const std::string& record) {
+std::array<Value, 8> columns(const Fence& fence, const std::string& record, Time now) {
   if (!fence.task) {
     return {fence.name.text, Blob{record}};
   }
@@ -32,10 +32,17 @@ std::array<Value, 7> columns(const Fence& fence, const std::string& record) {
   return {fence.name.text,
           Blob{record},
           unless_empty(task.pool),
-          spell(task.state),
+          spell(task.group()),
           task.sequence,
           unless_never(due_at(fence)),
-          standing ? Value(standing->rank) : Value()};
+          standing ? Value(standing->rank) : Value(),
+          standing ? Value(ticks(now)) : Value()};
+}
+
+std::array<Value, 8> columns(const std::string& pool, NodeId node, const TaskCounts& counts) {
+  std::array<Value, 8> values{pool, static_cast<std::int64_t>(node)};
+  std::ranges::copy(counts.groups, values.begin() + 2);
+  return values;
 }
 
 std::array<Value, 4> columns(const Event& event, const std::string& record) {

@@ -15,8 +15,12 @@ namespace picket::ledger {
 /// Only the first five ever change.
 std::array<Value, 9> columns(const Operation& operation, const std::string& record);
 
-/// name, record, pool, state, sequence, due_at, and its rank if it is in its pool's line
-std::array<Value, 7> columns(const Fence& fence, const std::string& record);
+/// name, record, pool, state (its group), sequence, due_at. If it is in its pool's line, its rank,
+/// and `now` as ready_at.
+std::array<Value, 8> columns(const Fence& fence, const std::string& record, Time now);
+
+/// pool, node, and a column for each group
+std::array<Value, 8> columns(const std::string& pool, NodeId node, const TaskCounts& counts);
 
 /// id, kind, fence, record
 std::array<Value, 4> columns(const Event& event, const std::string& record);

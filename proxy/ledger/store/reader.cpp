@@ -50,7 +50,7 @@ void Reader::read(const Row& row, Stored<Operation>& stored) {
 void Reader::read(const Row& row, Stored<Fence>& stored) {
   stored.name = row.bytes(1);
   stored.record = sound_record<Fence>(row, [&](const Fence& it) {
-    return it.name.text == stored.name && (it.task ? spell(it.task->state) : "") == row.bytes(2);
+    return it.name.text == stored.name && (it.task ? spell(it.task->group()) : "") == row.bytes(2);
   });
   if (!stored.record) {
     damage_log.note("fences", "name " + quote(stored.name));

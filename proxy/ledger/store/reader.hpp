@@ -153,9 +153,20 @@ class Reader {
   }
   static void read(const Row& row, TaskTexts& texts) {
     const auto far = [&](std::size_t text) {
-      return row.is_null(text) ? static_cast<std::size_t>(row.integer(text + 2)) : 0;
+      return row.is_null(text) ? static_cast<std::size_t>(row.integer(text + 3)) : 0;
     };
-    texts = {std::string(row.bytes(0)), std::string(row.bytes(1)), far(0), far(1)};
+    texts = {std::string(row.bytes(0)),
+             std::string(row.bytes(1)),
+             std::string(row.bytes(2)),
+             far(0),
+             far(1),
+             far(2)};
+  }
+  static void read(const Row& row, PoolCounts& pool) {
+    for (std::size_t index = 0; index < pool.counts.groups.size(); ++index) {
+      pool.counts.groups.at(index) = row.integer(index + 1);
+    }
+    pool.pool = row.bytes(0);
   }
   static void read(const Row& row, Digest& digest) {
     std::ranges::copy(row.bytes(0).substr(0, digest.bytes.size()), digest.bytes.begin());

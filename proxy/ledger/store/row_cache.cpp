@@ -59,8 +59,7 @@ void RowCache::fill(const Wanted& wanted, Loaded loaded, DamageLog& log) {
 
 void RowCache::keep(const FenceName& task, TaskNotes notes) {
   if (const auto entry = fences.find(task); entry != fences.end()) {
-    weight += notes.texts.payload.size() + notes.texts.result.size() +
-              notes.doubts.size() * sizeof(OperationId);
+    weight += notes.texts.near_bytes() + notes.doubts.size() * sizeof(OperationId);
     entry->second.notes = std::move(notes);
   }
 }

@@ -24,18 +24,23 @@ struct Cursor {
 inline constexpr std::size_t most_near_bytes = 16 * kib;
 inline constexpr std::size_t any_length = std::numeric_limits<std::int32_t>::max();
 
-/// Both are JSON, or empty for none.
+/// Each is JSON, or empty for none.
 struct TaskTexts {
   std::string payload;
   std::string result;
+  std::string checkpoint;
   std::size_t far_payload = 0;  // the size of one that has not been read, as it is too long
   std::size_t far_result = 0;
+  std::size_t far_checkpoint = 0;
 
-  std::size_t far_bytes() const { return far_payload + far_result; }
+  std::size_t far_bytes() const { return far_payload + far_result + far_checkpoint; }
+  std::size_t near_bytes() const { return payload.size() + result.size() + checkpoint.size(); }
 };
 
 /// A task's card lists no more operations than this.
 inline constexpr std::size_t most_unresolved = 1000;
+/// A claim is told of so many of its task's writes.
+inline constexpr std::size_t most_writes_told = 100;
 
 /// A row of a list. It has no record if that is damaged, but still has its place in the order.
 template <class Record>
@@ -73,7 +78,14 @@ struct Searches {
   Search<FenceName(Time now, Limit)> due_tasks;
   Search<Time(Time after)> next_task_due;
   Search<FenceName()> claimed_tasks;
-  Search<std::int64_t(TaskState, Limit)> task_count;
+  Search<OperationId(Text task, Limit)> landmarks;  // the latest first; see Write::landmark
+  Search<OperationId(std::int64_t bucket, Text fence)> in_bucket;
+  Search<PoolCounts()> all_counts;
+  Search<PoolCounts(Text pool)> pool_counts;
+  Search<PoolCounts(Limit)> pools;  // first those with tasks that are unfinished or have failed
+  Search<Time(Text pool)> first_ready_at;
+  Search<std::int64_t(TaskGroup, Text from, Text below)> task_count;
+  Search<std::int64_t(TaskGroup, Text from, Text below, Text pool)> task_count_of_pool;
   Search<TaskTexts(Text task, Limit bytes)> texts;
   Search<Standing(Text pool, std::int64_t rank, std::int64_t sequence, Limit)> line;  // after those
   Search<Stored<Receipt>(Digest key)> receipt;
@@ -82,8 +94,8 @@ struct Searches {
   // In the order of names.
   Search<Standing(Text pool, Text from, Text below, Limit)> line_by_name;
   Search<Stored<Fence>(Text from, Text below, Limit)> fences;
-  Search<Stored<Fence>(TaskState, Text from, Text below, Limit)> tasks;
-  Search<Stored<Fence>(TaskState, Text from, Text below, Limit, Text pool)> tasks_of_pool;
+  Search<Stored<Fence>(TaskGroup, Text from, Text below, Limit)> tasks;
+  Search<Stored<Fence>(TaskGroup, Text from, Text below, Limit, Text pool)> tasks_of_pool;
 
   // In the cursor's order. Each has two {}, which the store fills in: a comparison and a direction.
   Search<OperationId(Cursor, Limit, Text fence)> behind_further_fence;

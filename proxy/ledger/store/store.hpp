@@ -35,8 +35,12 @@ enum class Write : std::uint8_t {
   old_findings,    // how many to keep
   payload,         // task, text
   result,          // task, text
+  checkpoint,      // task, text
   erased_result,   // task
   erased_texts,    // task
+  counts,          // which are added to those of their pool and node
+  landmark,        // task, operation: one of the task's writes in each bucket that has any
+  old_landmarks,   // task, how many to keep
   receipt,         // key, due_at, record
   erased_receipt,  // key
   touch,           // changes nothing that lasts, but proves that the store takes writes

@@ -71,6 +71,13 @@ def side_by_side(function, items, threads):
         return list(pool.map(function, items))
 
 
+def add_tasks(api, prefix, count, **fields):
+    """Adds them to the pool `p`."""
+    for first in range(0, count, 1000):
+        names = (f"{prefix}{n:07}" for n in range(first, min(first + 1000, count)))
+        api.call("/v1/tasks", tasks=[{"task": name, "pool": "p", **fields} for name in names])
+
+
 def add_large_tasks(node, count):
     """Adds tasks to the pool `large`, and returns their payload, which does not compress."""
     payload = base64.b64encode(os.urandom(PAYLOAD_BYTES * 3 // 4)).decode()

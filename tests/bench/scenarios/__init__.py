@@ -1,6 +1,17 @@
 """A scenario starts what it needs on a stage, and returns rows of results."""
 
-from scenarios import bulk, claims, cluster, forwarder, large, memory, neighbours, settings, traffic
+from scenarios import (
+    bulk,
+    claims,
+    cluster,
+    forwarder,
+    large,
+    memory,
+    neighbours,
+    settings,
+    tasks,
+    traffic,
+)
 
 SCENARIOS = {
     "writes": traffic.writes,
@@ -24,6 +35,10 @@ SCENARIOS = {
     "lists": neighbours.lists,
     "backup": neighbours.backup,
     "handover": claims.handover,
+    "tasks": tasks.scale,
+    "bulk-tasks": neighbours.bulk_tasks,
+    "pg-tasks": tasks.scale_on_postgres,
+    "pg-bulk-tasks": neighbours.bulk_tasks_at_another_node,
     "pg-waiters": neighbours.waiters_at_another_node,
     "pg-draining": neighbours.draining_at_another_node,
     "pg-lists": neighbours.lists_at_another_node,

@@ -9,7 +9,7 @@ import itertools
 import subprocess
 import threading
 
-from rig.board import PAYLOAD_BYTES, Api, Line, add_large_tasks, side_by_side
+from rig.board import PAYLOAD_BYTES, Api, Line, add_large_tasks, add_tasks, side_by_side
 from rig.client import fetch
 from rig.distant import DistantPostgres
 from rig.load import Load, wait_for_rest
@@ -158,6 +158,20 @@ def _lists(site, tasks):
     return _beside(site, "heavy lists", lambda: _again_and_again(site.node, list_all))
 
 
+def _bulk_tasks(site):
+    size = site.stage.crowd(site.stage.crowd(100_000))
+    with Api(site.node) as api:
+        add_tasks(api, "bulk/", size)
+
+    def cancel_and_reopen(api):
+        done = api.call("/v1/tasks/cancel", prefix="bulk/", note="bench")
+        done |= api.call("/v1/tasks/reopen", prefix="bulk/", state="cancelled", note="bench")
+        require(done == {"cancelled": size, "reopened": size}, f"of {size} tasks: {done}")
+
+    what = f"cancelling and reopening {size:,} tasks"
+    return _beside(site, what, lambda: _again_and_again(site.node, cancel_and_reopen))
+
+
 def _backups(site, magic, open_backup):
     """`open_backup(api)` is a context that gives a stream, which must start with `magic`."""
     size = site.stage.crowd(100)
@@ -195,6 +209,16 @@ def backup(stage):
         return api.getresponse()
 
     return _backups(OneNode(stage), b"SQLite format 3", download)
+
+
+def bulk_tasks(stage):
+    """writes beside calls that cancel and reopen 100,000 tasks"""
+    return _bulk_tasks(OneNode(stage))
+
+
+def bulk_tasks_at_another_node(stage):
+    """`bulk-tasks` at another node, with PostgreSQL 1 ms away"""
+    return _bulk_tasks(TwoNodes(stage))
 
 
 def waiters_at_another_node(stage):

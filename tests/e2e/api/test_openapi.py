@@ -151,6 +151,11 @@ def tour_tasks(tour, node, upstream):
     tour("POST /v1/tasks", 201, task="t", pool="p", payload={"n": 1}, max_claims=3)
     tour("POST /v1/tasks", 200, task="t")
     tour("POST /v1/tasks", 400)
+    tour("POST /v1/tasks", 200, tasks=[{"task": "v", "priority": -1, "delay_ms": LONG}])
+    tour("POST /v1/tasks", 412, task="w", backoff_ms=1, parent="v", token=1)
+    tour("POST /v1/tasks/cancel", 200, prefix="v", note="not wanted")
+    tour("POST /v1/tasks/reopen", 200, prefix="v", state="cancelled", note="wanted")
+    tour("GET /v1/tasks/summary", 200, pool="p", wait_ms=0)
     asked = {"pool": "p", "owner": "ann", "key": "k"}
     token = tour("POST /v1/claims", 201, **asked, ttl_ms=LONG, wait_ms=0)["token"]
     tour("POST /v1/claims", 204, pool="p", owner="bob")
@@ -158,10 +163,13 @@ def tour_tasks(tour, node, upstream):
     tour("POST /v1/claims", 422, **asked | {"pool": "q"})
     operation = make_unknown(node, upstream, fence="t", token=token)
     assert tour("GET /v1/tasks", 200)["items"][0]["unresolved"] == [operation]
-    tour("POST /v1/claims/renew", 200, task="t", token=str(token), ttl_ms=LONG)
+    tour("POST /v1/claims/renew", 200, task="t", token=str(token), ttl_ms=LONG, checkpoint=[])
     tour("POST /v1/claims/release", 200, task="t", token=token, error="timed out")
     tour("POST /v1/claims", 412, **asked)
     tour("POST /v1/claims", 503, task="t", owner="bob")
+    token = tour("POST /v1/claims", 201, task="u", owner="ann", ttl_ms=LONG)["token"]
+    node.post("/things", fence="u", token=token)
+    tour("POST /v1/claims/release", 200, task="u", token=token, delay_ms=1, fail=False, count=False)
     token = tour("POST /v1/claims", 201, task="u", owner="ann", ttl_ms=LONG)["token"]
     tour("POST /v1/claims/complete", 200, task="u", token=token, result=[1])
     tour("POST /v1/claims", 409, task="u", owner="bob")

@@ -50,13 +50,15 @@ def test_the_proxy_needs_a_secret_and_never_forwards_it(node, upstream):
     assert [request["Picket-Access"] for request in upstream.requests] == [None]
 
 
-def test_a_worker_sees_a_token_only_in_its_claim_and_no_response(under):
+def test_a_worker_sees_a_token_only_in_its_claim_and_a_response_only_during_it(under):
     worker, admin = under("worker"), under("admin")
     claim = worker.claim("t")
     operation = worker.write(claim, key="k", headers=access("worker"))["Picket-Operation"]
     for what in "tasks", "fences", "operations":
         assert worker.column(what, "token") == [None]
         assert admin.column(what, "token") == [claim["token"]]
+    assert ok(worker.get(f"/v1/operations/{operation}"))["response"]["status"] == 200
+    ok(worker.use(claim, "release"))
     shown = ok(worker.get(f"/v1/operations/{operation}"))
     assert (shown["token"], shown["attempts"][0]["token"], shown["response"]) == (None,) * 3
     assert ok(worker.post("/v1/tasks", task="t"))["token"] is None

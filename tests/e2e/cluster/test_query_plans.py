@@ -22,8 +22,9 @@ def fill(database, first, last):
         INSERT INTO responses SELECT n, '', '' {numbers};
         INSERT INTO fences (name, pool, state, sequence, record)
           SELECT ('x' || n)::bytea, 'x', 'completed', n, '' {numbers};
-        INSERT INTO fences (name, pool, state, sequence, rank, record)
-          SELECT ('y' || n)::bytea, 'y', 'open', n, 0, '' {numbers};
+        INSERT INTO fences (name, pool, state, sequence, rank, ready_at, record)
+          SELECT ('y' || n)::bytea, 'y', 'open', n, 0, n, '' {numbers};
+        INSERT INTO landmarks SELECT 'x', n {numbers};
         INSERT INTO holds SELECT 'x', n, n, 1 {numbers};
         INSERT INTO doubts SELECT 'x', n {numbers};
         INSERT INTO events SELECT n, 'raise', 'x', '' {numbers};
@@ -39,7 +40,15 @@ def work(node, upstream, name):
     assert board.write(claim, key=name).is_replay
     lost = make_unknown(node, upstream, fence=name, token=claim["token"])
     ok(board.post(f"/v1/operations/{lost}/resolve", outcome="applied", note="seen"))
-    ok(board.use(claim, "complete", result=2))
+    ok(board.use(claim, "release"))
+    claim = board.claim(pool=name)
+    assert len(claim["operations"]) == 2
+    for query in {"pool": name}, {"prefix": name}, {"pool": name, "prefix": name}:
+        assert ok(board.get("/v1/tasks/summary", **query, wait_ms=1))["claimed"] == 1
+    assert ok(board.post("/v1/tasks/cancel", prefix=name, note="no"))["cancelled"] == 1
+    ok(board.post("/v1/tasks/reopen", pool=name, state="cancelled", note="yes"))
+    ok(board.use(board.claim(name), "complete", result=2))
+    assert board.get("/metrics").status == 200
     for what, query in (
         ("operations", {"key": name}),
         ("operations", {"fence": name}),
@@ -69,7 +78,7 @@ def ledger(join, database):
     join().stop()
     for sequence in "operation_ids", "event_ids", "task_ids":
         database.sql(f"SELECT setval('picket.{sequence}', {FILLER})")
-    for table in "operations further_fences responses fences holds doubts events".split():
+    for table in "operations further_fences responses fences holds doubts landmarks events".split():
         database.sql(f"ALTER TABLE picket.{table} SET (autovacuum_enabled = off)")
     return database
 

@@ -112,12 +112,32 @@ def test_the_manual_names_every_metric_and_the_alerts_no_other(node):
     assert used and used <= families
 
 
-def test_tasks_are_counted_by_state(node, board):
+def test_tasks_are_counted_by_pool_and_state(node, board):
     for name in "ab":
         board.add(name)
     board.claim("c")
     board.add("d", max_claims=1)
     board.use(board.claim("d"), "release")
+    board.add("later", pool='odd "name"', delay_ms=600_000)
+    board.expire(board.claim("e"))
+    board.claim("e")
     samples = scrape(node)
-    states = "open", "claimed", "completed", "failed"
-    assert [samples[f'tasks{{state="{state}"}}'] for state in states] == [2, 1, 0, 1]
+    assert {name: count for name, count in samples.items() if name[:6] == "tasks{" and count} == {
+        'tasks{pool="default",state="open"}': 2,
+        'tasks{pool="default",state="failed"}': 1,
+        'tasks{pool="(none)",state="claimed"}': 2,
+        r'tasks{pool="odd \"name\"",state="open"}': 1,
+    }
+    assert samples['oldest_ready_task_seconds{pool="default"}'] > 0
+    assert samples[r'oldest_ready_task_seconds{pool="odd \"name\""}'] == 0
+    assert samples["takeovers_total"] == 1
+
+
+def test_pools_beyond_a_hundred_share_a_label_and_finished_ones_go_there_first(node, board):
+    tasks = [{"task": f"t{n}", "pool": f"p{n:03}"} for n in range(103)]
+    assert board.post("/v1/tasks", tasks=tasks).status == 200
+    board.use(board.claim("t0"), "complete")
+    samples = scrape(node)
+    assert sum(name.startswith("blocked_tasks{") for name in samples) == 101
+    others = [samples[f'tasks{{pool="(other)",state="{each}"}}'] for each in ("open", "completed")]
+    assert others == [2, 1]

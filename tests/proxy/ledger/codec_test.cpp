@@ -71,13 +71,22 @@ TEST(Codec, KeepsEachMemberOfATask) {
   task.error = "failed";
   task.created_at = start_time;
   task.texts_until = start_time + 6s;
+  task.priority = -7;
+  task.delayed_until = start_time + 8s;
+  task.backoff = 9s;
+  task.setbacks = 10;
+  task.claim.is_from_pool = true;
+  task.claim.doubts = {{OperationId{11}, sha256("request"), true}};
+  task.stuck = {2, {OperationId{12}}};
 
   const auto members = [](const Fence& fence) {
     const Task& it = fence.as_task();
     return std::tie(fence.name, fence.token, it.pool, it.sequence, it.state, it.max_claims,
                     it.claim_count, it.claims_forgiven, it.claim.owner, it.claim.secret,
                     it.claim.ttl, it.claim.granted_at, it.claim.expires_at, it.claim.lease,
-                    it.error, it.created_at, it.texts_until);
+                    it.error, it.created_at, it.texts_until, it.priority, it.delayed_until,
+                    it.backoff, it.setbacks, it.claim.is_from_pool, it.claim.doubts,
+                    it.stuck.claims, it.stuck.operations);
   };
   EXPECT_TRUE(members(decode<Fence>(encode(written))) == members(written));
 }
