@@ -11,7 +11,8 @@ Excerpt Excerpt::of(std::string_view query, const Parts& request, std::uint64_t 
   const std::string_view kept_body = shorten(body, most_bytes - kept_query.size());
   return {std::string(kept_query), std::string(kept_body),
           kept_query.size() + kept_body.size() <
-              query.size() + (text ? text->size() : request.body().size)};
+              query.size() + (text ? text->size() : request.body().size),
+          std::string(request.headers().get("Content-Type").value_or(""))};
 }
 
 }  // namespace picket

@@ -13,6 +13,7 @@ struct Excerpt {
   std::string query;
   std::string body;  // without its codings, if they can be taken off
   bool is_cut = false;
+  std::string content_type;
 
   /// Of at most `most_bytes` in all, of which the query gets the first.
   static Excerpt of(std::string_view query, const Parts& request, std::uint64_t most_bytes);

@@ -189,6 +189,10 @@ Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_
   return value ? checked(Key::from_header(*value)) : std::nullopt;
 }
 
+Digest hash_in_scope(std::string_view scope, const Key& key) {
+  return Hasher().field(scope).append(key.text).finish();
+}
+
 std::optional<Refusal> read_key(const Request& request, const Parts& parts, Intent& intent) {
   const Route& route = request.route();
   auto found = route.key_from ? build_key(*route.key_from, {parts, request.place, intent.fence()})
@@ -197,7 +201,8 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   const auto transient = is_missing() && !route.transient_key_header.empty()
                              ? read_key_header(parts.headers(), route.transient_key_header)
                              : std::nullopt;
-  if (is_missing() && route.key_from) {
+  const bool lacks_own_key = is_missing();
+  if (lacks_own_key && route.key_from) {
     found = request.protocol().usual_key(parts);
   }
   if (is_missing()) {
@@ -224,7 +229,7 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   const std::string_view host = cut(request.origin, '/').second;
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
   const auto hash_of = [&](const Key& its) {
-    Digest hash = Hasher().field(*scope).append(its.text).finish();
+    Digest hash = hash_in_scope(*scope, its);
     if (!host.empty()) {
       // No scope is as long as these first bytes would say, so no other key gives this text.
       hash = Hasher().append("origin").field(host).append(hash.view()).finish();
@@ -241,6 +246,10 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
     add_target(hasher.append(intent.key_hash.view()).field(request.head.method), request.place);
     intent.key_hash = hasher.finish();
   }
+  if (!scope->empty() && hash_in_scope(*scope, *key) != intent.key_hash) {
+    intent.scope_hash = hash_in_scope(*scope, *key);
+  }
+  intent.has_spare_key = lacks_own_key;
   intent.key = std::move(key);
   return std::nullopt;
 }

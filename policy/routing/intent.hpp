@@ -26,9 +26,11 @@ struct Intent {
   std::vector<Guard> guards;
   std::string origin;  // as Request::origin
   std::optional<Key> key;
-  Digest key_hash;                // of the origin's host, the scope and the key
-  bool is_key_transient = false;  // it is kept no longer than the response, and not forwarded
-  Access access = Access::open;   // the strictest, of all the paths that it acts on
+  Digest key_hash;                   // of the origin's host, the scope and the key
+  bool is_key_transient = false;     // it is kept no longer than the response, and not forwarded
+  bool has_spare_key = false;        // `key_from` lacked a part, or the key is transient
+  std::optional<Digest> scope_hash;  // `hash_in_scope`, if it has a scope and `key_hash` is another
+  Access access = Access::open;      // the strictest, of all the paths that it acts on
 
   // These are there only with a key.
   Identity identity;
@@ -54,6 +56,9 @@ Checked<Intent> read_fencing(const Request& request, const Parts& parts);
 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);
+
+/// Tells whether a key is in a scope, without showing the scope.
+Digest hash_in_scope(std::string_view scope, const Key& key);
 
 /// Gives a write its key, within the route's scope. Enforces the route's `key` setting.
 std::optional<Refusal> read_key(const Request& request, const Parts& parts, Intent& intent);

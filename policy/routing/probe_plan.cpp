@@ -10,10 +10,12 @@ constexpr std::size_t most_bytes = 8 * kib;
 std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
                                     const FenceName* fence) {
   const std::optional<ProbeRule>& rule = place.route->probe;
-  if (!rule) {
-    return std::nullopt;
-  }
-  const auto target = rule->get.expand({request, place, fence, true});
+  return rule ? plan_probe(*rule, request, place, fence) : std::nullopt;
+}
+
+std::optional<ProbePlan> plan_probe(const ProbeRule& rule, const Parts& request, const Place& place,
+                                    const FenceName* fence) {
+  const auto target = rule.get.expand({request, place, fence, true});
   if (!target || target->size() > most_bytes) {
     return std::nullopt;
   }
@@ -24,9 +26,9 @@ std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
   const auto& origin = place.route->origin;
   ProbePlan plan{.upstream = place.route->upstream.url(),
                  .target = origin ? origin->url(place.target.authority) + *target : *target,
-                 .applied_if = rule->applied_if};
+                 .applied_if = rule.applied_if};
   plan.url_hash = sha256(plan.upstream + plan.target);
-  for (const auto& [pointer, pattern] : rule->match) {
+  for (const auto& [pointer, pattern] : rule.match) {
     const auto value = pattern.expand({request, place, fence});
     if (!value || value->size() > most_bytes) {
       plan.match.clear();

@@ -10,5 +10,8 @@ namespace picket {
 /// sent all the same; if its outcome is lost, only an operator can resolve it.
 std::optional<ProbePlan> plan_probe(const Parts& request, const Place& place,
                                     const FenceName* fence);
+/// The same, with another rule in place of the route's.
+std::optional<ProbePlan> plan_probe(const ProbeRule& rule, const Parts& request, const Place& place,
+                                    const FenceName* fence);
 
 }  // namespace picket

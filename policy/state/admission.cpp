@@ -119,8 +119,9 @@ class Hearing {
   std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale) const {
     if (const Detour* const detour = detour_of(holder, intent_, context_.now)) {
       if (!detour->response) {
-        return Refusal(Code::response_gone,
-                       "this step was answered, but its answer was too large to keep")
+        return Refusal(
+                   Code::response_gone,
+                   "this step was answered, but its answer was too large to keep, or was erased")
             .about(holder.id);
       }
       return Admission{.kind = Admission::Kind::replay,
@@ -155,7 +156,7 @@ class Hearing {
     if (!keeps_response(holder, context_.now)) {
       return Refusal(Code::response_gone,
                      "this request was carried out, but its answer was too large "
-                     "to keep, or has expired")
+                     "to keep, has expired, or was erased")
           .about(holder.id)
           .with("original_status", holder.status);
     }
@@ -219,6 +220,9 @@ class Hearing {
         .version = Version::latest,
         .hints = intent_.hints,
         .detours = follows ? earlier->detours : std::vector<Detour>(),
+        .origin = intent_.origin,
+        .scope_hash = intent_.scope_hash,
+        .has_spare_key = intent_.has_spare_key,
     };
   }
 
@@ -233,12 +237,15 @@ class Hearing {
     for (const FenceView& view : fences_) {
       attempts.back().fences.push_back(view.name);
     }
-    if (intent_.probe) {
-      operation.route_mark =
-          operation.has_attempt(State::unknown) ? operation.route_mark : applicant_.route.mark();
-      arm_probe(operation, *intent_.probe, neighbours_, changes_);
-    } else if (!operation.has_attempt(State::unknown)) {
+    if (!operation.has_attempt(State::unknown)) {  // a resend keeps the first attempt's probe
+      const std::string_view route = applicant_.route.name();
       operation.probe.reset();
+      operation.probe_route = route == operation.route ? "" : route;
+      operation.route_mark = applicant_.route.mark();
+      operation.predates_loss = false;
+    }
+    if (intent_.probe) {
+      arm_probe(operation, *intent_.probe, neighbours_, changes_);
     }
     for (const Operation* const namesake : neighbours_.namesakes) {
       // From now on a result under that name is this operation's.

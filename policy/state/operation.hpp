@@ -114,11 +114,16 @@ struct Operation {
   std::optional<Digest> call;       // by which other requests can refer to it
   bool is_cancelled = false;        // its client has told the server so
   std::vector<Detour> detours;
-  std::uint64_t route_mark = 0;    // with a probe: tells its route from others with the same path
+  std::uint64_t route_mark = 0;    // tells its route, or its probe's, from others with that name
   std::optional<Excerpt> request;  // until its outcome is known
   // These two are for doubt.hpp.
   std::uint32_t overdue_attempt = 0;  // the latest whose client was told before it had ended
   std::vector<FenceName> doubters;    // tasks that must hear of its end, whatever its fences
+  std::string origin;                 // these three are as in its Intent
+  std::optional<Digest> scope_hash;
+  bool has_spare_key = false;
+  std::string probe_route;     // whose probe it has, if that is not `route`
+  bool predates_loss = false;  // it was open, with no probe, when the ledger lost commits
 
   State state() const;
   bool has_attempt(State wanted) const;

@@ -58,8 +58,15 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   if (attempt == closed.attempts.end() || attempt->is_reported) {
     return {};
   }
+  attempt->is_reported = true;
+  // An abandoned attempt settles from then. If it ends unclearly later, it holds nothing anew.
+  const bool is_no_news = attempt->cause == abandoned_by_operator && report.state == State::unknown;
+  if (is_no_news && report.status == 0) {
+    return {.operations = {std::move(closed)}};
+  }
   Changes changes;
-  // A late report comes from a node that was taken for dead. What it saw outranks what was assumed.
+  // A report is late if its attempt was abandoned, or its node was taken for dead. What it saw
+  // outranks what was assumed.
   if (attempt->state != State::in_flight && !closed.is_observed) {
     tell_of(closed, *attempt,
             {.kind = EventKind::late_answer,
@@ -69,11 +76,10 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   } else if (report.state == State::unknown) {
     note_unknown(closed, *attempt, describe(report), changes);
   }
-  if (attempt->is_open() || report.state == State::completed) {
+  if ((attempt->is_open() && !is_no_news) || report.state == State::completed) {
     attempt->state = report.sequel == Sequel::pending ? State::unknown : report.state;
     attempt->ended_at = now;
   }
-  attempt->is_reported = true;
   attempt->status = report.status;
   attempt->cause = report.cause;
   if (!closed.completed_at) {

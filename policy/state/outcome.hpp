@@ -55,6 +55,9 @@ Changes cancel_call(Operation operation);
 Changes abandon_attempts(const Operation& operation, const std::function<bool(NodeId)>& is_dead,
                          Time now, std::string_view cause = "its node died");
 
+/// The cause that an attempt has once an operator has given up waiting for it.
+inline constexpr std::string_view abandoned_by_operator = "an operator abandoned it";
+
 /// The answer to a client whose own attempt has no clear end.
 Refusal outcome_unknown(const Route& route, bool has_key, const Report& report);
 

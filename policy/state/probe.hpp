@@ -35,7 +35,7 @@ struct Probe {
   std::optional<Observation> before;  // for `changed`
   std::string spoiled;                // why it can prove nothing any more; empty while it can
   std::uint32_t count = 0;
-  Time next_at;
+  Time next_at;  // `never` while a late probe awaits its clearance
   std::optional<Evidence> latest;
 };
 

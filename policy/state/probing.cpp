@@ -110,6 +110,10 @@ std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neigh
               .line = line_of(topic_of(lane_of(plan)), to_string(own))};
 }
 
+std::string superseded_by(OperationId later) {
+  return to_string(later) + " was admitted later, with the same probe URL";
+}
+
 void spoil_probe(const Operation& operation, std::string why, Changes& changes) {
   if (operation.probe && operation.probe->spoiled.empty()) {
     known(changes.operations.emplace_back(operation).probe).spoiled = std::move(why);
@@ -120,9 +124,7 @@ void arm_probe(Operation& operation, const ProbePlan& plan, const Neighbours& ne
                Changes& changes) {
   for (const Operation* const watcher : neighbours.watchers) {
     if (watcher->id != operation.id) {
-      spoil_probe(*watcher,
-                  to_string(operation.id) + " was admitted later, with the same probe URL",
-                  changes);
+      spoil_probe(*watcher, superseded_by(operation.id), changes);
     }
   }
   if (operation.has_attempt(State::unknown)) {
@@ -155,7 +157,8 @@ Changes note_before(Operation operation, const std::optional<Observation>& obser
 
 bool can_probe(const Operation& operation) {
   const std::optional<Probe>& probe = operation.probe;
-  return probe && probe->spoiled.empty() && operation.state() == State::unknown &&
+  return probe && probe->spoiled.empty() && probe->next_at != never &&
+         operation.state() == State::unknown &&
          (probe->plan.applied_if != AppliedIf::changed || probe->before);
 }
 
@@ -244,9 +247,10 @@ Changes end_probe(Operation operation, const ProbeResult& result, Time now) {
 
 const Route* route_of(const Operation& operation, const Routes& routes) {
   const ProbePlan& plan = known(operation.probe).plan;
+  const std::string& name = operation.probe_route.empty() ? operation.route : operation.probe_route;
   const bool is_for_origin = HostPort::of_url(plan.target).has_value();
   return routes.for_target(plan.target).find([&](const Route& route) {
-    return route.name() == operation.route && route.serves(operation.method) && route.probe &&
+    return route.name() == name && route.serves(operation.method) && route.probe &&
            route.mark() == operation.route_mark && route.upstream.url() == plan.upstream &&
            route.origin.has_value() == is_for_origin;
   });

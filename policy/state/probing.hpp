@@ -21,6 +21,8 @@ struct Neighbours {
 /// any.
 std::optional<Wait> wait_for_lane(const ProbePlan& plan, const Neighbours& neighbours,
                                   OperationId own);
+/// Why a probe is spoiled, once `later` has been admitted with its URL.
+std::string superseded_by(OperationId later);
 /// From now on its probe proves nothing.
 void spoil_probe(const Operation& operation, std::string why, Changes& changes);
 /// Gives an operation that is about to be sent its probe, and spoils its neighbours'.
@@ -65,5 +67,7 @@ Changes end_probe(Operation operation, const ProbeResult& result, Time now);
 /// They never go to another upstream than the one that they are configured for. Null if there is
 /// none.
 const Route* route_of(const Operation& operation, const Routes& routes);
+inline constexpr std::string_view route_is_gone =
+    "no route has this path, this condition, this upstream and a probe any more";
 
 }  // namespace picket

@@ -55,6 +55,14 @@ Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operatio
     return {Refusal(Code::conflict, fmt::format("the operation is {}", spell(state)))
                 .about(operation.id)};
   }
+  if (const std::int64_t number = operation.attempts.back().id.number;
+      verdict.if_attempt.value_or(number) != number) {
+    return {Refusal(Code::conflict, fmt::format("its latest attempt is number {}", number))
+                .about(operation.id)};
+  }
+  if (verdict.if_among != nullptr && !verdict.if_among->has_unresolved(operation)) {
+    return {Refusal(Code::conflict, "the operation is not among those meant").about(operation.id)};
+  }
   if (verdict.is_applied && latest != nullptr && latest->id != operation.id) {
     return {Refusal(Code::conflict,
                     fmt::format("its key has since been used by {}", to_string(latest->id)))
@@ -73,6 +81,54 @@ Ruling<Done> resolve_operation(const Verdict& verdict, const Operation& operatio
                             .by = verdict.caller.name,
                             .note = verdict.note},
                            verdict.response)};
+}
+
+Ruling<Done> abandon_operation(const Decree& decree, const Operation& operation, Time now) {
+  if (const State state = operation.state(); state != State::in_flight) {
+    return {Refusal(Code::conflict, fmt::format("the operation is {}, not in flight", spell(state)))
+                .about(operation.id)};
+  }
+  Changes changes =
+      abandon_attempts(operation, [](NodeId) { return true; }, now, abandoned_by_operator);
+  for (Event& event : changes.events) {
+    event.actor = decree.caller.name;
+    event.detail = "abandoned: " + decree.note;
+  }
+  return {Done{}, std::move(changes)};
+}
+
+bool can_forget(const Operation& operation) {
+  const std::optional<Probe>& probe = operation.probe;
+  const bool has_observations =
+      probe && ((probe->before && !probe->before->excerpt.empty()) ||
+                (probe->latest && !probe->latest->observation.excerpt.empty()));
+  const auto has_answer = [](const Detour& detour) { return detour.response.has_value(); };
+  return operation.completed_at &&
+         (operation.has_response || operation.request || has_observations ||
+          std::ranges::any_of(operation.detours, has_answer));
+}
+
+Ruling<Done> forget_operation(const Decree& decree, Operation operation) {
+  if (!can_forget(operation)) {
+    return {Refusal(Code::conflict, "the operation has no answer to erase").about(operation.id)};
+  }
+  operation.has_response = false;
+  operation.request.reset();
+  for (Detour& detour : operation.detours) {
+    detour.response.reset();
+  }
+  if (operation.probe && operation.probe->before) {
+    operation.probe->before = Observation{operation.probe->before->status};
+  }
+  if (operation.probe && operation.probe->latest) {
+    Observation& seen = operation.probe->latest->observation;
+    seen = Observation{seen.status};
+  }
+  Changes changes{.shreds = true};
+  tell_of(operation, operation.attempts.back(),
+          {.kind = EventKind::forget, .actor = decree.caller.name, .detail = decree.note}, changes);
+  changes.operations.push_back(std::move(operation));
+  return {Done{}, std::move(changes)};
 }
 
 Changes conclude(Operation operation, Resolution resolution,

@@ -32,8 +32,11 @@ Changes start_over(const Operation& open, Time now) {
   // Its node may live, and yet have made a report that is lost.
   Changes changes = abandon_attempts(
       open, [](NodeId) { return true; }, now, "the ledger may have lost how it ended");
-  const Operation abandoned = changes.operations.empty() ? open : changes.operations.back();
-  spoil_probe(abandoned, "the ledger may have lost a later write", changes);
+  Operation abandoned = changes.operations.empty() ? open : changes.operations.back();
+  spoil_probe(abandoned, std::string(may_lack_later_write), changes);
+  if (!abandoned.probe && !std::exchange(abandoned.predates_loss, true)) {
+    changes.operations = {std::move(abandoned)};
+  }
   return changes;
 }
 

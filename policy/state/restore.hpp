@@ -19,4 +19,7 @@ Changes start_over(const std::string& why);
 Changes start_over(const Fence& claimed, const std::string& why, const Context& context);
 Changes start_over(const Operation& open, Time now);
 
+/// Why no probe of such an operation proves anything.
+inline constexpr std::string_view may_lack_later_write = "the ledger may have lost a later write";
+
 }  // namespace picket

@@ -101,6 +101,7 @@ struct Changes {
   std::vector<Digest> forgotten_receipts;
   const Applicant* admitted = nullptr;  // whose attempt is in the last of the operations
   bool pauses = false;                  // nothing new may start until lost attempts have settled
+  bool shreds = false;  // the answers that it drops must be overwritten, whatever that costs
 };
 
 /// A refusal or a wait can come with changes too: a higher token raises its fence at once.

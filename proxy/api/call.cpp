@@ -35,6 +35,28 @@ ledger::NameFilter Call::names(std::string_view field) {
           .limit = limit()};
 }
 
+Selection Call::selection() {
+  input.ignore_empty({"fence", "state", "status", "origin"});
+  Selection selection{.key = input.text("key", Key::max_built_bytes).value_or(""),
+                      .key_prefix = input.text("prefix", Key::max_built_bytes).value_or(""),
+                      .fence = input.fence("fence"),
+                      .state = input.word<State>("state"),
+                      .route = input.text("route", max_term_bytes).value_or(""),
+                      .scope = input.text("scope", max_term_bytes).value_or(""),
+                      .period = input.period()};
+  if (const auto status = input.integer("status", 100, 999)) {
+    selection.status = static_cast<unsigned>(*status);
+  }
+  if (const auto origin = input.text("origin", max_term_bytes)) {
+    const auto url = OriginUrl::parse(*origin);
+    if (!url || !url->capture().empty()) {
+      input.fail("origin", "must be a scheme and a host, like https://api.example.com");
+    }
+    selection.origin = url ? url->text() : *origin;
+  }
+  return selection;
+}
+
 Response json_response(unsigned status, const Json& json) {
   return make_response(status, "application/json", dump(json) + '\n');
 }

@@ -66,6 +66,8 @@ struct Call {
   ledger::Cursor cursor();
   /// Reads `field`, `prefix`, `after` and `limit`, for a list in the order of names.
   ledger::NameFilter names(std::string_view field);
+  /// Reads the filters on operations.
+  Selection selection();
 };
 
 enum class Audience : std::uint8_t {
@@ -97,11 +99,12 @@ std::vector<Endpoint> claim_endpoints();
 std::vector<Endpoint> task_endpoints();
 std::vector<Endpoint> fence_endpoints();
 std::vector<Endpoint> operation_endpoints();
+std::vector<Endpoint> bulk_endpoints();
 std::vector<Endpoint> recovery_endpoints();
 std::vector<Endpoint> node_endpoints();
 
-inline constexpr std::size_t max_note_bytes = 4096;
-inline constexpr std::size_t max_label_bytes = 255;  // an owner, or a pool
+inline constexpr std::size_t max_term_bytes = 32 * kib;  // a route, an origin or a scope
+inline constexpr std::size_t max_label_bytes = 255;      // an owner, or a pool
 inline constexpr Duration max_delay = std::chrono::days(3650);
 
 }  // namespace picket::api

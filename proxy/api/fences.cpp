@@ -36,8 +36,10 @@ Answer reset(Call& call) {
 Answer list(Call& call) { return call.show(ledger::list_fences, call.names("fence")); }
 
 Answer events(Call& call) {
-  const ledger::EventFilter filter{call.caller, call.input.fence("fence"),
-                                   call.input.word<EventKind>("kind"), call.cursor(), call.limit()};
+  call.input.ignore_empty({"fence", "kind"});
+  const ledger::EventFilter filter{
+      call.caller,  call.input.fence("fence"), call.input.word<EventKind>("kind"), call.cursor(),
+      call.limit(), call.input.period()};
   return call.show(ledger::list_events, filter);
 }
 

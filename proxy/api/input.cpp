@@ -61,6 +61,15 @@ void Input::fail(std::string_view field, std::string_view problem) {
   }
 }
 
+void Input::ignore_empty(std::initializer_list<std::string_view> filters) {
+  for (Field& field : fields_) {
+    if (field.kind == ExactJson::Kind::string && field.text.empty() &&
+        std::ranges::count(filters, field.name) > 0) {
+      field.kind = ExactJson::Kind::null;
+    }
+  }
+}
+
 void Input::require(std::initializer_list<std::string_view> needed) {
   for (const std::string_view field : needed) {
     if (take(field) == nullptr) {
@@ -131,6 +140,22 @@ std::optional<bool> Input::boolean(std::string_view field) {
     return std::nullopt;
   }
   return value != nullptr ? std::optional(value->text == "true") : std::nullopt;
+}
+
+Period Input::period() {
+  ignore_empty({"since", "until"});
+  Period period;
+  for (const auto& [field, time] :
+       {std::pair("since", &period.since), std::pair("until", &period.until)}) {
+    const Field* const value = take(field);
+    if (const auto parsed = value != nullptr ? parse_time(value->text) : std::nullopt) {
+      *time = *parsed;
+    } else if (value != nullptr) {
+      fail(field, "must be a time like 2030-01-02T03:04:05Z or 2030-01-02T04:04:05+01:00" +
+                      std::string(value->json ? "" : ", with %2B for + in a URL"));
+    }
+  }
+  return period;
 }
 
 std::optional<std::string> Input::json(std::string_view field) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/base/period.hpp"
 #include "policy/base/spelling.hpp"
 #include "policy/base/time.hpp"
 #include "policy/json/exact.hpp"
@@ -32,6 +33,8 @@ class Input {
   std::optional<Token> token(std::string_view field, Token least = Token{1});
   std::optional<Duration> milliseconds(std::string_view field, Duration least, Duration most);
   std::optional<bool> boolean(std::string_view field);
+  /// Reads `since` and `until`.
+  Period period();
   /// Any value, as compact JSON.
   std::optional<std::string> json(std::string_view field);
   /// An object's fields. Hand them back to `absorb` once they are read.
@@ -52,6 +55,8 @@ class Input {
   }
 
   bool has(std::string_view field) { return take(field) != nullptr; }
+  /// For filters, of which an empty one is none.
+  void ignore_empty(std::initializer_list<std::string_view> filters);
   void require(std::initializer_list<std::string_view> needed);
   void fail(std::string_view field, std::string_view problem);
   /// A field that nobody has read comes first, since a misspelt one is also missing.
@@ -75,5 +80,7 @@ class Input {
   std::string path_;  // of an inner object, with a final dot
   std::optional<std::string> problem_;
 };
+
+inline constexpr std::size_t max_note_bytes = 4096;
 
 }  // namespace picket::api

@@ -1,17 +1,12 @@
 // The calls on operations.
 
 #include "proxy/api/call.hpp"
+#include "proxy/api/verdict.hpp"
 #include "proxy/http/framing.hpp"
 #include "proxy/ledger/queries/replays.hpp"
 
 namespace picket::api {
 namespace {
-
-enum class Outcome : std::uint8_t { applied, not_applied };
-
-constexpr auto spellings(Outcome /*tag*/) {
-  return std::to_array<std::string_view>({"applied", "not_applied"});
-}
 
 Headers read_headers(Input& fields) {
   Headers headers;
@@ -51,15 +46,7 @@ std::shared_ptr<const Response> read_response(Input& input) {
 }
 
 Answer list(Call& call) {
-  Input& input = call.input;
-  const ledger::OperationFilter filter{
-      .caller = call.caller,
-      .key = input.text("key", Key::max_built_bytes),
-      .key_prefix = input.text("prefix", Key::max_built_bytes).value_or(""),
-      .fence = input.fence("fence"),
-      .state = input.word<State>("state"),
-      .cursor = call.cursor(),
-      .limit = call.limit()};
+  const ledger::OperationFilter filter{call.caller, call.selection(), call.cursor(), call.limit()};
   return call.show(ledger::list_operations, filter);
 }
 
@@ -82,28 +69,40 @@ Answer show(Call& call) {
 }
 
 Answer resolve(Call& call) {
-  Input& input = call.input;
-  input.require({"outcome", "note"});
-  const Verdict verdict{.caller = call.caller,
-                        .operation = call.operation,
-                        .is_applied = input.word<Outcome>("outcome") == Outcome::applied,
-                        .note = input.text("note", max_note_bytes).value_or(""),
-                        .response = read_response(input),
-                        .if_state = input.word<State>("if_state")};
-  if (verdict.response && !verdict.is_applied) {
-    input.fail("response", R"(goes only with the outcome "applied")");
-  }
+  const Verdict verdict = read_verdict(call.input, call.caller, call.operation);
   auto card = co_await call.ask(ledger::resolve, verdict);
   co_return co_await answer_with_card(call, std::move(card));
 }
 
+Answer abandon(Call& call) {
+  call.input.require({"note"});
+  return call.show(ledger::abandon, {call.caller, call.operation,
+                                     call.input.text("note", max_note_bytes).value_or("")});
+}
+
 }  // namespace
+
+Verdict read_verdict(Input& input, const Caller& caller, OperationId operation) {
+  input.require({"outcome", "note"});
+  Verdict verdict{.caller = caller,
+                  .operation = operation,
+                  .is_applied = input.word<Ruled>("outcome") == Ruled::applied,
+                  .note = input.text("note", max_note_bytes).value_or(""),
+                  .response = read_response(input),
+                  .if_state = input.word<State>("if_state"),
+                  .if_attempt = input.integer("if_attempt", 0, 0xffff'ffff)};
+  if (verdict.response && !verdict.is_applied) {
+    input.fail("response", R"(goes only with the outcome "applied")");
+  }
+  return verdict;
+}
 
 std::vector<Endpoint> operation_endpoints() {
   return {
       {"GET", "/v1/operations", Audience::workers, list, Weight::page},
       {"GET", "/v1/operations/{id}", Audience::workers, show, Weight::page},
       {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve, Weight::page},
+      {"POST", "/v1/operations/{id}/abandon", Audience::operators, abandon, Weight::page},
   };
 }
 

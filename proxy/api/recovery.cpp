@@ -6,6 +6,7 @@
 #include "proxy/ledger/commands/operations.hpp"
 #include "proxy/ledger/engine/backup.hpp"
 #include "proxy/net/offload.hpp"
+#include "proxy/services/arming.hpp"
 #include "proxy/services/prober.hpp"
 
 namespace picket::api {
@@ -14,11 +15,38 @@ namespace {
 constexpr std::size_t probes_at_once = 8;
 
 struct Tally {
+  struct Unprobed {
+    std::int64_t count = 0;
+    OperationId example = OperationId::none;
+  };
+
   std::int64_t probed = 0;
   std::array<std::int64_t, spellings(State{}).size()> states{};
+  std::map<std::string, Unprobed> unprobed;  // by the reason; there are a few for each route
   std::optional<Refusal> refusal;
 
   std::int64_t& operator[](State state) { return states[static_cast<std::size_t>(state)]; }
+
+  void pass_over(OperationId id, const std::string& reason) {
+    Unprobed& those = unprobed[reason];
+    those = {those.count + 1, std::max(those.example, id)};
+  }
+
+  Json counts() {
+    std::int64_t total = 0;
+    Json reasons = Json::array();
+    for (const auto& [reason, those] : unprobed) {
+      total += those.count;
+      reasons.push_back(
+          {{"count", those.count}, {"example", to_string(those.example)}, {"reason", reason}});
+    }
+    return {{"probed", probed},
+            {"applied", (*this)[State::completed]},
+            {"not_applied", (*this)[State::not_applied]},
+            {"unknown", (*this)[State::unknown] + (*this)[State::in_flight]},
+            {"unprobed", total},
+            {"reasons", std::move(reasons)}};
+  }
 };
 
 bool is_worth_going_on(const Call& call) {
@@ -29,7 +57,9 @@ bool is_worth_going_on(const Call& call) {
 Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally) {
   Prober prober(call.services, call.pool);
   while (!operations.empty() && is_worth_going_on(call)) {
+    const auto settings = call.services.settings.get();
     const OperationId id = operations.back().id;
+    const std::string obstacle = why_unprobed(operations.back(), settings->routes);
     operations.pop_back();
     const auto state = co_await prober.probe(id);
     if (!state) {
@@ -37,7 +67,11 @@ Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally)
       co_return;
     }
     if (const std::optional<State>& probed = *state) {
-      ++tally.probed;
+      if (obstacle == route_is_gone) {
+        tally.pass_over(id, obstacle);
+      } else {
+        ++tally.probed;
+      }
       ++tally[*probed];
       continue;
     }
@@ -46,6 +80,10 @@ Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally)
     const auto card = co_await call.ledger().ask(ledger::show_operation, name);
     if (card) {
       ++tally[card->operation.state()];
+      if (card->operation.state() == State::unknown) {
+        const std::string reason = why_unprobed(card->operation, settings->routes);
+        tally.pass_over(id, reason.empty() ? "it has changed meanwhile; ask again" : reason);
+      }
     } else if (card.error().code != Code::not_found) {
       tally.refusal = card.error();
       co_return;
@@ -55,7 +93,11 @@ Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally)
 
 Answer reconcile(Call& call) {
   Tally tally{.refusal = call.input.problem()};
-  ledger::OperationFilter filter{.caller = call.caller, .state = State::unknown, .limit = 256};
+  if (!tally.refusal) {
+    tally.refusal = co_await arm_late_probes(call.services, &call.client.channel().stream());
+  }
+  ledger::OperationFilter filter{
+      .caller = call.caller, .selection = {.state = State::unknown}, .limit = 256};
   for (bool has_more = true; has_more && !tally.refusal;) {
     auto page = co_await call.ledger().ask(ledger::list_operations, filter);
     if (!page) {
@@ -77,11 +119,7 @@ Answer reconcile(Call& call) {
   if (tally.refusal) {
     co_return *tally.refusal;
   }
-  const Json counts = {{"probed", tally.probed},
-                       {"applied", tally[State::completed]},
-                       {"not_applied", tally[State::not_applied]},
-                       {"unknown", tally[State::unknown] + tally[State::in_flight]}};
-  co_return json_response(200, counts);
+  co_return json_response(200, tally.counts());
 }
 
 Answer findings(Call& call) {

@@ -5,6 +5,7 @@
 #include "proxy/api/call.hpp"
 #include "proxy/api/new_task.hpp"
 #include "proxy/ledger/queries/summary.hpp"
+#include "proxy/services/slices.hpp"
 
 namespace picket::api {
 namespace {
@@ -72,30 +73,27 @@ std::string read_note(Call& call, const ledger::TaskFilter& filter) {
 
 using TaskCommand = ledger::Command<std::size_t, ledger::TaskOrders>;
 
+Async<std::optional<Refusal>> give_orders(Call& call, TaskCommand command,
+                                          ledger::TaskOrders orders, std::size_t& count) {
+  const auto changed = co_await call.ask(command, orders);
+  count += changed ? *changed : 0;
+  co_return changed ? std::nullopt : std::optional(changed.error());
+}
+
 /// Gives the order for each task that matches, a slice at a time, and counts those that change.
 Async<Checked<std::size_t>> order_each(Call& call, TaskCommand command, ledger::TaskFilter filter,
                                        std::string note) {
   std::size_t count = 0;
-  filter.names.limit = 128;
-  while (true) {
-    const net::Instant start = net::Clock::now();
-    auto page = co_await call.ask(ledger::name_tasks, filter);
-    if (!page) {
-      co_return page.error();
-    }
-    const ledger::TaskOrders orders{call.caller, std::move(page->items), filter.group, note};
-    const auto changed = co_await call.ask(command, orders);
-    if (!changed) {
-      co_return changed.error();
-    }
-    count += *changed;
-    if (!page->next) {
-      co_return count;
-    }
-    filter.names.after = *page->next;
-    const net::Timeout pause{std::chrono::ceil<Duration>(net::Clock::now() - start)};
-    co_await net::sleep(pause);
-  }
+  filter.names.limit = slice_rows;
+  const auto find = [&](const std::string& after) {
+    filter.names.after = after;
+    return call.ask(ledger::name_tasks, filter);
+  };
+  const auto order = [&](std::vector<FenceName>& tasks) {
+    return give_orders(call, command, {call.caller, std::move(tasks), filter.group, note}, count);
+  };
+  const auto refusal = co_await each_page(&call.client.channel().stream(), find, order);
+  co_return refusal ? Checked<std::size_t>(*refusal) : count;
 }
 
 Answer reopen(Call& call) {

@@ -168,6 +168,7 @@ Json View::operator()(const Operation& operation) const {
           {"method", operation.method},
           {"path", operation.path},
           {"route", operation.route},
+          {"origin", if_any(operation.origin)},
           {"state", spell(operation.state())},
           {"pending", operation.is_pending},
           {"status", only_if(operation.status != 0, operation.status)},

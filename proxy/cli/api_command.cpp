@@ -30,12 +30,7 @@ std::size_t limit_of(const Arguments& arguments) {
 
 int list(std::string_view path, const std::vector<Field>& filters,
          const std::vector<std::string_view>& columns, const Arguments& arguments) {
-  std::string target = fmt::format("{}?", path);
-  for (const Field& filter : filters) {
-    if (const auto value = arguments.find(filter.option.name)) {
-      target += fmt::format("{}={}&", filter.name, percent_encode(*value));
-    }
-  }
+  const std::string target = target_of(path, filters, arguments);
   const Client client(arguments);
   const Json all =
       read_list(client, target, limit_of(arguments), arguments.find("--after").value_or(""));
@@ -93,6 +88,17 @@ Command list_command(Help help, std::string_view path, const std::vector<Field>&
           [path, filters, columns](const Arguments& arguments) {
             return list(path, filters, columns, arguments);
           }};
+}
+
+std::string target_of(std::string_view path, const std::vector<Field>& filters,
+                      const Arguments& arguments) {
+  std::string target = fmt::format("{}?", path);
+  for (const Field& filter : filters) {
+    if (const auto value = arguments.find(filter.option.name)) {
+      target += fmt::format("{}={}&", filter.name, percent_encode(*value));
+    }
+  }
+  return target;
 }
 
 Json read_list(const Client& client, const std::string& target, std::size_t limit,

@@ -36,6 +36,10 @@ Command list_command(Help help, std::string_view path, const std::vector<Field>&
 Json body_of(const std::vector<Field>& fields, const Arguments& arguments);
 std::vector<Option> options_of(const std::vector<Field>& fields);
 
+/// The path, with the filters that have a value as its query. It ends in ? or &.
+std::string target_of(std::string_view path, const std::vector<Field>& filters,
+                      const Arguments& arguments);
+
 /// Follows `next` until there are `limit` items, and returns them as one page. `target` ends in ?
 /// or &.
 Json read_list(const Client& client, const std::string& target, std::size_t limit,

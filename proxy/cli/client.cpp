@@ -8,6 +8,7 @@
 #include "policy/base/units.hpp"
 #include "policy/json/exact.hpp"
 #include "proxy/cli/output.hpp"
+#include "proxy/cli/progress.hpp"
 #include "proxy/config/url.hpp"
 
 namespace picket::cli {
@@ -46,7 +47,21 @@ Reply read_reply(const Response& response) {
   return reply;
 }
 
-Async<> send_into(const http::Fetch& request, Reply& reply) {
+Async<> show_time_passing(std::string_view doing) {
+  using namespace std::chrono_literals;
+  Progress progress;
+  for (Duration passed{}; !net::Loop::current().is_stopping(); passed += 1s) {
+    if (passed > 0s) {
+      progress.show(fmt::format("{}: {}", doing, format_duration(passed)));
+    }
+    co_await net::sleep({.span = 1s, .grace = 0s});
+  }
+}
+
+Async<> send_into(const http::Fetch& request, std::string_view doing, Reply& reply) {
+  if (!doing.empty()) {
+    net::Loop::current().spawn(show_time_passing(doing));
+  }
   reply = co_await Client::send(request);
 }
 
@@ -110,6 +125,10 @@ http::Fetch Client::post(std::string_view path, const Json& fields, Duration wai
 
 Async<Reply> Client::send(http::Fetch request) {
   http::Pool pool;
+  co_return co_await send(pool, std::move(request));
+}
+
+Async<Reply> Client::send(http::Pool& pool, http::Fetch request) {
   const auto response = co_await http::fetch(pool, request);
   if (!response) {
     std::string cause = response.error().message;
@@ -121,9 +140,13 @@ Async<Reply> Client::send(http::Fetch request) {
   co_return read_reply(*response);
 }
 
-Json Client::call(const http::Fetch& request) const {
+Json Client::call_long(std::string_view path, const Json& fields, std::string_view doing) const {
+  return call(post(path, fields, std::chrono::hours(24)), doing);
+}
+
+Json Client::call(const http::Fetch& request, std::string_view doing) const {
   Reply reply;
-  block_on([&] { return send_into(request, reply); });
+  block_on([&] { return send_into(request, doing, reply); });
   if (!reply.is_ok()) {
     if (prints_json_ && !reply.json.is_null()) {
       fmt::print("{}\n", dump(reply.json));

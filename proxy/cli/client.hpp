@@ -43,8 +43,12 @@ class Client {
 
   /// For a command that runs a loop of its own.
   static Async<Reply> send(http::Fetch request);
+  static Async<Reply> send(http::Pool& pool, http::Fetch request);
   /// Blocks, and returns the answer. Throws unless the call succeeds with one, or fills a sink.
-  Json call(const http::Fetch& request) const;
+  /// With `doing`, a terminal shows that, and for how long it has gone on.
+  Json call(const http::Fetch& request, std::string_view doing = {}) const;
+  /// POSTs a call that goes through any number of rows, and so may take any time.
+  Json call_long(std::string_view path, const Json& fields, std::string_view doing) const;
   /// Prints an answer: as JSON if that was asked for, or else with `for_people`.
   int print(const Json& answer, const std::function<void(const Json&)>& for_people) const;
 

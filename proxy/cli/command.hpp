@@ -92,6 +92,7 @@ void add_task_commands(Commands& commands);
 void add_task_watch_commands(Commands& commands);
 void add_operation_commands(Commands& commands);
 void add_fence_commands(Commands& commands);
+void add_event_command(Commands& commands);
 void add_finding_commands(Commands& commands);
 void add_twice_command(Commands& commands);
 void add_backup_commands(Commands& commands);

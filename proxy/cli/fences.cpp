@@ -1,4 +1,4 @@
-// The commands on fences, and the audit trail.
+// The commands on fences.
 
 #include "proxy/cli/api_command.hpp"
 #include "proxy/cli/command.hpp"
@@ -30,13 +30,6 @@ void add_fence_commands(Commands& commands) {
                    {fence,
                     {{"TOKEN", "", "The right token, or 0 to forget the fence", required}, "token"},
                     {{"--note", "TEXT", "Why, for the audit trail", required}, "note"}}));
-  commands.push_back(list_command(
-      {"events", "Show the audit trail", "picket events --fence order/7 --order newest"},
-      "/v1/events",
-      {only_fence,
-       {{"--kind", "KIND", "Only this kind, such as claim, takeover, refusal or unknown"}, "kind"},
-       {{"--order", "oldest|newest", "Which come first [oldest]"}, "order"}},
-      {"at", "kind", "fence", "token", "operation", "actor", "detail"}));
 }
 
 }  // namespace picket::cli

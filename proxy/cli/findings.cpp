@@ -99,8 +99,18 @@ int findings(const Arguments& arguments) {
 
 int reconcile(const Arguments& arguments) {
   const Client client(arguments);
-  const http::Fetch request = client.post("/v1/reconcile", Json::object(), std::chrono::hours(1));
-  return client.print(client.call(request), print_members);
+  return client.print(
+      client.call_long("/v1/reconcile", Json::object(), "probing"), [](Json counts) {
+        const Json reasons = member_of(counts, "reasons");
+        if (!reasons.empty()) {
+          counts.erase("reasons");
+        }
+        print_members(counts);
+        if (!reasons.empty()) {
+          fmt::print("\n");
+          print_table(reasons, std::to_array<std::string_view>({"count", "example", "reason"}));
+        }
+      });
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
   add_task_commands(commands);
   add_operation_commands(commands);
   add_fence_commands(commands);
+  add_event_command(commands);
   add_finding_commands(commands);
   add_twice_command(commands);
   add_backup_commands(commands);

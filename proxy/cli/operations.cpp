@@ -6,6 +6,7 @@
 #include "proxy/cli/api_command.hpp"
 #include "proxy/cli/command.hpp"
 #include "proxy/cli/output.hpp"
+#include "proxy/cli/verdict_file.hpp"
 
 namespace picket::cli {
 namespace {
@@ -45,7 +46,7 @@ void print_operation(const Json& operation, const Arguments& arguments) {
   const std::string state = printable(text_of(operation, "state"));
   fmt::print("{} is {}: {}.\n", id, state, did_it_land(state));
   print_part("request", operation,
-             {"method", "path", "route", "key", "fence", "created_at", "completed_at"});
+             {"method", "path", "origin", "route", "key", "fence", "created_at", "completed_at"});
   print_part("kept of it", member_of(operation, "request"), {"query", "body", "body_base64"});
   fmt::print("\n");
   print_table(member_of(operation, "attempts"),
@@ -59,11 +60,14 @@ void print_operation(const Json& operation, const Arguments& arguments) {
   print_part("response", member_of(operation, "response"), {"status", "body_bytes", "body"});
   if (state == "unknown") {
     const auto api = arguments.find("--api");
+    const Json& attempts = member_of(operation, "attempts");
     fmt::print(
         "\nLook in the upstream, and then run one of:\n"
-        "  picket operations resolve {0} applied{1} --note 'what you saw'\n"
-        "  picket operations resolve {0} not_applied --if-state unknown{1} --note 'what you saw'\n",
-        id, api ? " --api " + shell_quote(*api) : "");
+        "  picket operations resolve {0} applied --if-attempt {1}{2} --note 'what you saw'\n"
+        "  picket operations resolve {0} not_applied --if-attempt {1} --if-state unknown{2}"
+        " --note 'what you saw'\n",
+        id, attempts.empty() ? "1" : printable(text_of(attempts.back(), "number")),
+        api ? " --api " + shell_quote(*api) : "");
   }
 }
 
@@ -77,43 +81,157 @@ int show(const Arguments& arguments) {
   return call_and_print(client, client.get(path_of(arguments)), arguments);
 }
 
-std::vector<Field> verdict_fields() {
-  constexpr auto required = Option::Kind::required;
+std::vector<Field> operation_filters() {
+  return {{{"--key", "KEY", "Only this key"}, "key"},
+          {{"--prefix", "TEXT", "Only keys that start so"}, "prefix"},
+          {{"--fence", "NAME", "Only behind this fence"}, "fence"},
+          {{"--state", "STATE", "in_flight, completed, not_applied or unknown"}, "state"},
+          {{"--status", "STATUS", "Only those that the upstream answered so, like 502"}, "status"},
+          {{"--route", "PATH", "Only of the route with this path"}, "route"},
+          {{"--origin", "URL", "Only for this origin, like https://api.example.com"}, "origin"},
+          {{"--scope", "TEXT", "Only keys in this scope"}, "scope"},
+          {{"--since", "TIME", "Only from this time on, like 2030-01-02T03:04:05Z"}, "since"},
+          {{"--until", "TIME", "Only before this time"}, "until"}};
+}
+
+Field note_field(Option::Kind kind = Option::Kind::required) {
+  return {{"--note", "TEXT", "Why, for the audit trail", kind}, "note"};
+}
+
+/// An empty filter is none, so a shell variable that is not set would widen the change.
+Json body_for_many(const std::vector<Field>& fields, const Arguments& arguments) {
+  for (const Field& field : fields) {
+    if (arguments.find(field.option.name) == "") {
+      throw UsageError(fmt::format("{}: is empty", field.option.name));
+    }
+  }
+  return body_of(fields, arguments);
+}
+
+// `operations resolve` has three forms, each with options of its own.
+
+std::vector<Field> fields_for_one() {
   return {
-      {{"OUTCOME", "", "applied, or not_applied, which frees the key", required}, "outcome"},
-      {{"--note", "TEXT", "What you saw, for the audit trail", required}, "note"},
+      {{"OUTCOME", "", "applied, or not_applied, which frees the key"}, "outcome"},
+      note_field(Option::Kind::optional),
       {{"--response", "JSON", R"(What retries get: {"status": 201, "headers": {}, "body": ""})"},
        "response",
        Field::Type::json},
-      {{"--if-state", "STATE", "Refuse unless it is still in this state"}, "if_state"}};
+      {{"--if-state", "STATE", "Refuse unless it is still in this state"}, "if_state"},
+      {{"--if-attempt", "NUMBER", "Refuse unless this is still its latest attempt"}, "if_attempt"}};
+}
+
+std::vector<Field> fields_for_all() {
+  std::vector<Field> fields = operation_filters();
+  fields.insert(fields.begin(), {{"--all", "OUTCOME",
+                                  "Resolve the unknown and pending ones that the filters match"},
+                                 "outcome"});
+  return fields;
+}
+
+void refuse_options(const std::vector<Field>& fields, const Arguments& arguments,
+                    std::string_view form) {
+  for (const Field& field : fields) {
+    if (arguments.has(field.option.name)) {
+      throw UsageError(fmt::format("{} does not go with {}", field.option.name, form));
+    }
+  }
+}
+
+int resolve_one(const Client& client, const Arguments& arguments) {
+  refuse_options(operation_filters(), arguments, "an ID");
+  if (arguments.has("--dry-run")) {
+    throw UsageError("--dry-run goes only with --all or --from");
+  }
+  if (!arguments.has("OUTCOME") || !arguments.has("--note")) {
+    throw UsageError(arguments.has("OUTCOME") ? "--note is required" : "OUTCOME is required");
+  }
+  const Json body = body_of(fields_for_one(), arguments);
+  return call_and_print(client, client.post(path_of(arguments) + "/resolve", body), arguments);
+}
+
+int resolve_matching(const Client& client, const Arguments& arguments) {
+  std::vector<Field> others = fields_for_one();
+  std::erase_if(others, [](const Field& field) { return field.name == "note"; });
+  refuse_options(others, arguments, "--all");
+  if (!arguments.has("--note") && !arguments.has("--dry-run")) {
+    throw UsageError("--note is required");
+  }
+  Json body = body_for_many(fields_for_all(), arguments);
+  if (body.size() == 1) {
+    throw UsageError("--all needs a filter; --state unknown takes all of those");
+  }
+  body.update(body_of({note_field()}, arguments));
+  body["dry_run"] = arguments.has("--dry-run");
+  return client.print(client.call_long("/v1/operations/resolve", body, "resolving"), print_members);
 }
 
 int resolve(const Arguments& arguments) {
+  constexpr auto forms = std::to_array<std::string_view>({"ID", "--all", "--from"});
+  if (std::ranges::count_if(forms, [&](auto form) { return arguments.has(form); }) != 1) {
+    throw UsageError("give one of ID OUTCOME, --all OUTCOME and --from FILE");
+  }
   const Client client(arguments);
-  const Json body = body_of(verdict_fields(), arguments);
-  return call_and_print(client, client.post(path_of(arguments) + "/resolve", body), arguments);
+  if (const auto path = arguments.find("--from")) {
+    refuse_options(fields_for_one(), arguments, "--from");
+    refuse_options(operation_filters(), arguments, "--from");
+    return resolve_from_file(client, *path, arguments.has("--dry-run"));
+  }
+  return arguments.has("ID") ? resolve_one(client, arguments) : resolve_matching(client, arguments);
+}
+
+std::vector<Option> resolve_options() {
+  std::vector<Option> options{{"ID", "", "The operation, like op_42"}};
+  std::ranges::copy(options_of(fields_for_one()), std::back_inserter(options));
+  options.push_back({"--from", "FILE", "JSON Lines of {id, outcome, note, response}; - for stdin"});
+  options.push_back({"--dry-run", "", "With --all or --from: only count", Option::Kind::flag});
+  std::ranges::copy(options_of(fields_for_all()), std::back_inserter(options));
+  return with_client_options(options);
+}
+
+int abandon(const Arguments& arguments) {
+  const Client client(arguments);
+  const Json body = body_of({note_field()}, arguments);
+  return call_and_print(client, client.post(path_of(arguments) + "/abandon", body), arguments);
+}
+
+std::vector<Field> forget_fields() {
+  std::vector<Field> fields = operation_filters();
+  std::erase_if(fields, [](const Field& it) { return it.name != "prefix" && it.name != "scope"; });
+  fields.push_back(note_field());
+  return fields;
+}
+
+int forget(const Arguments& arguments) {
+  const Client client(arguments);
+  const Json body = body_for_many(forget_fields(), arguments);
+  if (body.size() == 1) {
+    throw UsageError("give --prefix or --scope");
+  }
+  return client.print(client.call_long("/v1/operations/forget", body, "erasing"), print_members);
 }
 
 }  // namespace
 
 void add_operation_commands(Commands& commands) {
   const Option id{"ID", "", "The operation, like op_42", Option::Kind::required};
+  std::vector<Field> filters = operation_filters();
+  filters.push_back({{"--order", "oldest|newest", "Which come first [oldest]"}, "order"});
   commands.push_back(list_command(
       {"operations list", "Show recorded writes", "picket operations list --prefix goal-7/"},
-      "/v1/operations",
-      {{{"--key", "KEY", "Only this key"}, "key"},
-       {{"--prefix", "TEXT", "Only keys that start so"}, "prefix"},
-       {{"--fence", "NAME", "Only behind this fence"}, "fence"},
-       {{"--state", "STATE", "in_flight, completed, not_applied or unknown"}, "state"},
-       {{"--order", "oldest|newest", "Which come first [oldest]"}, "order"}},
+      "/v1/operations", filters,
       {"id", "state", "status", "key", "fence", "token", "method", "path", "created_at"}));
   commands.push_back({"operations show", "Did it land? One operation, its attempts and evidence",
                       "picket operations show op_42", with_client_options({id}), show});
-  std::vector<Option> options = options_of(verdict_fields());
-  options.insert(options.begin(), id);
-  commands.push_back({"operations resolve", "Say what an operation did",
+  commands.push_back({"operations resolve", "Say what an operation did, or what many did",
                       "picket operations resolve op_42 applied --note 'on the bank statement'",
-                      with_client_options(options), resolve});
+                      resolve_options(), resolve});
+  commands.push_back({"operations abandon", "Stop waiting for a write that hangs: make it unknown",
+                      "picket operations abandon op_42 --note 'its server is gone'",
+                      with_client_options({id, note_field().option}), abandon});
+  commands.push_back({"operations forget", "Erase the recorded answers of completed writes",
+                      "picket operations forget --prefix customer-7/ --note 'asked to be erased'",
+                      with_client_options(options_of(forget_fields())), forget});
 }
 
 }  // namespace picket::cli

@@ -1,7 +1,6 @@
 // The commands on tasks and claims.
 
 #include "proxy/cli/output.hpp"
-#include "proxy/cli/progress.hpp"
 #include "proxy/cli/task_adding.hpp"
 
 namespace picket::cli {
@@ -14,13 +13,7 @@ Command order_command(Help help, std::string_view path, std::string_view doing,
           [=](const Arguments& arguments) {
             const Client client(arguments);
             const Json body = body_of(fields, arguments);
-            Json answer;
-            {
-              Progress progress;
-              progress.show(doing);
-              answer = client.call(client.post(path, body, std::chrono::hours(1)));
-            }
-            return client.print(answer, print_members);
+            return client.print(client.call_long(path, body, doing), print_members);
           }};
 }
 

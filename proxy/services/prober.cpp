@@ -5,6 +5,7 @@
 #include "policy/routing/forwarding.hpp"
 #include "policy/state/probing.hpp"
 #include "proxy/http/fetch.hpp"
+#include "proxy/services/arming.hpp"
 #include "proxy/services/slot.hpp"
 
 namespace picket {
@@ -53,8 +54,7 @@ Async<Checked<State>> Prober::carry_out(const ledger::ProbeOrder& order, Duratio
   ProbeResult result{.ticket = {operation.id, operation.attempts.back().id},
                      .began_at = order.began_at};
   if (route == nullptr) {
-    result.evidence.reason =
-        "no route has this path, this condition, this upstream and a probe any more";
+    result.evidence.reason = route_is_gone;
   } else {
     const Result<Response> answer = co_await look_in_turn(*settings, *route, probe.plan, patience);
     weigh(*route, probe, answer, result);
@@ -85,6 +85,7 @@ Async<> Prober::carry_out_in_background(ledger::ProbeOrder order) {
 
 Async<> Prober::keep_probing() {
   net::Loop& loop = net::Loop::current();
+  loop.spawn(keep_arming(services_));
   while (!loop.is_stopping()) {
     bool may_have_more = in_background_.is_full();
     if (!may_have_more && services_.settings.get()->routes.has_probe()) {

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "proxy/ledger/ledger.hpp"
+#include "proxy/ledger/queries/operations.hpp"
 
 // Going through any number of rows beside other clients. A slice is one page of a list, and then a
 // command for each of its rows, which share a commit. Nothing is kept between slices but a cursor,
@@ -50,6 +51,15 @@ Async<std::optional<Refusal>> each_page(const net::Stream* client, const Find& f
       co_return refusal;
     }
   }
+}
+
+/// A `find` for the operations of a filter, which must outlive it.
+inline auto pages_of(ledger::Ledger& ledger, ledger::OperationFilter& filter) {
+  filter.limit = slice_rows;
+  return [&ledger, &filter](const std::string& after) {
+    filter.cursor.after = parse_decimal(after);
+    return ledger.ask(ledger::list_operations, filter);
+  };
 }
 
 struct Sliced {

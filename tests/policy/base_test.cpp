@@ -1,6 +1,7 @@
 // Text, percent-encoding, units, time and digests.
 #include "policy/base/digest.hpp"
 #include "policy/base/percent.hpp"
+#include "policy/base/period.hpp"
 #include "policy/base/text.hpp"
 #include "policy/base/time.hpp"
 #include "policy/base/units.hpp"
@@ -175,6 +176,26 @@ TEST(Times, AreWrittenInUtc) {
   const Time time = std::chrono::sys_days(2028y / 2 / 29) + 3h + 4min + 5s + 6ms;
   EXPECT_EQ(format_time(time), "2028-02-29T03:04:05.006Z");
   EXPECT_EQ(format_http_date(time), "Tue, 29 Feb 2028 03:04:05 GMT");
+}
+
+TEST(Times, AreReadAsRfc3339AndRoundedUp) {
+  const auto read = [](std::string_view text) {
+    const auto time = parse_time(text);
+    return time ? format_time(*time) : "bad";
+  };
+  expect_rows(read, {
+                        {"2028-02-29T03:04:05Z", "2028-02-29T03:04:05.000Z"},
+                        {"2028-03-01t00:04:05.5+01:30", "2028-02-29T22:34:05.500Z"},
+                        {"2028-02-29 03:04:05.0061-08:00", "2028-02-29T11:04:05.007Z"},
+                        {"2016-12-31T23:59:60.006000z", "2017-01-01T00:00:00.006Z"},
+                        {"2027-02-29T03:04:05Z", "bad"},
+                        {"2028-02-29T24:04:05Z", "bad"},
+                        {"2028-02-29T03:04:05", "bad"},
+                        {"2028-02-29T03:04:05.Z", "bad"},
+                        {"2028-02-29T03:04:05 01:00", "bad"},
+                        {"2028-02-29T03:04:05Z ", "bad"},
+                        {"2028-02-29", "bad"},
+                    });
 }
 
 TEST(Times, EndAtNeverAndDoNotOverflow) {

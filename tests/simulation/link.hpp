@@ -90,6 +90,9 @@ class Link : public ledger::Store {
       world_.reach(Rare::resolution);
     } else if (event.kind == EventKind::task_blocked) {
       world_.reach(Rare::blocked_task);
+    } else if (event.detail.starts_with("abandoned")) {
+      world_.note("operator abandons {}", to_string(event.operation));
+      world_.reach(Rare::abandonment);
     } else if (event.detail == "its node died" && world_.is_shared()) {
       world_.note("{} is given up, as its node is silent", to_string(event.operation));
       world_.reach(Rare::node_death);

@@ -3,6 +3,7 @@
 #include "policy/base/spelling.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/claims.hpp"
+#include "tests/simulation/operator.hpp"
 
 namespace picket::simulation {
 namespace {
@@ -182,6 +183,12 @@ void Node::send(const std::shared_ptr<Flight>& flight) {
                   [flight](const Checked<Done>&) { flight->respond({"outcome_unknown"}); });
     }
   });
+  if (world_.mishap()) {
+    process.later(world_.up_to(world_.pick({50ms, 2000ms})), [this, flight] {
+      doubt(*flight);
+      abandon(process, flight->ticket);
+    });
+  }
   const bool breaks_off = world_.mishap();
   process.later(breaks_off ? world_.up_to(30ms) : world_.route.timeout + world_.route.linger,
                 [this, flight] { end_attempt(flight, State::unknown); });

@@ -68,7 +68,26 @@ void reopen(Process& process, Oracle& oracle, TaskGroup group) {
   }
 }
 
+void abandoning_needs(ledger::Needs& needs, const Ticket& ticket) {
+  ledger::abandon.needs(needs, {anyone, ticket.operation});
+}
+
+/// A later attempt may be yet to be sent, which the operator could not see.
+Ruling<ledger::OperationCard> decide_abandoning(const ledger::Rows& rows, const Context& context,
+                                                const Ticket& ticket) {
+  const Operation* const operation = rows.operation(ticket.operation);
+  if (operation == nullptr || operation->attempts.back().id != ticket.attempt) {
+    return {Refusal(Code::conflict, "it has ended")};
+  }
+  return ledger::abandon.decide(rows, context, {anyone, ticket.operation, "it hangs"});
+}
+
 }  // namespace
+
+void abandon(Process& process, const Ticket& ticket) {
+  process.ask(ledger::Command<ledger::OperationCard, Ticket>{abandoning_needs, decide_abandoning},
+              std::make_shared<Ticket>(ticket), 0s, nullptr, nullptr);
+}
 
 void cancel(Process& process, Oracle& oracle, std::string_view task) {
   const auto decided = [&process, &oracle, task](std::size_t count, Time now) {

@@ -12,4 +12,7 @@ void reconcile(Process& process, World& world, Oracle& oracle);
 /// It ends the task's claim, if there is one. The next `reconcile` reopens the task.
 void cancel(Process& process, Oracle& oracle, std::string_view task);
 
+/// Gives up an attempt that has been sent, if it is still in flight.
+void abandon(Process& process, const Ticket& ticket);
+
 }  // namespace picket::simulation

@@ -40,7 +40,9 @@ Words words_in(std::string_view command) {
 std::string run_line(Scene& scene, std::string_view command) try {
   Words words = words_in(command);
   const std::string name = words.next();
-  const auto& table = http_verbs().contains(name) ? http_verbs() : verbs();
+  const auto& table = http_verbs().contains(name)       ? http_verbs()
+                      : operator_verbs().contains(name) ? operator_verbs()
+                                                        : verbs();
   const auto verb = table.find(name);
   if (verb == table.end()) {
     return "(no such verb)";

@@ -12,7 +12,7 @@ namespace picket::test {
 ///     renew t 1          -> lease_ended
 ///
 /// A line is a verb, its words and its `name=value` options, in single quotes if they have spaces.
-/// transcript_verbs.cpp has the verbs of the ledger, and transcript_http.cpp those of messages. A
+/// The verbs are in transcript_verbs.cpp, transcript_http.cpp and transcript_operator.cpp. A
 /// refusal reads as its code and members, and a wait as "waits 30s, else CODE". The first mismatch
 /// ends the script, and is reported at its own line if the script begins on the line of the call.
 void expect_transcript(std::string_view script,

@@ -448,7 +448,7 @@ std::string lose(Scene& scene, Words& words) {
   return id;
 }
 
-/// resolve OPERATION applied|not_applied [if_state=] [STATUS BODY]
+/// resolve OPERATION applied|not_applied [if_state=] [if_attempt=] [STATUS BODY]
 std::string resolve(Scene& scene, Words& words) {
   const Operation operation = next_operation(scene, words);
   Verdict verdict{.caller = caller_of(scene, words),
@@ -457,6 +457,9 @@ std::string resolve(Scene& scene, Words& words) {
                   .note = "seen"};
   if (const auto state = words.option("if_state")) {
     verdict.if_state = word_of<State>(*state);
+  }
+  if (const auto number = words.option("if_attempt")) {
+    verdict.if_attempt = std::stoll(*number);
   }
   if (!words.plain.empty()) {
     verdict.response = std::make_shared<const Response>(must(next_answer(words)));

@@ -69,9 +69,37 @@ Ruling<OperationCard> decide_verdict(const Rows& rows, const Context& context,
                                     card);
 }
 
+void abandon_needs(Needs& needs, const Decree& decree) { needs.operation(decree.operation); }
+
+Ruling<OperationCard> decide_abandon(const Rows& rows, const Context& context,
+                                     const Decree& decree) {
+  const Operation* const operation = rows.operation(decree.operation);
+  if (auto refusal = check_visible(decree.caller, decree.operation, operation)) {
+    return {*refusal};
+  }
+  return with_answer<OperationCard>(
+      abandon_operation(decree, *operation, context.now),
+      [](const Changes& changes) { return OperationCard{changes.operations.back()}; });
+}
+
+// With the response's size, the engine can bound how much one commit overwrites.
+void forget_needs(Needs& needs, const Decree& decree) {
+  show_needs(needs, {decree.caller, decree.operation});
+}
+
+Ruling<Done> decide_forget(const Rows& rows, const Context& /*context*/, const Decree& decree) {
+  const Operation* const operation = rows.operation(decree.operation);
+  if (auto refusal = check_visible(decree.caller, decree.operation, operation)) {
+    return {*refusal};
+  }
+  return forget_operation(decree, *operation);
+}
+
 }  // namespace
 
 const Command<OperationCard, OperationName> show_operation{show_needs, decide_show};
 const Command<OperationCard, Verdict> resolve{verdict_needs, decide_verdict};
+const Command<OperationCard, Decree> abandon{abandon_needs, decide_abandon};
+const Command<Done, Decree> forget{forget_needs, decide_forget};
 
 }  // namespace picket::ledger

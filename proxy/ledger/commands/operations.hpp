@@ -17,5 +17,7 @@ struct OperationCard {
 
 extern const Command<OperationCard, OperationName> show_operation;
 extern const Command<OperationCard, Verdict> resolve;
+extern const Command<OperationCard, Decree> abandon;
+extern const Command<Done, Decree> forget;
 
 }  // namespace picket::ledger

@@ -57,11 +57,26 @@ Ruling<Done> decide_before(const Rows& rows, const Context& /*context*/, const B
   return {Done{}, operation != nullptr ? note_before(*operation, before.observation) : Changes{}};
 }
 
+void arming_needs(Needs& needs, const LateProbe& late) { needs.operation(late.operation); }
+void clearance_needs(Needs& needs, const Clearance& it) { needs.operation(it.operation); }
+
+Ruling<Done> decide_arming(const Rows& rows, const Context& /*context*/, const LateProbe& late) {
+  const Operation* const operation = rows.operation(late.operation);
+  return operation != nullptr ? picket::arm_late(*operation, late) : Ruling<Done>{};
+}
+
+Ruling<Done> decide_clearance(const Rows& rows, const Context& context, const Clearance& it) {
+  const Operation* const operation = rows.operation(it.operation);
+  return operation != nullptr ? picket::clear_late(*operation, it, context.now) : Ruling<Done>{};
+}
+
 }  // namespace
 
 const Command<std::optional<ProbeOrder>, OperationId> take_probe{probe_needs, decide_probe};
 const Command<DueProbes, ProbesOut> take_due_probes{due_needs, decide_due};
 const Command<State, ProbeResult> report_probe{result_needs, decide_result};
 const Command<Done, Before> record_before{before_needs, decide_before};
+const Command<Done, LateProbe> arm_late{arming_needs, decide_arming};
+const Command<Done, Clearance> clear_late{clearance_needs, decide_clearance};
 
 }  // namespace picket::ledger

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "policy/shares.hpp"
+#include "policy/state/late_probes.hpp"
 #include "policy/state/probing.hpp"
 #include "proxy/ledger/commands/command.hpp"
 
@@ -34,5 +35,8 @@ struct Before {
 };
 
 extern const Command<Done, Before> record_before;
+
+extern const Command<Done, LateProbe> arm_late;
+extern const Command<Done, Clearance> clear_late;
 
 }  // namespace picket::ledger

@@ -9,6 +9,9 @@
 namespace picket::ledger {
 
 void UnitOfWork::apply(Changes& changes) {
+  if (changes.shreds) {
+    store_.shred();
+  }
   for (Fence& fence : changes.fences) {
     put(std::move(fence));
   }
@@ -186,6 +189,7 @@ void UnitOfWork::drop_response(RowCache::OperationEntry& entry) {
   if (const Operation& operation = known(entry.row); operation.has_response) {
     std::erase_if(pending_.responses, [&](const auto& it) { return it.operation == operation.id; });
     pending_.erased_responses.push_back(operation.id);
+    pending_.bytes += entry.far_bytes;  // it may be overwritten
     cache_.keep(operation.id, nullptr);
   }
 }

@@ -95,37 +95,40 @@ Stretch<Operation> scan_operations(Reader& reader, const OperationFilter& filter
   const auto by_name = [&](NameColumn column, const NameRange& range) {
     return load(reader.scan_operations(column, range, cursor, limit));
   };
-  const bool is_rare = filter.state && filter.state != State::completed;
-  if (filter.key || (!filter.key_prefix.empty() && !is_rare)) {
-    return by_name(NameColumn::key, filter.key ? NameRange().equal_to(*filter.key)
-                                               : NameRange().starting_with(filter.key_prefix));
+  const Selection& wanted = filter.selection;
+  const bool is_rare = wanted.state && wanted.state != State::completed;
+  if (!wanted.key.empty()) {
+    return by_name(NameColumn::key, NameRange().equal_to(wanted.key));
   }
-  if (!is_rare && filter.fence) {
-    return load(behind_fence(reader, *filter.fence, cursor, limit));
+  if (filter.is_pending) {
+    return stretch_of(reader.find(&Searches::pending_operations, cursor, limit), limit);
+  }
+  if (!is_rare && !wanted.key_prefix.empty()) {
+    return by_name(NameColumn::key, NameRange().starting_with(wanted.key_prefix));
+  }
+  if (!is_rare && wanted.fence) {
+    return load(behind_fence(reader, *wanted.fence, cursor, limit));
   }
   if (!is_rare &&
       !filter.caller.prefix.empty()) {  // it sees one only if the first fence is its own too
     return by_name(NameColumn::fence, NameRange().starting_with(filter.caller.prefix));
   }
   return stretch_of(
-      is_rare ? reader.find(&Searches::operations_in_state, cursor, limit, known(filter.state))
+      is_rare ? reader.find(&Searches::operations_in_state, cursor, limit, known(wanted.state))
               : reader.find(&Searches::operations, cursor, limit),
       limit);
 }
 
 bool matches(const OperationFilter& filter, const Operation& operation, Time now) {
-  const std::string_view key = operation.key ? operation.key->text : std::string_view();
-
   return !operation.is_observed && may_see(filter.caller, operation) &&
-         now < expires_at(operation) && (!filter.key || key == *filter.key) &&
-         key.starts_with(filter.key_prefix) &&
-         (!filter.fence || operation.is_behind(*filter.fence)) &&
-         (!filter.state || operation.state() == *filter.state);
+         (filter.belongs ? filter.belongs(operation)
+                         : now < expires_at(operation) && filter.selection.has(operation));
 }
 
 Checked<Page<Operation>> read_operations(Reader& reader, const Context& context,
                                          const OperationFilter& filter) {
-  if (auto refusal = filter.fence ? filter.caller.check(*filter.fence) : std::nullopt) {
+  const std::optional<FenceName>& fence = filter.selection.fence;
+  if (auto refusal = fence ? filter.caller.check(*fence) : std::nullopt) {
     return *refusal;
   }
   return fill_page<Operation>(
@@ -165,7 +168,8 @@ Checked<Page<Event>> read_events(Reader& reader, const Context& context,
   };
   return fill_page<Event>(
       filter.cursor, filter.limit, context.last.event, scan, [&](const Event& event) {
-        return filter.caller.may_see(event.fence) && filter.kind.value_or(event.kind) == event.kind;
+        return filter.caller.may_see(event.fence) &&
+               filter.kind.value_or(event.kind) == event.kind && filter.period.has(event.at);
       });
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "policy/access.hpp"
+#include "policy/state/selection.hpp"
 #include "proxy/ledger/queries/query.hpp"
 
 // Reading operations and the audit trail.
@@ -8,12 +9,13 @@ namespace picket::ledger {
 
 struct OperationFilter {
   const Caller& caller;
-  std::optional<std::string> key;
-  std::string key_prefix;
-  std::optional<FenceName> fence;
-  std::optional<State> state;
+  Selection selection;
   Cursor cursor;
   std::size_t limit = 0;
+  bool is_pending = false;  // it need look only at those
+  /// If set, it says what is listed, and the selection only where to look. It runs on the reader's
+  /// thread.
+  std::function<bool(const Operation&)> belongs;
 };
 
 extern const Query<Page<Operation>, OperationFilter> list_operations;
@@ -35,6 +37,7 @@ struct EventFilter {
   std::optional<EventKind> kind;
   Cursor cursor;
   std::size_t limit = 0;
+  Period period;
 };
 
 extern const Query<Page<Event>, EventFilter> list_events;

@@ -7,6 +7,8 @@
 #include <array>
 #include <system_error>
 
+#include "proxy/ledger/sqlite/blanking.hpp"
+
 namespace picket::ledger::sqlite {
 namespace {
 
@@ -48,7 +50,7 @@ Database::Database(const std::filesystem::path& path, const std::string& vfs)
   // An absolute path cannot be taken for ":memory:" or a URI.
   const int code = sqlite3_open_v2(std::filesystem::absolute(path).c_str(), &opened,
                                    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX,
-                                   vfs.empty() ? "unix-excl" : vfs.c_str());
+                                   vfs.empty() ? blanking_vfs() : vfs.c_str());
   connection_.reset(opened);
   check(code);
   check(sqlite3_db_config(handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));

@@ -16,8 +16,8 @@ namespace picket::ledger::sqlite {
 /// One SQLite connection. Closing it rolls back, and leaves the log where it is.
 class Database final : public Sql {
  public:
-  /// `vfs` names a registered SQLite VFS; empty for the system's, which then locks other processes
-  /// out of the file, and shares no memory with them.
+  /// `vfs` names a registered SQLite VFS; empty for `blanking_vfs`, which locks other processes out
+  /// of the file, and shares no memory with them.
   explicit Database(const std::filesystem::path& path, const std::string& vfs = {});
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;

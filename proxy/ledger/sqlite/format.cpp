@@ -185,7 +185,7 @@ void prepare_ledger(Database& database, bool takes_moved) {
   }
   database.script(
       "PRAGMA cache_size = -32768;"
-      " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = FAST;"
+      " PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON;"
       " PRAGMA temp_store = MEMORY");
 }
 

@@ -159,6 +159,12 @@ void Journal::wipe() {
   }
 }
 
+void Journal::apply_and_wipe() {
+  apply();
+  slots_since_wipe_ = 0;
+  wipe();
+}
+
 void Journal::apply() {
   if (bytes_.empty()) {
     return;

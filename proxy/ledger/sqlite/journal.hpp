@@ -46,6 +46,8 @@ class Journal {
   /// Zeroes the rows of the table that nothing was stored in since the last call. They still show
   /// what was applied, and an answer should not stay in them after it has expired.
   void wipe();
+  /// Applies it, and zeroes all its rows.
+  void apply_and_wipe();
 
   bool has_any_up_to(std::int64_t operation) const {
     return !operations_.empty() && operations_.begin()->first <= operation;

@@ -85,6 +85,7 @@ class SqliteStore final : public Store, Backups {
 
   Header begin() override {
     database_->execute("BEGIN");
+    shreds_ = false;
     return {now(), header_.last, header_.paused_until};
   }
 
@@ -100,8 +101,11 @@ class SqliteStore final : public Store, Backups {
       const bool changes_journaled = kind == Write::erased_operation ||
                                      kind == Write::erased_response ||
                                      kind == Write::postponed_operation;
-      writer_->sql(changes_journaled ? Sees::all : Sees::tasks_and_events)
-          .run(statement_for(kind), values, nullptr);
+      Sql& tables = writer_->sql(changes_journaled ? Sees::all : Sees::tasks_and_events);
+      if (kind == Write::erased_response && !shreds_) {
+        free_long_body(row.integer(0));
+      }
+      tables.run(statement_for(kind), values, nullptr);
     }
     if (kind == Write::new_operation && !row.is_null(hash_column)) {
       writer_->keys.add(row.integer(hash_column), row.integer(0));
@@ -180,8 +184,48 @@ class SqliteStore final : public Store, Backups {
     return has_waste || is_building;
   }
 
+  void shred() override { shreds_ = true; }
+
+  // Deleting has overwritten the rows. Copies are left in the journal, in pages that were freed
+  // without being overwritten, in the log, and in the cache, from where they could reach the log.
+  bool scrub(Scrub& progress) override {
+    if (progress.awaited_log) {
+      return *progress.awaited_log < log_number_;
+    }
+    writer_->journal.apply_and_wipe();
+    database_->execute("PRAGMA incremental_vacuum(512)");
+    if (database_->integer("PRAGMA freelist_count") == 0) {
+      progress.awaited_log = log_number_;
+      must_shrink_ = must_drop_cache_ = true;
+    }
+    return false;
+  }
+
  private:
   Time now() const { return boot_time_ + options_.boot_clock(); }
+
+  /// Leaves the pages that hold only this body as they are. To overwrite them, expiry would need as
+  /// much room in the log as the answers take, and on a full disk it has none.
+  void free_long_body(std::int64_t operation) {
+    constexpr std::int64_t page_bytes = 4096;
+    if (database_->integer("SELECT length(body) FROM responses WHERE operation = $1", {operation}) >
+        page_bytes) {
+      database_->script("PRAGMA secure_delete = FAST");
+      database_->execute("UPDATE responses SET body = x'' WHERE operation = $1", {operation});
+      database_->script("PRAGMA secure_delete = ON");
+    }
+  }
+
+  void empty_log() {
+    const bool is_busy = database_->integer("PRAGMA wal_checkpoint(TRUNCATE)") != 0;
+    if (!is_busy) {
+      if (std::exchange(must_drop_cache_, false)) {
+        database_->script("PRAGMA shrink_memory");
+      }
+      must_shrink_ = false;
+      ++log_number_;
+    }
+  }
 
   void connect() {
     database_ = std::make_unique<Database>(options_.path, options_.vfs);
@@ -195,8 +239,7 @@ class SqliteStore final : public Store, Backups {
     header_ = load_header(*database_);
     Journal journal(*database_);
     database_->execute("BEGIN");
-    journal.apply();
-    journal.wipe();
+    journal.apply_and_wipe();
     database_->execute("COMMIT");
     writer_ = std::make_unique<Writer>(*database_, options_.key_run_size, damage_log_);
     snapshots_.open();
@@ -206,8 +249,7 @@ class SqliteStore final : public Store, Backups {
   void checkpoint() {
     const int pages = database_->log_pages();
     if (must_shrink_) {
-      must_shrink_ = !snapshots_.between_snapshots(
-          true, [this] { database_->execute("PRAGMA wal_checkpoint(TRUNCATE)"); });
+      snapshots_.between_snapshots(true, [this] { empty_log(); });
     } else if (pages >= checkpoint_pages) {
       snapshots_.between_snapshots(pages >= most_log_pages, [this] { database_->checkpoint(); });
     }
@@ -229,6 +271,9 @@ class SqliteStore final : public Store, Backups {
   bool is_vacuuming_ = false;
   bool must_shrink_ = false;
   bool must_apply_ = false;
+  bool must_drop_cache_ = false;
+  bool shreds_ = false;
+  std::int64_t log_number_ = 0;  // how often the log has been emptied
 };
 
 }  // namespace

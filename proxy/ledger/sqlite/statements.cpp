@@ -151,6 +151,10 @@ const Searches standard_searches{
         {"SELECT record, id, key, fence FROM operations WHERE id {} $1 AND state <> 'completed'"
          " AND state = $3 ORDER BY id {} LIMIT $2",
          Sees::all},
+    .pending_operations =
+        {"SELECT record, id, key, fence FROM operations WHERE id {} $1 AND state <> 'completed'"
+         " AND state = 'pending' ORDER BY id {} LIMIT $2",
+         Sees::all},
     .findings = "SELECT record, id FROM findings WHERE id {} $1 ORDER BY id {} LIMIT $2",
     .events = "SELECT record, id FROM events WHERE id {} $1 ORDER BY id {} LIMIT $2",
     .events_of_fence =

@@ -75,7 +75,9 @@ auto members(Layout<ResponseHead> /*tag*/, auto& it) {
 }
 
 auto members(Layout<Response> /*tag*/, auto& it) { return std::tie(it.head, it.body); }
-auto members(Layout<Excerpt> /*tag*/, auto& it) { return std::tie(it.query, it.body, it.is_cut); }
+auto members(Layout<Excerpt> /*tag*/, auto& it) {
+  return std::tie(it.query, it.body, it.is_cut, it.content_type);
+}
 auto members(Layout<Detour> /*tag*/, auto& it) {
   return std::tie(it.sequel, it.identity.fingerprint, it.identity.credential, it.round, it.at,
                   it.response);
@@ -88,7 +90,8 @@ auto added(Layout<Record> /*tag*/, auto& /*it*/) {
 auto added(Layout<Operation> /*tag*/, auto& it) {
   return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
                   it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request,
-                  it.overdue_attempt, it.doubters);
+                  it.overdue_attempt, it.doubters, it.origin, it.scope_hash, it.has_spare_key,
+                  it.probe_route, it.predates_loss);
 }
 auto added(Layout<Task> /*tag*/, auto& it) {
   return std::tie(it.waits_until, it.priority, it.delayed_until, it.claim.is_from_pool, it.backoff,

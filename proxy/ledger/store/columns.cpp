@@ -13,7 +13,9 @@ std::array<Value, 9> columns(const Operation& operation, const std::string& reco
   const State state = operation.state();
   const FenceName* const fence = operation.fence();
   return {number(operation.id),
-          spell(is_listed || state == State::in_flight ? state : State::completed),
+          is_listed && state == State::completed && operation.is_pending
+              ? std::string_view("pending")
+              : spell(is_listed || state == State::in_flight ? state : State::completed),
           unless_never(due_at(operation)),
           unless_never(probe_due_at(operation)),
           Blob{record},

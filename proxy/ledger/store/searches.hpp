@@ -101,6 +101,7 @@ struct Searches {
   Search<OperationId(Cursor, Limit, Text fence)> behind_further_fence;
   Search<Stored<Operation>(Cursor, Limit)> operations;
   Search<Stored<Operation>(Cursor, Limit, State)> operations_in_state;  // any but `completed`
+  Search<Stored<Operation>(Cursor, Limit)> pending_operations;
   Search<Stored<Finding>(Cursor, Limit)> findings;
   Search<Stored<Event>(Cursor, Limit)> events;
   Search<Stored<Event>(Cursor, Limit, Text fence)> events_of_fence;

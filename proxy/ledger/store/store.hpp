@@ -107,6 +107,11 @@ class Backups {
   virtual Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) = 0;
 };
 
+/// How far one scrubbing of a store's files has come. Only the ledger's thread touches it.
+struct Scrub {
+  std::optional<std::int64_t> awaited_log;  // the present one, once only the log is left to do
+};
+
 /// A database that holds a ledger. It stores rows and knows no rule. One thread uses it at a time,
 /// but for its snapshots. Any call may throw StoreError.
 class Store {
@@ -131,6 +136,11 @@ class Store {
 
   /// Does a bounded piece of housekeeping inside the transaction. True if more is waiting.
   virtual bool tidy() = 0;
+
+  /// Until the commit, it overwrites all that it deletes, however large.
+  virtual void shred() {}
+  /// Does a bounded step towards files with no trace of what has been shredded. True once there.
+  virtual bool scrub(Scrub& /*progress*/) { return true; }
 
   /// Makes the tables whole with this commit, so that later snapshots show all of it.
   virtual void publish() {}

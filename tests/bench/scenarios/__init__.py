@@ -11,6 +11,7 @@ from scenarios import (
     settings,
     tasks,
     traffic,
+    verdicts,
 )
 
 SCENARIOS = {
@@ -39,6 +40,8 @@ SCENARIOS = {
     "bulk-tasks": neighbours.bulk_tasks,
     "pg-tasks": tasks.scale_on_postgres,
     "pg-bulk-tasks": neighbours.bulk_tasks_at_another_node,
+    "bulk-verdict": verdicts.on_sqlite,
+    "pg-bulk-verdict": verdicts.at_another_node,
     "pg-waiters": neighbours.waiters_at_another_node,
     "pg-draining": neighbours.draining_at_another_node,
     "pg-lists": neighbours.lists_at_another_node,

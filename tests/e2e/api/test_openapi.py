@@ -202,6 +202,9 @@ def tour_operations(tour, node, upstream):
     operation = tour("GET /v1/operations", 200, state="in_flight")["items"][0]["id"]
     tour(show, 200, operation)
     tour(resolve, 409, operation, **verdict)
+    for status, each in (200, operation), (409, operation), (404, "op_99"):
+        tour("POST /v1/operations/{id}/abandon", status, each, note="it hangs")
+    tour("POST /v1/operations/resolve", 200, state="unknown", dry_run=True, **verdict)
     held.release(200, b"\xff")
     write.response()
     assert tour(show, 200, operation)["response"]["body_base64"]
@@ -209,7 +212,8 @@ def tour_operations(tour, node, upstream):
     tour(show, 200, operation)
     response = {"status": 201, "headers": {"X-Order": "7"}, "body": "made"}
     tour(resolve, 409, operation, **verdict, if_state="completed")
-    tour(resolve, 200, operation, **verdict, response=response, if_state="unknown")
+    tour(resolve, 200, operation, **verdict, response=response, if_state="unknown", if_attempt=1)
+    tour("POST /v1/operations/forget", 200, prefix="lost", note="asked to")
     tour(show, 404, "op_99")
     tour(resolve, 404, "op_99", **verdict)
     assert tour("GET /v1/operations", 200)["items"] and tour("GET /v1/events", 200)["items"]

@@ -40,6 +40,8 @@ def work(node, upstream, name):
     assert board.write(claim, key=name).is_replay
     lost = make_unknown(node, upstream, fence=name, token=claim["token"])
     ok(board.post(f"/v1/operations/{lost}/resolve", outcome="applied", note="seen"))
+    ok(board.post("/v1/operations/resolve", route="defaults", outcome="applied", note="seen"))
+    ok(board.post("/v1/operations/forget", prefix=name, note="asked to"))
     ok(board.use(claim, "release"))
     claim = board.claim(pool=name)
     assert len(claim["operations"]) == 2

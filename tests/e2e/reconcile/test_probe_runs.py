@@ -49,6 +49,8 @@ def test_reconcile_goes_through_every_page_and_counts(probing, shop):
         "applied": 0,
         "not_applied": 0,
         "unknown": 261,
+        "unprobed": 1,
+        "reasons": [{"count": 1, "example": "op_261", "reason": "the route defaults has no probe"}],
     }
     shop.shows = FOUND
     assert node.run("reconcile").returncode == 0

@@ -51,10 +51,16 @@ TEST(Codec, KeepsEachMemberOfAnOperation) {
 TEST(Codec, KeepsAnOperationsRequestAndTheMarkOfItsRoute) {
   Operation written = busy_operation();
   written.route_mark = INT64_MAX;
-  written.request = Excerpt{"a=1", "\0\xff"s, true};
+  written.request = Excerpt{"a=1", "\0\xff"s, true, "text/plain"};
+  written.origin = "https://a.test";
+  written.scope_hash = sha256("north");
+  written.probe_route = "/a";
+  written.has_spare_key = written.predates_loss = true;
   const auto read = decode<Operation>(encode(written));
   EXPECT_EQ(read.route_mark, written.route_mark);
-  EXPECT_TRUE(read.request == written.request);
+  EXPECT_TRUE(read.request == written.request && read.scope_hash == written.scope_hash);
+  EXPECT_EQ(read.origin + read.probe_route, "https://a.test/a");
+  EXPECT_TRUE(read.has_spare_key && read.predates_loss);
 }
 
 TEST(Codec, KeepsEachMemberOfATask) {

@@ -212,6 +212,23 @@ TEST_F(SqliteLedger, MakesNoBackupWhileTheLastIsStillHeld) {
   EXPECT_EQ(code_of(ask(ledger::start_copy, folder)), "ok");
 }
 
+// With `secure_delete` alone, SQLite 3.40 leaves ten pieces of these rows.
+TEST_F(SqliteLedger, KeepsNoPieceOfADeletedRowThatHadBeenMoved) {
+  shut();
+  change_file(R"sql(
+    PRAGMA secure_delete = ON;
+    CREATE TABLE rows (id INTEGER PRIMARY KEY, text);
+    WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3000)
+      INSERT INTO rows
+      SELECT i * 7919 % 3001, printf('%.*c', 30 + i * i % 700, iif(i % 3, '#', '=')) FROM n;
+    DELETE FROM rows WHERE text LIKE '#%')sql");
+  EXPECT_EQ(file_bytes().find(std::string(16, '#')), std::string::npos);
+  EXPECT_NE(file_bytes().find(std::string(16, '=')), std::string::npos);
+  EXPECT_EQ(ledger::sqlite::Database(path()).integer(
+                "SELECT count(*) FROM pragma_integrity_check WHERE integrity_check = 'ok'"),
+            1);
+}
+
 TEST_F(SqliteLedger, IsForOneNodeAndItsOwnerOnly) {
   using std::filesystem::perms;
   EXPECT_THAT(objection(), HasSubstr("another picket"));

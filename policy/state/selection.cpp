@@ -1,0 +1,44 @@
+#include "policy/state/selection.hpp"
+
+#include <algorithm>
+
+#include "policy/routing/intent.hpp"
+
+namespace picket {
+namespace {
+
+bool is_in_scope(const Operation& operation, std::string_view scope) {
+  return operation.key &&
+         hash_in_scope(scope, *operation.key) == operation.scope_hash.value_or(operation.key_hash);
+}
+
+bool has_names_of(const Selection& selection, const Operation& operation) {
+  const auto fits = [](std::string_view wanted, std::string_view text) {
+    return wanted.empty() || text == wanted;
+  };
+  const std::string_view key = operation.key ? operation.key->text : std::string_view();
+  return fits(selection.key, key) && key.starts_with(selection.key_prefix) &&
+         (!selection.fence || operation.is_behind(*selection.fence)) &&
+         (!selection.state || operation.state() == *selection.state) &&
+         fits(selection.route, operation.route) && fits(selection.origin, operation.origin) &&
+         (selection.scope.empty() || is_in_scope(operation, selection.scope));
+}
+
+}  // namespace
+
+bool Selection::has(const Operation& operation) const {
+  return status.value_or(operation.status) == operation.status &&
+         period.has(operation.created_at) && has_names_of(*this, operation);
+}
+
+bool Selection::has_unresolved(const Operation& operation) const {
+  const auto is_covered = [&](const Attempt& attempt) {
+    return !attempt.is_open() ||
+           (status.value_or(attempt.status) == attempt.status && period.has(attempt.id.started_at));
+  };
+  const State now = operation.state();
+  return (now == State::unknown || (now == State::completed && operation.is_pending)) &&
+         std::ranges::all_of(operation.attempts, is_covered) && has_names_of(*this, operation);
+}
+
+}  // namespace picket
