@@ -44,6 +44,9 @@ void Connection::start(bool is_whole, std::span<const Lock> locks) {
     session_ = server_.begin();
     if (world_.plant == Plant::early_tokens) {
       early_tokens_ = {++server_.last(Sequence::token), ++server_.last(Sequence::token)};
+      const Duration stall = world_.mishap() ? world_.up_to(2s) : 0s;  // before its locks
+      world_.disturb(stall);
+      world_.sleep(stall);
     }
     wait_for({whole_ledger, is_whole});
   });

@@ -59,6 +59,10 @@ std::shared_ptr<ledger::TaskOrders> orders_for(std::string_view task,
 
 void reopen(Process& process, Oracle& oracle, TaskGroup group) {
   for (const std::string_view task : tasks) {
+    // A command brings its task up to date, which could hide that the ledger has lost sight of it.
+    if (group == TaskGroup::cancelled && !oracle.is_cancelled(std::string(task))) {
+      continue;
+    }
     const auto decided = [&process, &oracle, task](std::size_t count, Time /*now*/) {
       if (count > 0) {
         process.at_commit([&oracle, task] { oracle.reopened(std::string(task)); });

@@ -147,6 +147,7 @@ class Oracle {
     }
   }
 
+  bool is_cancelled(const std::string& task) { return objects_[task].is_cancelled; }
   bool is_finished(const std::string& task) const { return finishers_.contains(task); }
 
   void check_updates() {

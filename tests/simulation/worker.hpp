@@ -107,7 +107,8 @@ class Worker {
         reply.word == "ok" ? go_on(reply) : recover(reply.word);
       }
     };
-    world_.after(world_.is_stormy ? world_.pick({300ms, 2000ms, 6000ms}) : 6s,
+    // In the calm it outwaits the node. A claim that is granted to nobody only doubles a backoff.
+    world_.after(world_.is_stormy ? world_.pick({300ms, 2000ms, 6000ms}) : world_.route.wait + 6s,
                  [hear] { hear({"nothing"}); });
     const Respond respond = [this, hear](const Reply& reply) {
       world_.send([hear, reply] { hear(reply); });

@@ -70,6 +70,14 @@ class World : public Agenda {
     route.settle = has_fixed_step ? pick({500ms, 2000ms}) : route.settle;
     route.keep_response = pick<Duration>({3s, 24h, 24h});
     route.on_unknown = pick({OnUnknown::hold, OnUnknown::hold, OnUnknown::resend});
+    // These two show only in rare races, so their seeds have what makes those likely.
+    if (plant == Plant::early_tokens || plant == Plant::shared_report) {
+      is_pool_only = plant == Plant::shared_report;
+      has_fixed_step = false;
+      backoff = {};
+      is_bursty_ = true;
+      distance_ = 30ms;
+    }
   }
 
   // The standard fixes the generator's numbers, but not those of its distributions.

@@ -159,7 +159,7 @@ def _lists(site, tasks):
 
 
 def _bulk_tasks(site):
-    size = site.stage.crowd(site.stage.crowd(100_000))
+    size = site.stage.crowd(100_000)
     with Api(site.node) as api:
         add_tasks(api, "bulk/", size)
 
