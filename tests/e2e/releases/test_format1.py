@@ -245,6 +245,10 @@ def test_the_api_shows_what_the_release_showed(ledger):
     record = ledger.record
     ledger.wait_for_recovery()
     assert_shows(ledger.items("tasks"), [lasting_task(task) for task in record["tasks"]])
+    counted = ok(ledger.operator.get("/v1/tasks/summary"))
+    for state in "completed", "failed":
+        assert counted[state] == len(ledger.items("tasks", state=state)) > 0
+    assert sum(counted.values()) == len(record["tasks"])
     assert ledger.items("tasks", task="open")[0]["payload"] == exact(writes.AWKWARD)
     assert_shows(ledger.items("fences"), record["fences"])
 

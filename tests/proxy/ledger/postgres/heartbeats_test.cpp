@@ -1,5 +1,7 @@
 // What holds only of a shared store: there, a new node does not mean that the old one is dead.
 #include "policy/state/liveness.hpp"
+#include "proxy/ledger/commands/claims.hpp"
+#include "proxy/ledger/queries/summary.hpp"
 #include "tests/support/ledger_story.hpp"
 
 namespace picket::test {
@@ -38,6 +40,22 @@ TEST_F(SharedLedger, LeavesALivingNodeItsAttemptsWhenAnotherDies) {
   live_through(2 * silence_until_death);
   EXPECT_EQ(state_of(dead), "unknown");
   EXPECT_EQ(state_of(living), "in_flight");
+}
+
+TEST_F(SharedLedger, FoldsTheTaskCountsOfDeadNodesIntoOneRow) {
+  const Caller caller;
+  for (const std::string name : {"a", "b"}) {
+    must(ask(ledger::add_task, {caller, {name}, "pool"}));
+    restart();
+  }
+  must(ask(ledger::cancel_tasks, {caller, {{"a"}}}));
+  EXPECT_EQ(count_rows("task_counts"), 3);
+
+  live_through(silence_until_death + heartbeat_interval);
+  EXPECT_EQ(count_rows("task_counts"), 2);
+  const TaskCounts counts = must(ask(ledger::count_pools, 1)).pools.at(0).counts;
+  EXPECT_EQ(counts[TaskGroup::open], 1);
+  EXPECT_EQ(counts[TaskGroup::cancelled], 1);
 }
 
 TEST_F(SharedLedger, GivesTheOthersTimeToReturnAfterAnOutage) {
