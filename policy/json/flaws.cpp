@@ -72,7 +72,23 @@ std::string_view flaw_between_values(std::string_view before, std::string_view r
              : "";
 }
 
+/// Without the spaces, the byte order mark and the zeros of UTF-16 that it starts with.
+std::string_view without_filler(std::string_view text) {
+  constexpr std::string_view filler(" \t\r\n\0\xef\xbb\xbf\xfe\xff", 10);
+  return text.substr(std::min(text.find_first_not_of(filler), text.size()));
+}
+
 }  // namespace
+
+bool looks_like_json(std::string_view text) {
+  text = without_filler(text);
+  return text.starts_with('{') || (text.starts_with('[') && text.find('{') != std::string::npos);
+}
+
+bool starts_with_comment(std::string_view text) {
+  text = without_filler(text);
+  return (text.starts_with("//") || text.starts_with("/*")) && text.find('{') != std::string::npos;
+}
 
 std::string unescape_half_pairs(std::string_view text) {
   std::string changed;

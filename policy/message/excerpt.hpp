@@ -10,6 +10,9 @@ class Parts;
 
 /// The start of a request's query and body, in clear.
 struct Excerpt {
+  /// It is part of its operation's record, of which lists and upkeep load hundreds at once.
+  static constexpr std::uint64_t most_kept = std::uint64_t{64} * 1024;
+
   std::string query;
   std::string body;  // without its codings, if they can be taken off
   bool is_cut = false;

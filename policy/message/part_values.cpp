@@ -6,6 +6,7 @@
 #include <map>
 
 #include "policy/base/percent.hpp"
+#include "policy/json/flaws.hpp"
 #include "policy/message/parts.hpp"
 
 namespace picket {
@@ -79,23 +80,6 @@ Found find_cookie(const Part& part, const Headers& headers) {
     }
   }
   return sole(values, part);
-}
-
-/// Without the spaces, the byte order mark and the zeros of UTF-16 that it starts with.
-std::string_view without_filler(std::string_view text) {
-  constexpr std::string_view filler(" \t\r\n\0\xef\xbb\xbf\xfe\xff", 10);
-  return text.substr(std::min(text.find_first_not_of(filler), text.size()));
-}
-
-/// Whether a laxer parser than picket's might find an object in it. "[INFO] saved" has none.
-bool looks_like_json(std::string_view text) {
-  text = without_filler(text);
-  return text.starts_with('{') || (text.starts_with('[') && text.find('{') != std::string::npos);
-}
-
-bool starts_with_comment(std::string_view text) {
-  text = without_filler(text);
-  return (text.starts_with("//") || text.starts_with("/*")) && text.find('{') != std::string::npos;
 }
 
 /// Whether a body of this type may hold JSON: `curl -d` and others send it under these.
@@ -249,6 +233,9 @@ Result<std::optional<Part>> Part::parse(std::string_view text) {
 
 Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) const {
   std::vector<std::string> values;
+  if (body_.size > 0 && has_doubtful_type()) {
+    return Gap{Gap::Kind::doubtful, "the Content-Type is repeated, or is not one media type"};
+  }
   if (!is_form() || body_.size == 0) {
     return values;
   }

@@ -44,6 +44,12 @@ const std::string& Parts::media_type() const {
   return media_type_ ? *media_type_ : media_type_.emplace(headers_.media_type());
 }
 
+bool Parts::has_doubtful_type() const {
+  const auto types = headers_.values("Content-Type");
+  return std::ranges::any_of(types, [&](std::string_view type) { return type != types.front(); }) ||
+         media_type().find_first_of(", \t") != std::string::npos;
+}
+
 Result<std::string_view, Gap> Parts::text() const {
   if (!body_.is_visible()) {
     return Gap::of_large_body();

@@ -116,6 +116,8 @@ class Parts {
   const Result<std::vector<FormPart>, Gap>& form_parts() const;
 
   bool is_form() const { return media_type() == form_type || media_type() == multipart_form_type; }
+  /// Whether servers may differ on its media type, as that is repeated or runs on.
+  bool has_doubtful_type() const;
   /// All the values that a form of either kind has for the field; none if the body is no form.
   Result<std::vector<std::string>, Gap> form_values(std::string_view name) const;
 

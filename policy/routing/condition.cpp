@@ -51,7 +51,8 @@ bool matches_below(const Test& test, const ExactJson& value, std::span<const std
 Truth matches_part(const Test& test, const Parts& message, std::string_view query) {
   const Part& part = test.subject.part;
   // Whatever type a body claims to have, the upstream may read it as JSON.
-  if (part.is_in_body() && (part.source != Part::Source::form || message.is_form())) {
+  if (part.is_in_body() &&
+      (part.source != Part::Source::form || message.is_form() || message.has_doubtful_type())) {
     if (message.body().is_awaited) {
       return Gap{Gap::Kind::awaited, "the body has not been read"};
     }

@@ -157,7 +157,8 @@ std::vector<const Route*> routes_by_body(const Request& request, const Routes& r
     return others;
   }
   if (const Parts parts(request.head.headers);
-      !parts.is_form() && !is_json_type(parts.media_type()) && !parts.media_type().empty()) {
+      !parts.is_form() && !is_json_type(parts.media_type()) && !parts.media_type().empty() &&
+      !parts.has_doubtful_type()) {
     return others;
   }
   std::vector<std::string_view> methods{"PUT", "PATCH", "DELETE"};

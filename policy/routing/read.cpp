@@ -122,7 +122,8 @@ Checked<std::string> credential_for(const Request& request, const Parts& parts,
     if (!named && !named.error().is_absence()) {
       return named.error().refusal(Code::bad_request, "who is asking cannot be told");
     }
-    credential = named ? fmt::format("named {} {}", named->size(), *named) : "";
+    const bool names_anyone = named && named->size() > route.credential->literal_bytes();
+    credential = names_anyone ? fmt::format("named {} {}", named->size(), *named) : "";
   }
   if (credential.empty()) {
     credential = request.protocol().credential(request, intent, Version::latest);
@@ -184,7 +185,8 @@ Next read_for_ledger(const Request& request, const Parts& parts, Intent& intent)
     identify(request, parts, *credential, intent);
   }
   if (route.keep_request > 0 && intent.is_write && !intent.is_observed) {
-    intent.excerpt = Excerpt::of(request.place.target.query(), parts, route.keep_request);
+    intent.excerpt = Excerpt::of(request.place.target.query(), parts,
+                                 std::min(route.keep_request, Excerpt::most_kept));
   }
   return Apply{};
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/message/excerpt.hpp"
 #include "policy/routing/request.hpp"
 
 namespace picket {
@@ -135,6 +136,9 @@ class Search {
     if (std::ranges::any_of(route_.not_applied_on.entries,
                             [](unsigned entry) { return entry == 2 || entry / 100 == 2; })) {
       add("not_applied_on", "it names a success, so a write that has worked would be sent again");
+    }
+    if (route_.keep_request > Excerpt::most_kept) {
+      add("keep_request", "picket keeps no more than " + format_size(Excerpt::most_kept));
     }
     if (route_.resend_within != forever && route_.on_unknown != OnUnknown::resend) {
       add("resend_within", R"(it has no effect without on_unknown = "resend")");

@@ -149,6 +149,14 @@ bool Template::is_constant() const {
   return std::ranges::count(pieces, Source::text, &Piece::source) == std::ssize(pieces);
 }
 
+std::size_t Template::literal_bytes() const {
+  std::size_t bytes = 0;
+  for (const Piece& piece : pieces) {
+    bytes += piece.source == Source::text ? piece.argument.size() : 0;
+  }
+  return bytes;
+}
+
 bool Template::uses_body() const {
   return std::ranges::any_of(pieces, [](const Piece& piece) { return piece.part.is_in_body(); });
 }

@@ -47,6 +47,8 @@ struct Template {
   bool is_same_at(const Place& one, const Place& other) const;
 
   bool is_constant() const;
+  /// The length of what it gives if all its parts are empty.
+  std::size_t literal_bytes() const;
   bool uses_body() const;
   bool uses_header(std::string_view name) const;
 

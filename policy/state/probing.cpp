@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "policy/json/exact.hpp"
+#include "policy/json/flaws.hpp"
+#include "policy/routing/credential.hpp"
 #include "policy/routing/lending.hpp"
 #include "policy/state/resolution.hpp"
 
@@ -20,9 +22,24 @@ bool is_absent(unsigned status) { return status == 404 || status == 410; }
 
 Observation observation_of(const Route& route, const Response& response) {
   const auto json = ExactJson::parse(response.body);
-  return {
-      response.head.status, sha256(json ? json->canonical() : response.body),
-      std::string(shorten(without_values(response.body, route.set_headers), most_excerpt_bytes))};
+  const std::string shown =
+      without_values(without_values(response.body, route.set_headers), known(route.probe).headers);
+  return {response.head.status, sha256(json ? json->canonical() : response.body),
+          std::string(shorten(shown, most_excerpt_bytes))};
+}
+
+/// A reply must keep the values of other headers, such as an account's id.
+std::string without_credentials(std::string body, const Route& route) {
+  Headers credentials;
+  for (const Headers* const sent : {&route.set_headers, &known(route.probe).headers}) {
+    for (std::size_t index = 0; index < sent->size(); ++index) {
+      if (const auto [name, value] = (*sent)[index];
+          is_credential_header(name) || adds_to_credential(name)) {
+        credentials.add(name, value);
+      }
+    }
+  }
+  return without_values(std::move(body), credentials);
 }
 
 std::optional<std::string> why_no_proof(const Result<Response>& answer) {
@@ -40,6 +57,9 @@ std::optional<std::string> why_no_proof(const Result<Response>& answer) {
 
 Evidence compare_values(const ProbePlan& plan, std::string_view body) {
   const auto json = ExactJson::parse(body);
+  if (!json && looks_like_json(body)) {
+    return {Proof::no_proof, "the answer cannot be read: " + json.error().message};
+  }
   for (const auto& [text, wanted] : plan.match) {
     const auto pointer = JsonPointer::parse(text);
     const auto value = json && pointer ? json->at(*pointer) : std::nullopt;
@@ -209,6 +229,7 @@ void weigh(const Route& route, const Probe& probe, const Result<Response>& answe
   }
   if (evidence.proof == Proof::applied) {
     if (auto reply = reply_from(rule, *answer, result.ticket.operation)) {
+      reply->body = without_credentials(std::move(reply->body), route);
       result.reply = std::make_shared<const Response>(std::move(*reply));
     } else {
       evidence = {Proof::no_proof, fmt::format("the answer has nothing at {} to reply with",

@@ -35,6 +35,9 @@ Condition::Test read_test(const Field& field) {
   std::vector<std::string> patterns;
   for (const Field& each : one_or_more(field)) {
     patterns.push_back(read_pattern(each));
+    if (!each.spelling.empty() && each.spelling != patterns.back()) {
+      patterns.push_back(each.spelling);
+    }
   }
   return field.accept(Condition::Test::parse(field.name, std::move(patterns)));
 }

@@ -31,6 +31,7 @@ struct Field {
   std::string where;
   std::filesystem::path folder;  // where a relative path starts
   std::string string;
+  std::string spelling;        // of a fraction, in the file
   std::string empty_variable;  // one in the string whose value is empty
   std::int64_t number = 0;     // or the boolean
   std::vector<Field> children;

@@ -63,7 +63,8 @@ std::string with_variables(std::string_view text, Field& field) {
 
 class Converter {
  public:
-  explicit Converter(const std::filesystem::path& path) : path_(path) {}
+  Converter(const std::filesystem::path& path, std::string_view text)
+      : path_(path), lines_(split(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0), '\n')) {}
 
   std::string where(const toml::source_position& position) const {
     return fmt::format("{}:{}:{}", printable(path_.string()), std::max(position.line, 1U),
@@ -87,6 +88,7 @@ class Converter {
                fraction != nullptr && std::isfinite(fraction->get())) {
       field.kind = Field::Kind::fraction;
       field.string = canonical_number(fmt::format("{}", fraction->get()));
+      field.spelling = number_at(node.source().begin);
     } else if (const auto* const boolean = node.as_boolean()) {
       field.kind = Field::Kind::boolean;
       field.number = boolean->get() ? 1 : 0;
@@ -105,14 +107,26 @@ class Converter {
   }
 
  private:
+  std::string_view number_at(const toml::source_position& position) const {
+    std::string_view line = lines_.at(position.line - 1);
+    // A column counts characters, so the later bytes of one do not count.
+    for (std::size_t column = 1; column < position.column && !line.empty();) {
+      line.remove_prefix(1);
+      column +=
+          line.empty() || (static_cast<unsigned char>(line.front()) & 0xc0U) != 0x80 ? 1U : 0U;
+    }
+    return line.substr(0, line.find_first_not_of("0123456789+-._eE"));
+  }
+
   const std::filesystem::path& path_;
+  std::vector<std::string_view> lines_;
 };
 
 }  // namespace
 
 Field read_toml_file(const std::filesystem::path& path) {
   const std::string text = read_file(path);
-  const Converter converter(path);
+  const Converter converter(path, text);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') < 2) {
     throw ConfigError(converter.where({1, 1}) + ": the file is UTF-16; save it as UTF-8");
   }

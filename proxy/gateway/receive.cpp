@@ -86,6 +86,15 @@ Async<std::optional<Error>> read_again(Received& received, NeedsBody needs,
   co_return std::nullopt;
 }
 
+/// While the write is under way, the node and its ledger each have a copy.
+void make_room_for_excerpt(Received& received) {
+  const std::optional<Excerpt>& kept = received.intent.excerpt;
+  const std::uint64_t bytes = kept ? kept->query.size() + kept->body.size() : 0;
+  if (bytes > 4 * kib && !received.excerpt_room.add(net::memory.bodies.try_take(2 * bytes))) {
+    received.next = Refusal(Code::overloaded, std::string(net::no_memory));
+  }
+}
+
 }  // namespace
 
 Async<std::shared_ptr<Received>> receive(http::Exchange& client,
@@ -121,6 +130,7 @@ Async<std::shared_ptr<Received>> receive(http::Exchange& client,
       received->next = digest.error();
     }
   }
+  make_room_for_excerpt(*received);
   co_return received;
 }
 

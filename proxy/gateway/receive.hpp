@@ -20,6 +20,7 @@ struct Received : Reading {
 
   std::shared_ptr<const config::Settings> settings;  // that the reading points into
   std::optional<http::Spool> body;                   // if all of it has been taken from the client
+  net::Share excerpt_room;
 
   const Route& route() const { return request.route(); }
 };

@@ -21,7 +21,8 @@ bool may_hold_mutation(const Parameters::Text& document) {
 
 }  // namespace
 
-Call::Call(const Parts& request, std::string_view query) {
+Call::Call(const Parts& request, std::string_view query)
+    : request_bytes_(query.size() + (request.text() ? request.text()->size() : 0)) {
   const auto batch = open_envelope(request, query);
   if (!batch) {
     kind_ = gap_ = batch.error();
@@ -78,8 +79,11 @@ Call::Root Call::find_root() const {
   for (const Selection* const field : *fields) {
     names.push_back(field->name);
   }
-  const auto arguments =
-      variables_ ? arguments_of(*fields->front(), *operation_, *variables_) : variables_.error();
+  // Escapes can make a string six times as long, and a variable can be named many times.
+  const std::size_t most_bytes = std::min<std::size_t>(8 * request_bytes_, 2 * Body::max_visible);
+  const auto arguments = variables_
+                             ? arguments_of(*fields->front(), *operation_, *variables_, most_bytes)
+                             : variables_.error();
   if (!arguments) {
     return {join(names, ","), Gap{Gap::Kind::doubtful, "the GraphQL arguments cannot be told: " +
                                                            arguments.error().message}};

@@ -50,6 +50,7 @@ class Call {
 
   Result<Kind, Gap> kind_ = Kind::untold;
   Gap gap_{Gap::Kind::missing, "the request has no GraphQL operation"};
+  std::size_t request_bytes_;
   Document document_;
   const Definition* operation_ = nullptr;  // in `document_`; null in a batch
   Result<std::optional<ExactJson>> variables_ = std::nullopt;

@@ -126,8 +126,8 @@ class Envelope {
  private:
   void add_body(const Parts& request) {
     const std::string& type = request.media_type();
-    if (request.headers().count("Content-Type") > 1) {
-      gap_ = Gap{Gap::Kind::doubtful, "the header Content-Type is repeated"};
+    if (request.has_doubtful_type()) {
+      gap_ = Gap{Gap::Kind::doubtful, "the Content-Type is repeated, or is not one media type"};
     } else if (!request.text()) {
       gap_ = request.text().error();
     } else if (type == multipart_form_type) {

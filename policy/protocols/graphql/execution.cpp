@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "policy/base/text.hpp"
-#include "policy/message/parts.hpp"
 
 namespace picket::graphql {
 namespace {
@@ -59,6 +58,7 @@ struct FieldCollector {
 
 struct ArgumentWriter {
   const std::map<std::string, Value>& defaults;
+  std::size_t most_bytes;
   std::map<std::string_view, ExactJson> given;
   std::string json;
   std::optional<Error> error;
@@ -89,8 +89,8 @@ struct ArgumentWriter {
     for (const Value& child : parent.children) {
       if (is_object && !names.insert(child.name).second) {
         error = Error{fmt::format("{} is given twice", quote(child.name))};
-      } else if (json.size() > Body::max_visible) {  // a large variable may be named many times
-        error = Error{fmt::format("they are over {}", format_size(Body::max_visible))};
+      } else if (json.size() > most_bytes) {
+        error = Error{"they repeat a large variable too often"};
       }
       if (error) {
         return;
@@ -127,8 +127,8 @@ Result<std::vector<const Selection*>> root_fields(const Document& document,
 }
 
 Result<ExactJson> arguments_of(const Selection& field, const Definition& operation,
-                               const std::optional<ExactJson>& variables) {
-  ArgumentWriter writer{operation.defaults};
+                               const std::optional<ExactJson>& variables, std::size_t most_bytes) {
+  ArgumentWriter writer{operation.defaults, most_bytes};
   for (const ExactJson& member : variables ? variables->children() : std::vector<ExactJson>()) {
     writer.given.emplace(member.name(), member);
   }

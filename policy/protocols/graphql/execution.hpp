@@ -19,8 +19,8 @@ Result<std::vector<const Selection*>> root_fields(const Document& document,
                                                   const Definition& operation);
 
 /// A field's arguments as an object. A variable that is not given takes its default; with none it
-/// is left out of an object, and is null in a list.
+/// is left out of an object, and is null in a list. Fails if that takes over `most_bytes`.
 Result<ExactJson> arguments_of(const Selection& field, const Definition& operation,
-                               const std::optional<ExactJson>& variables);
+                               const std::optional<ExactJson>& variables, std::size_t most_bytes);
 
 }  // namespace picket::graphql

@@ -88,6 +88,9 @@ class GraphQl final : public Protocol {
     if (!call.kind()) {
       return call.kind().error().refusal(Code::bad_request, "the GraphQL request cannot be read");
     }
+    if (request.route().only_reads && *call.kind() >= Call::Kind::maybe_mutation) {
+      return Refusal(Code::bad_request, "this route only reads, and the request may be a mutation");
+    }
     if (is_post) {
       return *call.kind() == Call::Kind::read ? Checks::read : Checks::all;
     }

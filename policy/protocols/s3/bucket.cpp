@@ -112,7 +112,7 @@ void add_objects(Request& request, std::span<const std::string> objects, const R
 
 const Route* route_of_form_upload(const Request& request, const Routes& routes) {
   if (!routes.has(is_s3) || !iequals(request.head.method, "POST") ||
-      request.head.headers.media_type() != "multipart/form-data") {
+      !icontains(join(request.head.headers.values("Content-Type"), ","), multipart_form_type)) {
     return nullptr;
   }
   const Route& own = request.route();

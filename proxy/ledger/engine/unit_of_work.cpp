@@ -204,6 +204,9 @@ void UnitOfWork::remove_hold(const Hold& hold) {
     std::erase_if(
         holds, [&](const Hold& held) { return held.operation == hold.operation && held == hold; });
     if (std::ranges::any_of(holds, [&](const Hold& held) { return held.covers(hold); })) {
+      if (store_.cluster() != nullptr) {  // another node may be ending that hold just now
+        pending_.changed.push_back(topic_of(hold.fence));
+      }
       return;
     }
   }

@@ -5,8 +5,7 @@
 
 namespace picket::ledger::sqlite {
 
-// Rows reach their tables in the order of their ids, so every snapshot is its own horizon.
-void SqliteSnapshots::read(Horizon /*horizon*/, const Use& use) {
+void SqliteSnapshots::read(Horizon horizon, const Use& use) {
   std::unique_ptr<Database> database = enter();
   try {
     if (!database) {
@@ -16,6 +15,10 @@ void SqliteSnapshots::read(Horizon /*horizon*/, const Use& use) {
     database->execute("BEGIN");
     Header header = load_header(*database);
     header.clock = clock_();
+    if (horizon == Horizon::ids) {  // later ones are in the journal, and come in their order
+      header.last.operation =
+          OperationId{database->integer("SELECT max(id) FROM operations").value_or(0)};
+    }
     TableReader reader(*database, log_);
     use(reader, header);
     database->execute("COMMIT");

@@ -1,5 +1,7 @@
 """A write that stands behind several fences is listed under each, and so are its events."""
 
+import concurrent.futures
+
 import pytest
 from harness import eventually
 from harness.board import Board, ok
@@ -61,3 +63,17 @@ def test_no_row_outlasts_an_operation_that_has_expired(database, serve):
     move(node, "/brief/x", "/brief/y")
     move(node, "/a/x", "/a/y")
     eventually(lambda: database.sql("SELECT count(*) FROM picket.further_fences") == "1")
+
+
+def test_a_cursor_on_a_further_fence_misses_none_that_arrive_meanwhile(node):
+    board, seen, after = Board(node, OPERATOR), set(), 0
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        moves = [pool.submit(move, node, f"/a/{number}", "/a/y") for number in range(120)]
+        while True:
+            are_done = all(each.done() for each in moves)
+            page = ok(board.get(f"/v1/operations?fence=/a/y&limit=1&after={after}"))
+            seen.update(each["id"] for each in page["items"])
+            after = page["next"] or after
+            if are_done and not page["next"]:
+                break
+    assert seen == {each.result() for each in moves}

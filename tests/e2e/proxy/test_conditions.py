@@ -95,3 +95,10 @@ def test_check_explains_a_request_and_judges_an_answer(tmp_path):
         "stopped at: route 2, /api",
         "refused: 400 bad_request: the request's route cannot be told: the field op is repeated",
     ]
+
+
+def test_a_fraction_in_a_condition_matches_its_value_and_its_spelling(serve):
+    node = serve('route = [{ path = "/é", when = { "field:v" = 1.10 }, token = "required" }]')
+    for body in ({"v": 1.1}, {"v": "1.10"}):
+        assert node.post("/%C3%A9", body).error == "token_required"
+    assert node.post("/%C3%A9", {"v": "1.100"}).status == 200

@@ -48,3 +48,15 @@ def test_an_error_about_its_value_does_not_repeat_it(serve, value):
     assert checked.returncode == 2
     assert "picket.toml:5:" in checked.stderr
     assert LENT not in checked.stdout + checked.stderr
+
+
+def test_a_probes_answer_that_repeats_a_credential_is_kept_without_it(probing, shop, reconciled):
+    node = probing(
+        probe='reply = true\nheaders = { X-Api-Key = "own-key-of-the-probe" }',
+        route=f'set_headers = {{ Authorization = "Bearer {LENT}", X-Shop = "shop-number-7" }}',
+    )
+    echo = f"{LENT} own-key-of-the-probe shop-number-7"
+    shown = str(reconciled(node, shop.lose(node, then=(200, echo))))
+    shown += shop.send(node).body.decode()
+    assert shown.endswith("* shop-number-7")
+    assert LENT not in shown and "own-key" not in shown

@@ -31,7 +31,7 @@ std::string summary_of(std::string_view text, std::string_view variables = "{}")
     names += field->name + ' ';
   }
   const auto arguments =
-      arguments_of(*fields->front(), **operation, test::must(ExactJson::parse(variables)));
+      arguments_of(*fields->front(), **operation, test::must(ExactJson::parse(variables)), 1 << 20);
   return arguments ? names + arguments->dump() : arguments.error().message;
 }
 
@@ -124,7 +124,7 @@ TEST(GraphQlDocument, IsBoundedInDepthSizeAndExpansion) {
   });
   EXPECT_EQ(summary_of("{ a(b: [" + repeated("$v", 50'000) + "]) }",
                        R"({"v": ")" + std::string(100'000, 'x') + "\"}"),
-            "they are over 8MiB");
+            "they repeat a large variable too often");
 }
 
 }  // namespace

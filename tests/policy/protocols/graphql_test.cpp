@@ -1,5 +1,6 @@
 // Which GraphQL requests are reads, what rules see of them, and what their answers mean.
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <string>
@@ -122,6 +123,27 @@ TEST(GraphQl, AGetIsAReadAndCarriesNoMutation) {
     send HEAD /g?query=mutation{a} -> bad_request
     send GET /g type=json body={"query":"mutation{a}"} -> bad_request
   )x");
+}
+
+TEST(GraphQl, AReadRouteTakesAStoredDocumentButNoMutation) {
+  expect_transcript(R"x(
+    listed /g protocol=graphql fence=f token=required read=true
+    send POST /g type=json body={"documentId":"orders"} -> passes
+    send POST /g type=json body={"query":"mutation{a}"} -> bad_request
+  )x");
+}
+
+TEST(GraphQl, ArgumentsCostNoMoreThanAFewTimesTheRequest) {
+  Routes routes = graphql_routes();
+  routes.defaults.fence = template_of("{graphql:/id}");
+  const auto words_with = [&](std::size_t uses) {
+    const std::string body =
+        fmt::format(R"({{"query":"mutation($v:J){{a(id:1 x:[{}])}}","variables":{{"v":"{}"}}}})",
+                    fmt::join(std::vector(uses, "$v"), ""), std::string(10'000, 'x'));
+    return words_for(reading_of({.headers = json_body, .body = body}, routes));
+  };
+  EXPECT_EQ(words_with(4), "token_required");
+  EXPECT_EQ(words_with(20), "bad_request");
 }
 
 TEST(GraphQl, AQuerysTokenIsCheckedButItIsNeverReplayed) {

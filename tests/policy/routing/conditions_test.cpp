@@ -83,6 +83,11 @@ TEST(Conditions, NeverGuessAtWhatCannotBeRead) {
           {{R"({"field:op":"list"})", R"({"op":"list","x":"&op=drop&"})", form_body},
            "bad_request"},
           {{R"({"field:op":"list"})", "op=list&%6fp=drop", form_body}, "bad_request"},
+          {{R"({"field:op":"drop"})", "op=drop", "Content-Type: a/b\nContent-Type: c/d"},
+           "bad_request"},
+          {{R"({"form:op":"drop"})", "op=drop", "Content-Type: multipart/form-data, a/b"},
+           "bad_request"},
+          {{R"({"form:op":"drop"})", "op=drop", "Content-Type: a/b charset=utf-8"}, "bad_request"},
           {{R"({"header:Op":"list"})", "", "Op: list\nConnection: op"}, "bad_request"},
           {{R"({"header:Op":"drop"})", "", "Op: list\nConnection: op"}, "bad_request"},
       });

@@ -32,6 +32,14 @@ TEST(ACredentialTemplate, SaysWhoIsAskingUnlessAPartIsMissing) {
   )x");
 }
 
+TEST(ACredentialTemplate, WhoseOptionalPartsAreAllMissingNamesNobody) {
+  expect_transcript(R"x(
+    listed /a credential=user/{?cookie:user}
+    send POST /a key=k 'Authorization: a' -> sends op_1
+    send POST /a key=k 'Authorization: b' -> key_other_credential
+  )x");
+}
+
 TEST(Lending, LeavesWhatItReplacesOutOfARequestsIdentity) {
   expect_transcript(R"x(
     listed /a set_headers='Authorization: Bearer x'

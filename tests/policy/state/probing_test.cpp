@@ -45,6 +45,8 @@ TEST(Probes, ForAMatchAreNotFooledByAFilterThatTheUpstreamIgnores) {
     probe op_1 200 []                           -> nothing, so unknown
     probe op_1 200 <p>r7                        -> nothing, so unknown
     probe op_1 404 [{"ref":"r7"}]               -> nothing, so unknown
+    probe op_1 200 [{"ref":"r7","a":1,"a":1}]   -> no_proof, so unknown
+    probe op_1 200 [{"ref":"r7","a":NaN}]       -> no_proof, so unknown
     probe op_1 500 [{"ref":"r7"}]               -> no_proof, so unknown
     probe op_1 200 [{"ref":"r7"}]               -> applied, so completed
   )");
