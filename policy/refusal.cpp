@@ -56,6 +56,12 @@ constexpr auto table = std::to_array<CodeInfo>({
      "out a second time."},
     {Code::key_other_credential, "key_other_credential", 422, false, denied,
      "Key used under another credential", "Retry with the first request's credential."},
+    {Code::maybe_done, "maybe_done", 422, false, denied, "Write may have been made",
+     "Say that you have heard of such a write, by its id in a Picket-Heard header or with `picket "
+     "heard ID`, only if you will not make it again. Then go on, and send this request again only "
+     "if it is meant to have a further effect."},
+    {Code::step_limit, "step_limit", 422, false, denied, "Step used up",
+     "Nothing was sent. Go on without this write, and do not try it in other words."},
     {Code::token_required, "token_required", 428, false, denied, "Fencing token required",
      "Send your token in a Fencing-Token header."},
     {Code::upstream_unreachable, "upstream_unreachable", 502, true, "destination_unavailable",

@@ -35,6 +35,8 @@ enum class Code : std::uint8_t {
   headers_too_large,
   key_reused,
   key_other_credential,
+  maybe_done,
+  step_limit,
   token_required,
   upstream_unreachable,
   upstream_timeout,  // upstream_unreachable to the client, with status 504
@@ -86,6 +88,11 @@ struct Refusal {
   /// The cause, and what to do next.
   std::string detail() const;
 };
+
+inline Refusal refuse_while_stopping() { return {Code::overloaded, "picket is stopping"}; }
+inline Refusal refuse_for_full_disk() {
+  return {Code::ledger_unavailable, "the ledger's disk is full"};
+}
 
 /// A value, or the refusal that the client gets instead.
 template <class T>

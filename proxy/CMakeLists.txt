@@ -11,7 +11,8 @@ target_link_libraries(picket_proxy
           PostgreSQL::PostgreSQL SQLite::SQLite3 tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
 
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
 batch_sources(picket_proxy)
 
 add_executable(picket cli/main.cpp)

@@ -1,8 +1,72 @@
 #include "policy/message/excerpt.hpp"
 
+#include <algorithm>
+#include <array>
+
+#include "policy/message/coding.hpp"
 #include "policy/message/parts.hpp"
 
 namespace picket {
+namespace {
+
+bool ends_like_credential(std::string_view text) {
+  constexpr auto endings = std::to_array<std::string_view>(
+      {"token", "secret", "password", "passwd", "signature", "sig", "credential", "apikey",
+       "api_key", "api-key", "access_key", "private_key", "authorization", "&key", "?key"});
+  return std::ranges::any_of(endings, [&](std::string_view ending) {
+    return text.size() >= ending.size() &&
+           iequals(text.substr(text.size() - ending.size()), ending);
+  });
+}
+
+/// In a query, a form of either kind, or JSON.
+void mask_credentials(std::string& text) {
+  for (std::size_t at = text.find_first_of("=\""); at < text.size();
+       at = text.find_first_of("=\"", at + 1)) {
+    if (!ends_like_credential(std::string_view(text).substr(0, at))) {
+      continue;
+    }
+    const bool is_quoted = text[at] == '"';
+    const std::size_t next = text.find_first_not_of(" \t", at + 1);
+    if (is_quoted && (next == std::string::npos || (text[next] != ':' && text[next] != '\r'))) {
+      continue;  // the end of a value, and not of a name
+    }
+    at = is_quoted ? text.find_first_not_of(": \t\r\n\"", at + 1) : at + 1;
+    for (bool is_escaped = false; at < text.size(); ++at) {
+      if (!is_escaped &&
+          std::string_view(is_quoted ? "\"\r\n" : "&\"\n ").find(text[at]) != std::string::npos) {
+        break;
+      }
+      is_escaped = std::exchange(text[at], '*') == '\\' && !is_escaped;
+    }
+    at = std::min(at, text.size());
+  }
+}
+
+}  // namespace
+
+std::string brief_of(std::string_view query, const Parts& request) {
+  const auto decoded = request.text();
+  const std::string_view body = decoded ? *decoded : request.body().bytes;
+  std::string text;
+  if (!query.empty()) {
+    text.append("?").append(shorten(query, brief_bytes / 2)).append(body.empty() ? "" : "\n");
+  }
+  text += shorten(body, brief_bytes - text.size());
+  mask_credentials(text);
+  return text;
+}
+
+std::string brief_of(const Response& response) {
+  if (!response.head.headers.is_coded()) {
+    return std::string(shorten(response.body, brief_bytes));
+  }
+  std::string text;
+  decode_body(response.head.headers, response.body, [&](std::string_view piece) {
+    return (text += piece).size() > brief_bytes ? std::optional(Error{}) : std::nullopt;
+  });
+  return std::string(shorten(text, brief_bytes));
+}
 
 Excerpt Excerpt::of(std::string_view query, const Parts& request, std::uint64_t most_bytes) {
   const auto text = request.text();

@@ -7,6 +7,7 @@
 namespace picket {
 
 class Parts;
+struct Response;
 
 /// The start of a request's query and body, in clear.
 struct Excerpt {
@@ -23,5 +24,12 @@ struct Excerpt {
 
   bool operator==(const Excerpt&) const = default;
 };
+
+inline constexpr std::size_t brief_bytes = 1024;
+
+/// The start of a message as one text, by which a worker can tell what it was. That of a request
+/// has stars for the values of fields that are named like credentials.
+std::string brief_of(std::string_view query, const Parts& request);
+std::string brief_of(const Response& response);
 
 }  // namespace picket

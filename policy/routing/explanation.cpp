@@ -76,6 +76,12 @@ void explain_intent(const Request& request, const Intent& intent, Remarks& remar
   if (intent.key) {
     remarks.push_back({"key", intent.key->text});
   }
+  if (intent.step) {
+    remarks.push_back({"step", intent.step->text});
+  }
+  if (intent.recorded_read) {
+    remarks.push_back({"recorded", "for its task, if the token is a claim's"});
+  }
   if (route.probe && intent.is_operation() && !request.is_observed) {
     remarks.push_back({"probe", intent.probe
                                     ? "GET " + intent.probe->target

@@ -7,6 +7,7 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/lending.hpp"
 #include "policy/routing/references.hpp"
+#include "policy/routing/rerun.hpp"
 
 namespace picket {
 namespace {
@@ -64,7 +65,11 @@ void place_key(Headers& headers, const Request& request, const Intent& intent) {
   }
   // A key that came in a header goes on as it was spelled.
   const auto source = route.key_from ? route.key_from->sole_header() : key_header;
-  const auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
+  auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
+  if (as_sent && intent.step) {  // unless it is sent under an earlier request's key
+    const auto own = Key::from_header(*as_sent);
+    as_sent = own && *own == *key ? as_sent : std::nullopt;
+  }
   if (source && iequals(*source, key_header)) {
     headers.remove(key_header);
   }
@@ -95,6 +100,7 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
     headers.add("Connection", "TE");
   }
   headers.remove(access_header);
+  headers.remove(heard_header);
   if (!client.awaits_invitation && headers.lists("Expect", "100-continue")) {
     headers.remove("Expect");
   }

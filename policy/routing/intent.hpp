@@ -18,6 +18,14 @@ struct Guard {
   bool needs_claim = false;
 };
 
+/// As in a StepWrite.
+struct StepIntent {
+  std::string text;
+  std::uint64_t name = 0;
+  Digest credential;
+  std::string request;
+};
+
 /// What a request says about itself, before the ledger is asked.
 struct Intent {
   bool is_write = false;
@@ -32,7 +40,7 @@ struct Intent {
   std::optional<Digest> scope_hash;  // `hash_in_scope`, if it has a scope and `key_hash` is another
   Access access = Access::open;      // the strictest, of all the paths that it acts on
 
-  // These are there only with a key.
+  // These are there only with a key or a step.
   Identity identity;
   std::optional<Identity> first_identity;  // by Version::first, if that gives another
   std::optional<Digest> first_key_hash;    // likewise
@@ -44,6 +52,12 @@ struct Intent {
   std::optional<Digest> call;      // by which other requests can refer to it
   std::optional<Excerpt> excerpt;  // if its route keeps one
 
+  // These count only under a task's claim.
+  std::optional<StepIntent> step;
+  std::optional<std::uint64_t> recorded_read;  // its name
+  std::vector<OperationId> heard;
+
+  bool has_answer_to_keep() const { return key || step || recorded_read; }
   /// With a probe it is one even without a key, as it spoils the probes of earlier writes.
   bool is_operation() const { return is_write && (key || !guards.empty() || probe); }
   bool needs_ledger() const { return is_operation() || token != Token::none; }

@@ -11,6 +11,7 @@
 #include "policy/routing/named_host.hpp"
 #include "policy/routing/overrides.hpp"
 #include "policy/routing/probe_plan.hpp"
+#include "policy/routing/rerun.hpp"
 
 namespace picket {
 namespace {
@@ -134,7 +135,7 @@ Checked<std::string> credential_for(const Request& request, const Parts& parts,
   return credential;
 }
 
-/// Gives a keyed write what tells its retries from other requests.
+/// Gives a write what tells its retries from other requests.
 void identify(const Request& request, const Parts& parts, const std::string& credential,
               Intent& intent) {
   const Protocol& protocol = request.protocol();
@@ -159,6 +160,23 @@ void identify(const Request& request, const Parts& parts, const std::string& cre
   }
 }
 
+std::optional<Refusal> read_identity(const Request& request, const Parts& parts, Intent& intent) {
+  if (!intent.is_write) {
+    return name_recorded_read(request, parts, intent);
+  }
+  const auto credential = credential_for(request, parts, intent);
+  if (!credential) {
+    return credential.error();
+  }
+  identify(request, parts, *credential, intent);
+  return has_step(request, intent) ? read_step(request, parts, *credential, intent) : std::nullopt;
+}
+
+/// How many of a body's first bytes the route may keep.
+std::uint64_t start_to_keep(const Route& route) {
+  return std::max<std::uint64_t>(route.keep_request, route.step ? brief_bytes : 0);
+}
+
 bool needs_body(const Request& request, const Routes& routes) {
   return request.protocol().reads_body(request) ||
          (request.route().uses_body() && (request.may_write() || request.has_token())) ||
@@ -168,21 +186,21 @@ bool needs_body(const Request& request, const Routes& routes) {
 /// The rest of what the ledger is told, for which the whole body must be there.
 Next read_for_ledger(const Request& request, const Parts& parts, Intent& intent) {
   const Route& route = request.route();
+  const bool is_compared = intent.key || has_step(request, intent) || is_recorded(request, intent);
   if (parts.body().is_awaited) {
-    const bool compares_bytes = intent.key && (request.protocol().compares_by_value(parts) ||
-                                               is_body_read_anew(request, parts));
-    return NeedsBody{route.max_body, compares_bytes || route.keep_request > 0,
-                     intent.key.has_value(), route.keep_request};
+    const bool compares_bytes = is_compared && (request.protocol().compares_by_value(parts) ||
+                                                is_body_read_anew(request, parts));
+    const std::uint64_t start = start_to_keep(route);
+    return NeedsBody{route.max_body, compares_bytes || start > 0, is_compared, start};
   }
   if (parts.body().size > route.max_body) {
     return body_too_large(request);
   }
-  if (intent.key) {
-    const auto credential = credential_for(request, parts, intent);
-    if (!credential) {
-      return credential.error();
-    }
-    identify(request, parts, *credential, intent);
+  if (auto refusal = is_compared ? read_identity(request, parts, intent) : std::nullopt) {
+    return *refusal;
+  }
+  if (auto refusal = read_heard(request, intent)) {
+    return *refusal;
   }
   if (route.keep_request > 0 && intent.is_write && !intent.is_observed) {
     intent.excerpt = Excerpt::of(request.place.target.query(), parts,
@@ -213,7 +231,7 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
   const Route& route = request.route();
   if (!body && needs_body(request, routes)) {
     // It may yet turn out to be no operation, which max_body does not bind.
-    return NeedsBody{std::max(route.max_body, Body::max_visible), true, true, route.keep_request};
+    return NeedsBody{std::max(route.max_body, Body::max_visible), true, true, start_to_keep(route)};
   }
   if (auto refusal = check_body_overrides(request, parts, routes)) {
     return *refusal;

@@ -93,7 +93,7 @@ bool Route::captures(std::string_view capture) const {
 
 std::vector<const Template*> Route::templates() const {
   std::vector<const Template*> all;
-  for (const std::optional<Template>* each : {&fence, &key_from, &scope, &credential}) {
+  for (const std::optional<Template>* each : {&fence, &key_from, &scope, &credential, &step}) {
     if (each->has_value()) {
       all.push_back(&**each);
     }
@@ -108,7 +108,7 @@ std::vector<const Template*> Route::templates() const {
 }
 
 bool Route::uses_body() const {
-  return (fence || key_from || scope || credential || probe) &&
+  return (fence || key_from || scope || credential || step || probe) &&
          std::ranges::any_of(templates(), &Template::uses_body);
 }
 

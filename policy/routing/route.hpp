@@ -27,6 +27,7 @@ enum class KeyRule : std::uint8_t { optional, required, off };
 enum class ReplayTo : std::uint8_t { same_credential, anyone };
 enum class HostRule : std::uint8_t { upstream, preserve };
 enum class OnUnknown : std::uint8_t { hold, resend };
+enum class OnReworded : std::uint8_t { refuse, replay, send };
 enum class Access : std::uint8_t { open, required };
 enum class EncodedSlash : std::uint8_t { either, data };
 enum class Meaning : std::uint8_t { completed, not_applied, unknown, pending };
@@ -48,6 +49,9 @@ constexpr auto spellings(HostRule /*tag*/) {
 }
 constexpr auto spellings(OnUnknown /*tag*/) {
   return std::to_array<std::string_view>({"hold", "resend"});
+}
+constexpr auto spellings(OnReworded /*tag*/) {
+  return std::to_array<std::string_view>({"refuse", "replay", "send"});
 }
 constexpr auto spellings(Access /*tag*/) {
   return std::to_array<std::string_view>({"open", "required"});
@@ -129,6 +133,11 @@ struct Route {
   ReplayTo replay_to = ReplayTo::same_credential;
   std::vector<JsonPointer> ignore_fields;
   std::vector<std::string> fingerprint_headers;
+
+  std::optional<Template> step;
+  OnReworded on_reworded = OnReworded::refuse;
+  std::optional<std::size_t> max_per_task;
+  bool records_reads = false;  // the setting `record`
 
   std::vector<OutcomeRule> outcomes;
   StatusSet not_applied_on{.entries = {4}, .is_default = true};

@@ -140,6 +140,12 @@ class Search {
     if (route_.keep_request > Excerpt::most_kept) {
       add("keep_request", "picket keeps no more than " + format_size(Excerpt::most_kept));
     }
+    if (route_.token == TokenRule::off && (route_.step || route_.records_reads)) {
+      add(route_.step ? "step" : "record", R"(it has no effect under token = "off")");
+    }
+    if (route_.on_reworded == OnReworded::replay && route_.max_per_task > 1U) {
+      add("max_per_task", R"(under on_reworded = "replay" a step has one write)");
+    }
     if (route_.resend_within != forever && route_.on_unknown != OnUnknown::resend) {
       add("resend_within", R"(it has no effect without on_unknown = "resend")");
     }
@@ -177,6 +183,7 @@ std::vector<Slip> find_slips(const Routes& routes) {
     search.check_template("key_from", route.key_from);
     search.check_template("scope", route.scope);
     search.check_template("credential", route.credential);
+    search.check_template("step", route.step);
     search.check_switches();
   }
   for (const Routes& origin : routes.origins) {

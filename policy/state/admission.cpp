@@ -5,10 +5,13 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/base/spelling.hpp"
+#include "policy/state/beginning.hpp"
 #include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
+#include "policy/state/reads.hpp"
 #include "policy/state/retention.hpp"
 #include "policy/state/retries.hpp"
+#include "policy/state/steps.hpp"
 
 namespace picket {
 namespace {
@@ -17,24 +20,22 @@ namespace {
 class Hearing {
  public:
   Hearing(const Applicant& applicant, std::span<const FenceView> fences, const Context& context,
-          const Neighbours& neighbours)
+          const Neighbours& neighbours, Lookup* lookup)
       : applicant_(applicant),
         intent_(applicant.intent),
         fences_(fences),
         context_(context),
-        neighbours_(neighbours) {}
+        neighbours_(neighbours),
+        lookup_(lookup) {}
 
   Ruling<Admission> rule(const Operation* earlier) && {
     Decision<Admission> decision = decide(earlier);
     if (const auto* refusal = std::get_if<Refusal>(&decision)) {
-      changes_.events.push_back(event_for(*refusal));
-      if (earlier != nullptr) {
-        note_refused(asking(), refusal->code, *earlier, changes_);
-      }
-    } else if (const auto* admission = std::get_if<Admission>(&decision);
-               admission != nullptr && admission->kind == Admission::Kind::replay &&
-               !admission->response) {  // a detour's answer completes nothing
-      note_replayed(asking(), admission->ticket.operation, changes_);
+      changes_.events.push_back(
+          event_of(EventKind::refusal, refusal->operation, info(refusal->code).name));
+    }
+    if (subject_ != nullptr) {
+      note_told(decision, *subject_);
     }
     if (intent_.is_observed) {
       changes_.events.clear();
@@ -48,6 +49,7 @@ class Hearing {
   Decision<Admission> decide(const Operation* earlier) {
     const Operation* const holder =
         earlier != nullptr && binds_key(*earlier, context_.now) ? earlier : nullptr;
+    subject_ = holder;
     if (auto refusal = check_caller(holder)) {
       return *refusal;
     }
@@ -70,20 +72,89 @@ class Hearing {
             holder != nullptr ? answer_from(*holder, bad_token.has_value()) : std::nullopt) {
       return *answer;
     }
-    if (bad_token) {
-      return *bad_token;
+    const bool is_resend = holder != nullptr && holder->state() == State::unknown;
+    const Match match = intent_.step && !is_resend
+                            ? match_step(applicant_, fences_.front(), *lookup_, context_.now)
+                            : Match{};
+    subject_ = match.write != nullptr ? match.write : holder;
+    if (auto answer = match.write != nullptr && !match.refusal
+                          ? answer_from(*match.write, bad_token.has_value(), !match.is_reworded)
+                          : std::nullopt) {
+      return *answer;
     }
-    if (auto wait = wait_for_others(holder)) {
+    if (const std::optional<Refusal>& refusal = bad_token ? bad_token : match.refusal) {
+      return *refusal;
+    }
+    if (auto wait = wait_for_others(subject_)) {
       return *wait;
     }
-    if (!intent_.is_write) {
-      return Admission{.kind = Admission::Kind::read};
-    }
+    return intent_.is_write ? send(earlier) : let_read();
+  }
+
+  Decision<Admission> send(const Operation* earlier) {
     if (auto refusal = check_room()) {
       return *refusal;
     }
-    const bool is_resend = holder != nullptr && holder->state() == State::unknown;
-    return begin_attempt(is_resend || continues(earlier) ? *earlier : new_operation(earlier));
+    const Task* const task = fences_.empty() ? nullptr : fences_.front().task();
+    Operation operation = subject_ != nullptr && subject_->state() == State::unknown
+                              ? *subject_
+                              : operation_for(applicant_, earlier, task, context_);
+    const bool is_remembered =
+        operation.step && (operation.attempts.empty() || has_live_claim_on(operation));
+    if (is_remembered) {
+      note_had(operation, intent_);
+    }
+    Admission admission =
+        begin_attempt(std::move(operation), applicant_, fences_, context_, neighbours_, changes_);
+    admission.is_remembered = is_remembered;
+    return admission;
+  }
+
+  Decision<Admission> let_read() {
+    if (!intent_.recorded_read || fences_.front().task() == nullptr) {
+      return Admission{.kind = Admission::Kind::read};
+    }
+    const Operation* const answer =
+        recorded_answer(*intent_.recorded_read, *fences_.front().fence, *lookup_, context_.now);
+    if (answer == nullptr) {
+      return Admission{.kind = Admission::Kind::read, .is_remembered = true};
+    }
+    known(changes_.operations.emplace_back(*answer).read).had_by = intent_.token;
+    return Admission{.kind = Admission::Kind::replay,
+                     .ticket = {.operation = answer->id},
+                     .age = context_.now - answer->created_at,
+                     .is_remembered = true};
+  }
+
+  /// What a live claim has heard of the write by this decision, or is now in doubt about.
+  void note_told(Decision<Admission>& decision, const Operation& write) {
+    const auto* const refusal = std::get_if<Refusal>(&decision);
+    auto* const admission = std::get_if<Admission>(&decision);
+    // A detour's answer completes nothing.
+    const bool is_replay =
+        admission != nullptr && admission->kind == Admission::Kind::replay && !admission->response;
+    if (refusal != nullptr) {
+      note_refused(asking(), refusal->code, write, changes_);
+    } else if (is_replay) {
+      note_replayed(asking(), write.id, changes_);
+      admission->is_reworded =
+          write.step && write.identity.fingerprint != intent_.identity.fingerprint;
+    }
+    const bool has_result =
+        is_replay ||
+        (refusal != nullptr && refusal->code == Code::response_gone && write.completed_at);
+    if (!has_result || !write.step || !has_live_claim_on(write)) {
+      return;
+    }
+    if (is_replay) {
+      admission->is_remembered = true;
+    }
+    if (Operation had = write; note_had(had, intent_)) {
+      changes_.operations.push_back(std::move(had));
+      if (write.identity.fingerprint != intent_.identity.fingerprint) {
+        changes_.events.push_back(event_of(EventKind::reworded, write.id, "replayed"));
+      }
+    }
   }
 
   std::optional<Refusal> check_caller(const Operation* holder) const {
@@ -116,7 +187,8 @@ class Hearing {
   }
 
   /// What a retry gets from the operation that holds its key; nothing if it may be sent again.
-  std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale) const {
+  std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale,
+                                                 bool may_resend = true) const {
     if (const Detour* const detour = detour_of(holder, intent_, context_.now)) {
       if (!detour->response) {
         return Refusal(
@@ -135,21 +207,21 @@ class Hearing {
     if (holder.state() == State::in_flight) {
       return Wait{
           .topic = topic_of(holder.id),
-          .otherwise = Refusal(Code::in_flight, "the first request with this key has no answer yet")
-                           .about(holder.id)};
+          .otherwise =
+              Refusal(Code::in_flight, describe(holder) + " has no answer yet").about(holder.id)};
     }
     if (holder.state() == State::unknown) {
       if (applicant_.may_probe && can_probe(holder)) {
         return Admission{.kind = Admission::Kind::probe, .ticket = {.operation = holder.id}};
       }
       const Route& route = applicant_.route;
-      if (route.on_unknown == OnUnknown::resend &&
+      if (may_resend && route.on_unknown == OnUnknown::resend &&
           context_.now < after(holder.created_at, route.resend_within) &&
           std::ranges::count_if(holder.attempts, &Attempt::is_open) <
               std::ptrdiff_t{max_attempts}) {
         return std::nullopt;
       }
-      return Refusal(Code::outcome_unknown, "an earlier request with this key got no clear answer")
+      return Refusal(Code::outcome_unknown, describe(holder) + " got no clear answer")
           .about(holder.id)
           .retry_if(can_probe(holder));
     }
@@ -164,6 +236,12 @@ class Hearing {
                      .ticket = {.operation = holder.id},
                      .is_stale = is_stale,
                      .age = context_.now - holder.completed_at.value_or(context_.now)};
+  }
+
+  std::string describe(const Operation& holder) const {
+    return holder.step && holder.key_hash != intent_.key_hash
+               ? to_string(holder.id) + ", which may be this same write,"
+               : "an earlier request with this key";
   }
 
   std::optional<Wait> wait_for_others(const Operation* holder) const {
@@ -192,95 +270,14 @@ class Hearing {
     return std::nullopt;
   }
 
-  /// Whether the applicant repeats an operation that had no effect. It then keeps that record.
-  bool continues(const Operation* earlier) const {
-    if (earlier == nullptr || earlier->state() != State::not_applied ||
-        earlier->version != Version::latest || earlier->identity != intent_.identity) {
-      return false;
-    }
-    const FenceName* const before = earlier->fence();
-    const FenceName* const now = fences_.empty() ? nullptr : &fences_.front().name;
-    return before == nullptr || now == nullptr ? before == now : *before == *now;
-  }
-
-  /// One that follows a redirect, or goes on with a call, keeps the answers that have led to it.
-  Operation new_operation(const Operation* earlier) const {
-    const bool follows = earlier != nullptr && earlier->state() == State::not_applied;
-    return {
-        .id = OperationId{number(context_.last.operation) + 1},
-        .key = intent_.key,
-        .key_hash = intent_.key_hash,
-        .identity = intent_.identity,
-        .method = std::string(applicant_.method),
-        .path = std::string(applicant_.path),
-        .route = std::string(applicant_.route.name()),
-        .key_scheme = applicant_.route.key_scheme(),
-        .is_observed = intent_.is_observed,
-        .created_at = context_.now,
-        .version = Version::latest,
-        .hints = intent_.hints,
-        .detours = follows ? earlier->detours : std::vector<Detour>(),
-        .origin = intent_.origin,
-        .scope_hash = intent_.scope_hash,
-        .has_spare_key = intent_.has_spare_key,
-    };
-  }
-
-  Admission begin_attempt(Operation operation) {
-    std::vector<Attempt>& attempts = operation.attempts;
-    const AttemptId id{attempts.empty() ? 1 : attempts.back().id.number + 1, context_.node,
-                       context_.now};
-    if (attempts.size() == max_attempts) {
-      attempts.erase(std::ranges::find(attempts, false, &Attempt::is_open));
-    }
-    attempts.push_back({.id = id, .token = intent_.token, .settle = applicant_.route.settle});
-    for (const FenceView& view : fences_) {
-      attempts.back().fences.push_back(view.name);
-    }
-    if (!operation.has_attempt(State::unknown)) {  // a resend keeps the first attempt's probe
-      const std::string_view route = applicant_.route.name();
-      operation.probe.reset();
-      operation.probe_route = route == operation.route ? "" : route;
-      operation.route_mark = applicant_.route.mark();
-      operation.predates_loss = false;
-    }
-    if (intent_.probe) {
-      arm_probe(operation, *intent_.probe, neighbours_, changes_);
-    }
-    for (const Operation* const namesake : neighbours_.namesakes) {
-      // From now on a result under that name is this operation's.
-      if (const auto changed = std::ranges::find(changes_.operations, namesake->id, &Operation::id);
-          namesake->id != operation.id) {
-        (changed != changes_.operations.end() ? *changed
-                                              : changes_.operations.emplace_back(*namesake))
-            .call.reset();
-      }
-    }
-    note_sent(asking(), operation);
-    operation.call = intent_.call;
-    operation.request = intent_.excerpt;
-    operation.is_cancelled = false;
-    operation.status = 0;
-    operation.keeps_small_answer =
-        applicant_.route.builds_keys() && !applicant_.route.is_keep_response_set;
-    operation.keep_response = applicant_.route.keep_response;
-    operation.keep_key =
-        intent_.is_key_transient ? operation.keep_response : applicant_.route.keep_key;
-    Admission admission{.kind = Admission::Kind::attempt,
-                        .ticket = {operation.id, id},
-                        .needs_before = needs_before(operation)};
-    changes_.operations.push_back(std::move(operation));
-    return admission;
-  }
-
-  Event event_for(const Refusal& refusal) const {
-    return {.kind = EventKind::refusal,
+  Event event_of(EventKind kind, OperationId operation, std::string_view what) const {
+    return {.kind = kind,
             .fence = intent_.fence() != nullptr ? intent_.fence()->text : "",
             .token = intent_.token,
-            .operation = refusal.operation,
+            .operation = operation,
             .actor = applicant_.caller.name,
-            .detail = fmt::format("{}: {} {}{}", info(refusal.code).name,
-                                  applicant_.method.substr(0, 32), quote(applicant_.path),
+            .detail = fmt::format("{}: {} {}{}", what, applicant_.method.substr(0, 32),
+                                  quote(applicant_.path),
                                   intent_.key ? " with the key " + quote(intent_.key->text) : "")};
   }
 
@@ -289,6 +286,8 @@ class Hearing {
   std::span<const FenceView> fences_;
   const Context& context_;
   const Neighbours& neighbours_;
+  Lookup* lookup_;
+  const Operation* subject_ = nullptr;  // that the answer is from, or is about
   Changes changes_;
 };
 
@@ -296,8 +295,8 @@ class Hearing {
 
 Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
                         std::span<const FenceView> fences, const Context& context,
-                        const Neighbours& neighbours) {
-  return Hearing(applicant, fences, context, neighbours).rule(earlier);
+                        const Neighbours& neighbours, Lookup* lookup) {
+  return Hearing(applicant, fences, context, neighbours, lookup).rule(earlier);
 }
 
 }  // namespace picket

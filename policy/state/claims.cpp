@@ -8,6 +8,7 @@
 #include "policy/base/spelling.hpp"
 #include "policy/base/text.hpp"
 #include "policy/state/fencing.hpp"
+#include "policy/state/steps.hpp"
 
 namespace picket {
 namespace {
@@ -160,7 +161,8 @@ std::optional<Refusal> check_receipt(const Claimant& claimant, const Receipt& re
   return std::nullopt;
 }
 
-Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context) {
+Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context,
+                         Lookup& lookup) {
   if (auto refusal = check_holder(renewal.holder, view, context.now)) {
     return {*refusal, note_refusal(renewal.holder, *refusal, "renew")};
   }
@@ -169,13 +171,15 @@ Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Co
   claim.ttl = renewal.ttl.value_or(claim.ttl);
   claim.expires_at = after(context.now, claim.ttl);
   Changes changes{.fences = {std::move(fence)}};
+  hear(changes.fences.back(), renewal.heard, lookup, context.now, changes);
   if (renewal.checkpoint) {
     changes.texts.push_back({view.name, TextChange::Kind::checkpoint, *renewal.checkpoint});
   }
   return {Done{}, std::move(changes)};
 }
 
-Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context) {
+Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context,
+                       Lookup& lookup) {
   if (auto refusal = check_holder(ending.holder, view, context.now, ending.how)) {
     return {*refusal, note_refusal(ending.holder, *refusal,
                                    ending.how == Lease::completed ? "complete" : "release")};
@@ -183,7 +187,13 @@ Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Contex
   if (view.task()->claim.lease == ending.how) {
     return {false};
   }
+  if (auto refusal = ending.unless_in_doubt ? check_steps_are_sure(view, lookup) : std::nullopt) {
+    return {*refusal};
+  }
   Changes changes = end_lease(*view.fence, ending.how, ending.error, context, ending.terms);
+  if (ending.forgets_steps) {
+    forget_steps(changes.fences.back(), view.holds, lookup, changes);
+  }
   if (ending.result) {
     changes.texts.push_back({view.name, TextChange::Kind::result, *ending.result});
   }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "policy/access.hpp"
+#include "policy/state/labels.hpp"
 #include "policy/state/leases.hpp"
 
 namespace picket {
@@ -56,9 +57,11 @@ struct Renewal {
   Holder holder;
   std::optional<Duration> ttl;            // else as before
   std::optional<std::string> checkpoint;  // JSON; likewise
+  std::vector<OperationId> heard;
 };
 
-Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context);
+Ruling<Done> renew_claim(const Renewal& renewal, const FenceView& view, const Context& context,
+                         Lookup& lookup);
 
 struct Ending {
   Holder holder;
@@ -66,9 +69,12 @@ struct Ending {
   std::string error;
   std::optional<std::string> result;  // JSON
   ReleaseTerms terms;
+  bool forgets_steps = false;
+  bool unless_in_doubt = false;  // about a step's write
 };
 
 /// Decides false for a repeat of the call that ended the latest claim, which changes nothing.
-Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context);
+Ruling<bool> end_claim(const Ending& ending, const FenceView& view, const Context& context,
+                       Lookup& lookup);
 
 }  // namespace picket

@@ -1,6 +1,7 @@
 #include "policy/state/doubt.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace picket {
 namespace {
@@ -39,8 +40,10 @@ bool add_doubt(Task& task, const Doubt& doubt) {
     doubts.push_back(doubt);
     return true;
   }
-  // The last then stands for all the rest, so no answer ends it.
-  return std::exchange(doubts.back().request, Digest{}) != Digest{};
+  const Doubt rest{.operation = doubts.back().operation,
+                   .is_of_step = doubts.back().is_of_step || doubt.is_of_step,
+                   .stands_for_more = true};
+  return std::exchange(doubts.back(), rest) != rest;
 }
 
 bool end_doubts(Task& task, const Digest& request, OperationId answered_by) {
@@ -66,6 +69,16 @@ bool add_doubter(Operation& operation, const FenceName& task) {
   }
   operation.doubters.push_back(task);
   return true;
+}
+
+std::optional<LooseWrite> as_loose(const Operation& write) {
+  if (!write.step || write.completed_at) {
+    return std::nullopt;
+  }
+  const bool is_left = write.has_attempt(State::in_flight) && write.step->had_by == Token::none;
+  return is_left || write.has_attempt(State::unknown)
+             ? std::optional(LooseWrite{write.id, write.step->said_by})
+             : std::nullopt;
 }
 
 /// What a change of an operation has told, and to whom.
@@ -109,15 +122,31 @@ News news_of(const Operation& before, const Operation& after) {
 
 }  // namespace
 
+std::vector<OperationId> in_doubt(const Fence& task, Doubts which) {
+  std::set<OperationId> ids;
+  for (const Doubt& doubt : task.as_task().claim.doubts) {
+    if (which == Doubts::all || doubt.is_of_step) {
+      ids.insert(doubt.operation);
+    }
+  }
+  for (const LooseWrite& write : task.as_task().memory.loose) {
+    if (write.said_by != task.token) {
+      ids.insert(write.operation);
+    }
+  }
+  return {ids.begin(), ids.end()};
+}
+
 void note_refused(const Asking& asking, Code code, const Operation& holder, Changes& changes) {
+  constexpr std::array doubtful{Code::outcome_unknown, Code::key_reused, Code::response_gone,
+                                Code::maybe_done};
   const Fence* const task = task_asking(asking);
-  if (task == nullptr ||
-      (code != Code::outcome_unknown && code != Code::key_reused && code != Code::response_gone)) {
+  if (task == nullptr || std::ranges::count(doubtful, code) == 0) {
     return;
   }
   if (Fence changed = *task;
-      add_doubt(changed.as_task(),
-                {holder.id, asking.intent.identity.fingerprint, code == Code::outcome_unknown})) {
+      add_doubt(changed.as_task(), {holder.id, asking.intent.identity.fingerprint,
+                                    code == Code::outcome_unknown, holder.step.has_value()})) {
     changes.fences.push_back(std::move(changed));
   }
   if (!holder.is_behind(task->name)) {
@@ -150,13 +179,32 @@ Changes note_overdue(Operation operation, const Ticket& ticket) {
     return {};
   }
   operation.overdue_attempt = ticket.attempt.number;
+  if (operation.step) {
+    operation.step->had_by = Token::none;
+  }
   return {.operations = {std::move(operation)}};
+}
+
+bool track_loose(Task& task, const Operation& write) {
+  std::vector<LooseWrite>& all = task.memory.loose;
+  const auto place = std::ranges::find(all, write.id, &LooseWrite::operation);
+  const std::optional<LooseWrite> loose = as_loose(write);
+  if (loose == (place != all.end() ? std::optional(*place) : std::nullopt)) {
+    return false;
+  }
+  if (place != all.end()) {
+    all.erase(place);
+  }
+  if (loose) {
+    all.push_back(*loose);
+  }
+  return true;
 }
 
 std::vector<FenceName> followers_of(const Operation& before, const Operation& after) {
   const News news = news_of(before, after);
-  if (after.is_observed ||
-      !(news.unknown_to || news.completed_to || news.is_resolved || news.has_completed)) {
+  if (after.is_observed || !(news.unknown_to || news.completed_to || news.is_resolved ||
+                             news.has_completed || as_loose(before) != as_loose(after))) {
     return {};
   }
   std::vector<FenceName> fences = after.doubters;
@@ -173,9 +221,13 @@ std::optional<Fence> follow(Fence task, const Operation& before, const Operation
   Task& it = task.as_task();
   bool has_changed = false;
   if (news.unknown_to && is_live_claim(task, *news.unknown_to, now)) {
-    has_changed = add_doubt(it, {after.id, after.identity.fingerprint, true});
+    has_changed =
+        add_doubt(it, {after.id, after.identity.fingerprint, true, after.step.has_value()});
   } else if (news.completed_to && is_live_claim(task, *news.completed_to, now)) {
     has_changed = end_doubts(it, after.identity.fingerprint, after.id);
+  }
+  if (after.step && *after.fence() == task.name) {
+    has_changed = track_loose(it, after) || has_changed;
   }
   if ((news.is_resolved || news.has_completed) && it.is_leased(now)) {
     has_changed = note_known(it, after.id) || has_changed;

@@ -4,6 +4,9 @@
 // request under another key may be a second effect. A write with no key has no fingerprint, so
 // nothing is the same request.
 //
+// It is also in doubt about a step's write that is unknown, or whose client has left it in flight,
+// until it says that it has heard of it.
+//
 // The doubts are in the task's record. An ordinary write changes none, and so leaves the task
 // alone.
 
@@ -18,6 +21,11 @@
 
 namespace picket {
 
+enum class Doubts : std::uint8_t { all, of_steps };
+
+/// The writes that the task's latest claim is in doubt about, in order.
+std::vector<OperationId> in_doubt(const Fence& task, Doubts which = Doubts::all);
+
 /// A request at its admission. Only a task whose live claim has made it takes note.
 struct Asking {
   const Intent& intent;
@@ -25,7 +33,7 @@ struct Asking {
   Time now;
 };
 
-/// It is refused so, for the sake of the operation that binds its key.
+/// It is refused so, for the sake of the operation that binds its key, or that it may repeat.
 void note_refused(const Asking& asking, Code code, const Operation& holder, Changes& changes);
 /// It gets a completed write's answer.
 void note_replayed(const Asking& asking, OperationId write, Changes& changes);
@@ -40,8 +48,11 @@ Changes note_overdue(Operation operation, const Ticket& ticket);
 /// False for an operation that has always had a plain course, which no task need follow.
 inline bool has_been_doubted(const Operation& operation) {
   return !operation.doubt.empty() || operation.resolution || operation.overdue_attempt != 0 ||
-         !operation.doubters.empty();
+         !operation.doubters.empty() || (operation.step && operation.step->had_by == Token::none);
 }
+
+/// Brings the task's loose writes into line with this write. Returns whether that changes them.
+bool track_loose(Task& task, const Operation& write);
 
 /// The fences that must follow this change, if they are tasks.
 std::vector<FenceName> followers_of(const Operation& before, const Operation& after);

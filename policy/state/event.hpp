@@ -29,13 +29,14 @@ enum class EventKind : std::uint8_t {
   cancel,
   task_blocked,
   forget,
+  reworded,
 };
 
 constexpr auto spellings(EventKind /*tag*/) {
   return std::to_array<std::string_view>(
       {"claim", "takeover", "release", "complete", "lease_expired", "task_failed", "reopen",
        "raise", "reset", "refusal", "unknown", "late_answer", "resolution", "possible_duplicate",
-       "restore", "cancel", "task_blocked", "forget"});
+       "restore", "cancel", "task_blocked", "forget", "reworded"});
 }
 
 /// Whether clients can cause such events as fast as they can send. These are rationed, and never

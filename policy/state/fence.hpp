@@ -62,6 +62,8 @@ struct Doubt {
   OperationId operation = OperationId::none;
   Digest request;           // the fingerprint of what the claim has asked; zero if it has none
   bool is_unknown = false;  // the write is that request, and has not been resolved since
+  bool is_of_step = false;
+  bool stands_for_more = false;  // than the claim has room for, so that nothing ends it
 
   bool operator==(const Doubt&) const = default;
 };
@@ -103,6 +105,7 @@ struct Task {
   Duration backoff{};               // its delay after the first setback
   std::int64_t setbacks = 0;        // claims that expired or had an error, since it was reopened
   Stuck stuck;
+  TaskMemory memory;
 
   bool is_finished() const { return state != TaskState::open && state != TaskState::claimed; }
 

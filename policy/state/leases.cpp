@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policy/state/doubt.hpp"
 #include "policy/state/pools.hpp"
 
 namespace picket {
@@ -26,19 +27,19 @@ TaskState state_after(const Task& task, Lease how, const ReleaseTerms& terms) {
 }
 
 /// Counts the claim that has just ended, if it is stuck, and says whether it is.
-bool note_stuck(Task& task) {
+bool note_stuck(Task& task, const std::vector<OperationId>& doubts) {
   const Claim& claim = task.claim;
   Stuck& stuck = task.stuck;
-  if (!claim.is_from_pool || claim.doubts.empty() || claim.lease == Lease::completed) {
+  if (!claim.is_from_pool || doubts.empty() || claim.lease == Lease::completed) {
     if (!stuck.blocks()) {  // a claim by name leaves a blocked task so
       stuck = {};
     }
     return false;
   }
   ++stuck.claims;
-  for (const Doubt& doubt : claim.doubts) {
-    if (std::ranges::count(stuck.operations, doubt.operation) == 0) {
-      stuck.operations.push_back(doubt.operation);
+  for (const OperationId doubt : doubts) {
+    if (std::ranges::count(stuck.operations, doubt) == 0) {
+      stuck.operations.push_back(doubt);
     }
   }
   return true;
@@ -116,12 +117,13 @@ Changes end_lease(Fence fence, Lease how, std::string_view detail, const Context
   Task& task = fence.as_task();
   task.claim.lease = how;
   task.error = detail;
-  const bool is_stuck = note_stuck(task);
+  const bool is_stuck = note_stuck(task, in_doubt(fence));
   task.claims_forgiven += is_stuck || !terms.counts ? 1 : 0;
   task.state = state_after(task, how, terms);
   if (task.is_finished()) {
     task.stuck = {};
   }
+  task.memory.reads_round += how == Lease::completed && task.memory.has_reads ? 1 : 0;
   put_off(task, terms, context.now);
   task.texts_until = task.is_finished() ? after(context.now, context.keep_finished) : never;
 

@@ -13,6 +13,7 @@
 #include "policy/message/message.hpp"
 #include "policy/names.hpp"
 #include "policy/routing/identity.hpp"
+#include "policy/state/memory.hpp"
 #include "policy/state/probe.hpp"
 
 namespace picket {
@@ -96,7 +97,7 @@ struct Operation {
   std::string path;
   std::string route;
   std::string key_scheme;
-  bool is_observed = false;  // its key and fences are shadows, and it is in no list
+  bool is_observed = false;  // it is in no list: a shadow of a write, or a recorded read
   Time created_at;
   Duration keep_response{};
   Duration keep_key{};
@@ -124,6 +125,9 @@ struct Operation {
   bool has_spare_key = false;
   std::string probe_route;     // whose probe it has, if that is not `route`
   bool predates_loss = false;  // it was open, with no probe, when the ledger lost commits
+  std::optional<StepWrite> step;
+  std::optional<RecordedRead> read;
+  bool follows_reads = false;  // its task had recorded some, on which it may rest
 
   State state() const;
   bool has_attempt(State wanted) const;

@@ -15,6 +15,9 @@ std::string describe(const Report& report) {
 
 void note_unknown(Operation& operation, const Attempt& attempt, const std::string& cause,
                   Changes& changes) {
+  if (operation.step && !operation.completed_at) {
+    operation.step->had_by = operation.step->said_by = Token::none;
+  }
   if (!operation.is_observed) {
     operation.doubt = operation.doubt.empty() ? cause : operation.doubt;
     tell_of(operation, attempt, {.kind = EventKind::unknown, .detail = cause}, changes);
@@ -46,6 +49,9 @@ void keep_answer(Operation& operation, std::shared_ptr<const Response> response,
   // A sender that redelivers for days may take a refusal for the end of its subscription.
   if (response && operation.keeps_small_answer && response->body.size() <= 1 * kib) {
     operation.keep_response = std::max(operation.keep_response, operation.keep_key);
+  }
+  if (response && operation.step) {
+    operation.step->response = brief_of(*response);
   }
   if (response) {
     changes.responses.push_back({operation.id, std::move(response)});
@@ -82,6 +88,9 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   }
   attempt->status = report.status;
   attempt->cause = report.cause;
+  if (closed.step && !closed.completed_at && report.state != State::completed) {
+    closed.step->had_by = Token::none;
+  }
   if (!closed.completed_at) {
     closed.status = report.status;
     if (report.state == State::completed) {

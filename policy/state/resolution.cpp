@@ -38,7 +38,7 @@ bool may_see(const Caller& caller, const Operation& operation) {
 
 std::optional<Refusal> check_visible(const Caller& caller, OperationId id,
                                      const Operation* operation) {
-  if (operation == nullptr) {
+  if (operation == nullptr || operation->read) {
     return Refusal(Code::not_found,
                    fmt::format("there is no operation {}, or it has expired", to_string(id)));
   }
@@ -102,9 +102,11 @@ bool can_forget(const Operation& operation) {
   const bool has_observations =
       probe && ((probe->before && !probe->before->excerpt.empty()) ||
                 (probe->latest && !probe->latest->observation.excerpt.empty()));
+  const bool has_briefs =
+      operation.step && !(operation.step->request + operation.step->response).empty();
   const auto has_answer = [](const Detour& detour) { return detour.response.has_value(); };
   return operation.completed_at &&
-         (operation.has_response || operation.request || has_observations ||
+         (operation.has_response || operation.request || has_observations || has_briefs ||
           std::ranges::any_of(operation.detours, has_answer));
 }
 
@@ -114,6 +116,9 @@ Ruling<Done> forget_operation(const Decree& decree, Operation operation) {
   }
   operation.has_response = false;
   operation.request.reset();
+  if (operation.step) {
+    operation.step->drop_briefs();
+  }
   for (Detour& detour : operation.detours) {
     detour.response.reset();
   }

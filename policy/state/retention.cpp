@@ -12,6 +12,16 @@ Time response_expires_at(const Operation& operation) {
              : never;
 }
 
+Time briefs_expire_at(const Operation& operation) {
+  const std::optional<StepWrite>& step = operation.step;
+  if (!step || (step->request.empty() && step->response.empty()) ||
+      (!operation.completed_at && operation.state() != State::not_applied)) {
+    return never;
+  }
+  return after(operation.completed_at.value_or(operation.attempts.back().ended_at),
+               operation.keep_response);
+}
+
 /// A pending operation counts as done once it has settled.
 Time request_expires_at(const Operation& operation) {
   return operation.request && operation.is_pending ? operation.attempts.back().holds_until()
@@ -44,8 +54,8 @@ bool keeps_response(const Operation& operation, Time now) {
 }
 
 Time due_at(const Operation& operation) {
-  return std::min(
-      {response_expires_at(operation), request_expires_at(operation), expires_at(operation)});
+  return std::min({response_expires_at(operation), request_expires_at(operation),
+                   briefs_expire_at(operation), expires_at(operation)});
 }
 
 Changes expire(Operation operation, Time now) {
@@ -55,6 +65,9 @@ Changes expire(Operation operation, Time now) {
   operation.has_response = keeps_response(operation, now);
   if (request_expires_at(operation) <= now) {
     operation.request.reset();
+  }
+  if (briefs_expire_at(operation) <= now) {
+    known(operation.step).drop_briefs();
   }
   return {.operations = {std::move(operation)}};
 }

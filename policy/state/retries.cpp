@@ -57,10 +57,21 @@ const Detour* detour_of(const Operation& operation, const Intent& intent, Time n
   return found != operation.detours.end() ? &*found : nullptr;
 }
 
+const Alias* alias_of(const Operation& operation, const Intent& intent) {
+  if (!operation.step) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find(operation.step->aliases, intent.key_hash, &Alias::key_hash);
+  return found != operation.step->aliases.end() ? &*found : nullptr;
+}
+
 std::optional<Refusal> check_is_retry(const Applicant& applicant, const Operation& holder,
                                       bool has_live_claim, Time now) {
   const Detour* const detour = detour_of(holder, applicant.intent, now);
-  const Identity& known = detour != nullptr ? detour->identity : holder.identity;
+  const Alias* const alias = alias_of(holder, applicant.intent);
+  const Identity& known = alias != nullptr    ? alias->identity
+                          : detour != nullptr ? detour->identity
+                                              : holder.identity;
   const Identity& own = identity_for(holder, applicant.intent);
   const bool may_have_replay = applicant.route.replay_to == ReplayTo::anyone || has_live_claim ||
                                same_secret(known.credential, own.credential);

@@ -17,6 +17,9 @@ bool binds_key(const Operation& operation, Time now);
 /// The answer on the way to the operation's result that this very request has had, if any.
 const Detour* detour_of(const Operation& operation, const Intent& intent, Time now);
 
+/// The further key of a step's write that this request has, if any.
+const Alias* alias_of(const Operation& operation, const Intent& intent);
+
 /// Why the applicant gets nothing of the operation that binds its key, if it does not.
 std::optional<Refusal> check_is_retry(const Applicant& applicant, const Operation& holder,
                                       bool has_live_claim, Time now);

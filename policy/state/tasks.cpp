@@ -5,6 +5,7 @@
 #include <set>
 
 #include "policy/base/text.hpp"
+#include "policy/state/steps.hpp"
 
 namespace picket {
 namespace {
@@ -53,8 +54,8 @@ Ruling<std::size_t> add_tasks(std::span<const NewTask> requests, const Views& vi
   return {added.size(), std::move(changes)};
 }
 
-Ruling<Done> reopen_task(const TaskOrder& order, const FenceView& view,
-                         const Context& /*context*/) {
+Ruling<Done> reopen_task(const TaskOrder& order, const FenceView& view, const Context& /*context*/,
+                         Lookup& lookup) {
   if (auto refusal = check_may_be_task(order.caller, view)) {
     return {*refusal};
   }
@@ -76,6 +77,9 @@ Ruling<Done> reopen_task(const TaskOrder& order, const FenceView& view,
   Changes changes{.fences = {fence}, .events = {event_of(EventKind::reopen, order, fence)}};
   if (view.task()->state == TaskState::completed) {
     changes.texts.push_back({view.name, TextChange::Kind::no_result});
+  }
+  if (order.forgets_steps) {
+    forget_steps(changes.fences.back(), view.holds, lookup, changes);
   }
   return {Done{}, std::move(changes)};
 }

@@ -35,9 +35,11 @@ struct TaskOrder {
   const Caller& caller;
   FenceName task;
   std::string note;
+  bool forgets_steps = false;  // of one that is reopened
 };
 
-Ruling<Done> reopen_task(const TaskOrder& order, const FenceView& view, const Context& context);
+Ruling<Done> reopen_task(const TaskOrder& order, const FenceView& view, const Context& context,
+                         Lookup& lookup);
 
 /// Decides false, and changes nothing, unless it is a task that is open or claimed.
 Ruling<bool> cancel_task(const TaskOrder& order, const FenceView& view, const Context& context);

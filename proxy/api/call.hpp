@@ -95,6 +95,9 @@ struct Endpoint {
 Async<Checked<ledger::TaskCard>> with_texts(Call& call, Checked<ledger::TaskCard> card,
                                             net::Budget::Turn turn = net::Budget::Turn::usual);
 
+/// Frees their room. What it leaves behind is never served, and expires.
+Async<> drop_forgotten_reads(Call& call, const Checked<ledger::TaskCard>& card);
+
 std::vector<Endpoint> claim_endpoints();
 std::vector<Endpoint> task_endpoints();
 std::vector<Endpoint> fence_endpoints();

@@ -1,7 +1,9 @@
 // The calls on claims.
 
 #include "policy/routing/intent.hpp"
+#include "policy/routing/rerun.hpp"
 #include "proxy/api/call.hpp"
+#include "proxy/ledger/commands/reruns.hpp"
 #include "proxy/ledger/queries/summary.hpp"
 #include "proxy/net/budgets.hpp"
 
@@ -44,7 +46,7 @@ Async<Checked<std::vector<Operation>>> earlier_writes(Call& call, const Fence& t
 Answer claim(Call& call) {
   // Its writes would be refused here, and it would count against the task's max_claims.
   if (net::Loop::current().is_stopping()) {
-    co_return Refusal(Code::overloaded, "picket is stopping");
+    co_return refuse_while_stopping();
   }
   Input& input = call.input;
   const auto key = read_key_header(call.client.request().headers, key_header);
@@ -91,7 +93,8 @@ Answer claim(Call& call) {
 }
 
 Answer renew(Call& call) {
-  const Renewal renewal{read_holder(call), read_ttl(call.input), call.input.json("checkpoint")};
+  const Renewal renewal{read_holder(call), read_ttl(call.input), call.input.json("checkpoint"),
+                        call.input.operations("heard", most_heard)};
   auto card = co_await call.ask(ledger::renew, renewal);
   if (card) {
     card->texts.far_checkpoint = 0;  // its holder has it
@@ -111,8 +114,21 @@ Answer end(Call& call) {
     ending.terms = {.delay = call.input.milliseconds("delay_ms", {}, max_delay),
                     .fails = call.input.boolean("fail").value_or(false),
                     .counts = call.input.boolean("count").value_or(true)};
+    ending.forgets_steps = call.input.boolean("forget_steps").value_or(false);
+  }
+  ending.unless_in_doubt = call.input.boolean("unless_in_doubt").value_or(false);
+  // Before the release, as the next claim may come with it.
+  for (bool has_more = !ending.error.empty(); has_more;) {
+    const auto dropped = co_await call.ask(ledger::drop_unused_reads, ending.holder);
+    if (!dropped) {
+      co_return dropped.error();
+    }
+    has_more = *dropped;
   }
   auto card = co_await call.ask(ledger::end_claim, ending);
+  if (How == Lease::completed || ending.forgets_steps) {
+    co_await drop_forgotten_reads(call, card);
+  }
   card = co_await with_texts(call, std::move(card), Turn::urgent);
   co_return answer_with(card, View{call.caller});
 }
@@ -136,6 +152,13 @@ Async<Checked<TaskCard>> with_texts(Call& call, Checked<TaskCard> card, Turn tur
   }
   card->texts = std::move(*texts);
   co_return card;
+}
+
+Async<> drop_forgotten_reads(Call& call, const Checked<TaskCard>& card) {
+  for (bool has_more = card && card->fence.as_task().memory.has_reads; has_more;) {
+    const auto dropped = co_await call.ledger().ask(ledger::drop_forgotten_reads, card->fence.name);
+    has_more = dropped && *dropped;
+  }
 }
 
 std::vector<Endpoint> claim_endpoints() {

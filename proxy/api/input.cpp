@@ -177,6 +177,21 @@ std::optional<Input> Input::object(std::string_view field) {
   return of_object(known(value->json), fmt::format("{}{}.", path_, field));
 }
 
+std::vector<OperationId> Input::operations(std::string_view field, std::size_t most) {
+  const Field* const value = take(field);
+  std::vector<OperationId> ids;
+  const auto is_unfit = [&](const ExactJson& element) {
+    const auto id = parse_operation_id(element.text());
+    ids.push_back(id.value_or(OperationId::none));
+    return !id || ids.size() > most;
+  };
+  if (value != nullptr &&
+      (value->kind != ExactJson::Kind::array || known(value->json).has_child(is_unfit))) {
+    fail(field, fmt::format(R"(must be an array of at most {} ids, like "op_7")", most));
+  }
+  return ids;
+}
+
 std::vector<Input> Input::objects(std::string_view field, std::size_t most) {
   const Field* const value = take(field);
   std::vector<Input> inner;

@@ -33,6 +33,7 @@ class Input {
   std::optional<Token> token(std::string_view field, Token least = Token{1});
   std::optional<Duration> milliseconds(std::string_view field, Duration least, Duration most);
   std::optional<bool> boolean(std::string_view field);
+  std::vector<OperationId> operations(std::string_view field, std::size_t most);
   /// Reads `since` and `until`.
   Period period();
   /// Any value, as compact JSON.

@@ -19,13 +19,13 @@ Answer health(Call& /*call*/) {
 
 Answer readiness(Call& call) {
   if (net::Loop::current().is_stopping()) {
-    co_return Refusal(Code::overloaded, "picket is stopping");
+    co_return refuse_while_stopping();
   }
   if (!call.ledger().is_working()) {
     co_return Refusal(Code::ledger_unavailable, "the ledger cannot be written");
   }
   if (call.ledger().is_full()) {
-    co_return Refusal(Code::ledger_unavailable, "the ledger's disk is full");
+    co_return refuse_for_full_disk();
   }
   // All nodes of a ledger pause together, so a failure here would cut off reads and operators.
   if (const Duration left = call.ledger().pause_left(); left > Duration{}) {

@@ -111,7 +111,7 @@ Answer reconcile(Call& call) {
       co_await each;
     }
     if (!is_worth_going_on(call)) {
-      co_return Refusal(Code::overloaded, "picket is stopping");
+      co_return refuse_while_stopping();
     }
     has_more = page->next.has_value();
     filter.cursor.after = parse_decimal(page->next.value_or(""));
@@ -151,7 +151,7 @@ Answer send_copy(Call& call, const std::shared_ptr<ledger::Copy>& copy) {
   for (Checked<bool> is_whole = false; !*is_whole;) {
     is_whole = co_await call.ledger().ask(ledger::continue_copy, copy);
     if (!is_whole || !is_worth_going_on(call)) {
-      co_return is_whole ? Refusal(Code::overloaded, "picket is stopping") : is_whole.error();
+      co_return is_whole ? refuse_while_stopping() : is_whole.error();
     }
   }
   BackupSource source(*copy);

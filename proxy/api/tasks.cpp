@@ -82,7 +82,7 @@ Async<std::optional<Refusal>> give_orders(Call& call, TaskCommand command,
 
 /// Gives the order for each task that matches, a slice at a time, and counts those that change.
 Async<Checked<std::size_t>> order_each(Call& call, TaskCommand command, ledger::TaskFilter filter,
-                                       std::string note) {
+                                       std::string note, bool forgets_steps = false) {
   std::size_t count = 0;
   filter.names.limit = slice_rows;
   const auto find = [&](const std::string& after) {
@@ -90,7 +90,8 @@ Async<Checked<std::size_t>> order_each(Call& call, TaskCommand command, ledger::
     return call.ask(ledger::name_tasks, filter);
   };
   const auto order = [&](std::vector<FenceName>& tasks) {
-    return give_orders(call, command, {call.caller, std::move(tasks), filter.group, note}, count);
+    return give_orders(call, command,
+                       {call.caller, std::move(tasks), filter.group, note, forgets_steps}, count);
   };
   const auto refusal = co_await each_page(&call.client.channel().stream(), find, order);
   co_return refusal ? Checked<std::size_t>(*refusal) : count;
@@ -100,16 +101,20 @@ Answer reopen(Call& call) {
   ledger::TaskFilter filter = read_task_filter(call);
   const std::string note = read_note(call, filter);
   const auto group = call.input.word<TaskGroup>("state");
+  const bool forgets_steps = call.input.boolean("forget_steps").value_or(false);
   if (!filter.names.name) {
     filter.group = group.value_or(TaskGroup::failed);
-    const auto count = co_await order_each(call, ledger::reopen_tasks, filter, note);
+    const auto count = co_await order_each(call, ledger::reopen_tasks, filter, note, forgets_steps);
     co_return answer_with(count, [](std::size_t all) { return Json{{"reopened", all}}; });
   }
   if (group || filter.pool || !filter.names.prefix.empty()) {
     call.input.fail("task", R"(cannot go with "prefix", "pool" or "state")");
   }
-  const TaskOrder order{call.caller, *filter.names.name, note};
+  const TaskOrder order{call.caller, *filter.names.name, note, forgets_steps};
   auto card = co_await call.ask(ledger::reopen, order);
+  if (forgets_steps) {
+    co_await drop_forgotten_reads(call, card);
+  }
   card = co_await with_texts(call, std::move(card));
   co_return answer_with(card, View{call.caller});
 }

@@ -1,10 +1,9 @@
 #include "proxy/api/views.hpp"
 
-#include <set>
-
 #include "policy/base/base64.hpp"
 #include "policy/base/spelling.hpp"
 #include "policy/base/units.hpp"
+#include "policy/state/doubt.hpp"
 #include "policy/state/probing.hpp"
 
 namespace picket::api {
@@ -26,12 +25,8 @@ Json unresolved_of(const ledger::TaskCard& card) {
   return list_of(card.unresolved, [](OperationId id) { return shown(id); });
 }
 
-Json in_doubt_of(const Claim& claim) {
-  std::set<OperationId> ids;
-  for (const Doubt& doubt : claim.doubts) {
-    ids.insert(doubt.operation);
-  }
-  return list_of(ids, [](OperationId id) { return shown(id); });
+Json in_doubt_of(const Fence& task) {
+  return list_of(in_doubt(task), [](OperationId id) { return shown(id); });
 }
 
 Json blocked_by_of(const Stuck& stuck) {
@@ -123,7 +118,7 @@ Json claim_view(const ledger::TaskCard& card) {
           {"claim_count", task.claim_count},
           {"error", if_any(task.error)},
           {"payload", raw(card.texts.payload)},
-          {"in_doubt", in_doubt_of(task.claim)},
+          {"in_doubt", in_doubt_of(card.fence)},
           {"unresolved", unresolved_of(card)}};
 }
 
@@ -148,7 +143,7 @@ Json View::operator()(const ledger::TaskCard& card) const {
           {"result", raw(card.texts.result)},
           {"payload", raw(card.texts.payload)},
           {"checkpoint", raw(card.texts.checkpoint)},
-          {"in_doubt", in_doubt_of(task.claim)},
+          {"in_doubt", in_doubt_of(card.fence)},
           {"blocked_by", blocked_by_of(task.stuck)},
           {"unresolved", unresolved_of(card)}};
 }
@@ -169,6 +164,7 @@ Json View::operator()(const Operation& operation) const {
           {"path", operation.path},
           {"route", operation.route},
           {"origin", if_any(operation.origin)},
+          {"step", operation.step ? Json(operation.step->text) : Json()},
           {"state", spell(operation.state())},
           {"pending", operation.is_pending},
           {"status", only_if(operation.status != 0, operation.status)},

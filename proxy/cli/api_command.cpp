@@ -56,6 +56,12 @@ std::vector<Option> options_of(const std::vector<Field>& fields) {
 Json body_of(const std::vector<Field>& fields, const Arguments& arguments) {
   Json json = Json::object();
   for (const auto& [option, name, type, otherwise] : fields) {
+    if (type == Field::Type::yes || type == Field::Type::no) {
+      if (arguments.has(option.name)) {
+        json[name] = type == Field::Type::yes;
+      }
+      continue;
+    }
     const auto value = arguments.has(option.name) ? arguments.find(option.name) : otherwise;
     if (!value) {
       continue;

@@ -9,9 +9,9 @@
 // Most commands are one call of the API, and are described as data.
 namespace picket::cli {
 
-/// An option, and the field of the call that it fills.
+/// An option, and the field of the call that it fills. A flag makes it `yes` or `no`.
 struct Field {
-  enum class Type : std::uint8_t { text, json, duration };
+  enum class Type : std::uint8_t { text, json, duration, yes, no };
 
   Option option;
   std::string_view name;

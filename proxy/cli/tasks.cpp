@@ -17,16 +17,10 @@ Command order_command(Help help, std::string_view path, std::string_view doing,
           }};
 }
 
-int release_claim(const std::vector<Field>& fields, const Arguments& arguments) {
-  const Client client(arguments);
-  Json body = body_of(fields, arguments);
-  if (arguments.has("--fail")) {
-    body["fail"] = true;
-  }
-  if (arguments.has("--no-count")) {
-    body["count"] = false;
-  }
-  return client.print(client.call(client.post("/v1/claims/release", body)), print_members);
+Field forget_steps_flag() {
+  return {{"--forget-steps", "", "Start its steps and recorded reads afresh", Option::Kind::flag},
+          "forget_steps",
+          Field::Type::yes};
 }
 
 void add_board_commands(Commands& commands) {
@@ -73,6 +67,7 @@ void add_board_commands(Commands& commands) {
        prefix,
        pool,
        {{"--state", "STATE", "With --prefix or --pool: only this state [failed]"}, "state"},
+       forget_steps_flag(),
        note}));
   commands.push_back(order_command({"tasks cancel", "Finish tasks that are open or claimed",
                                     "picket tasks cancel --prefix goal-7/ --note 'not wanted'"},
@@ -103,18 +98,16 @@ void add_task_commands(Commands& commands) {
        token,
        ttl,
        {{"--checkpoint", "JSON", "What later claims are given"}, "checkpoint", Type::json}}));
-  const std::vector<Field> releasing{
-      task,
-      token,
-      {{"--error", "TEXT", "What went wrong"}, "error"},
-      {{"--delay", "DURATION", "How long its pool holds it back"}, "delay_ms", Type::duration}};
-  std::vector<Option> options = options_of(releasing);
-  options.push_back({"--fail", "", "Fail the task at once", Option::Kind::flag});
-  options.push_back({"--no-count", "", "Use up none of its max_claims", Option::Kind::flag});
-  commands.push_back(
-      {"release", "Give a task back", "picket release crawl/42 17 --error 'timed out'",
-       with_client_options(options),
-       [releasing](const Arguments& arguments) { return release_claim(releasing, arguments); }});
+  commands.push_back(post_command(
+      {"release", "Give a task back", "picket release crawl/42 17 --error 'timed out'"},
+      "/v1/claims/release",
+      {task,
+       token,
+       {{"--error", "TEXT", "What went wrong"}, "error"},
+       {{"--delay", "DURATION", "How long its pool holds it back"}, "delay_ms", Type::duration},
+       {{"--fail", "", "Fail the task at once", Option::Kind::flag}, "fail", Type::yes},
+       {{"--no-count", "", "Use up none of its max_claims", Option::Kind::flag}, "count", Type::no},
+       forget_steps_flag()}));
   commands.push_back(post_command(
       {"complete", "Finish a task", R"(picket complete crawl/42 17 --result '{"pages": 3}')"},
       "/v1/claims/complete",

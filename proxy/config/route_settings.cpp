@@ -111,10 +111,11 @@ void read_client_tls(Route& route, const Field& table) {
   table.accept(net::TlsContext::for_server(route.client_tls->cert, route.client_tls->key));
 }
 
-void read_max_in_flight(Route& route, const Field& field) {
-  if (!field.is_false()) {
-    route.max_in_flight = static_cast<std::size_t>(field.integer(1, 1'000'000));
+std::optional<std::size_t> limit_or_false(const Field& field) {
+  if (field.is_false()) {
+    return std::nullopt;
   }
+  return static_cast<std::size_t>(field.integer(1, 1'000'000));
 }
 
 using R = Route&;
@@ -126,7 +127,7 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"ca_file", read_ca_file},
     {"upstream", [](R r, F f) { r.upstream = f.accept(parse_server_url(f.text())); }},
     {"client_tls", read_client_tls},
-    {"max_in_flight", read_max_in_flight},
+    {"max_in_flight", [](R r, F f) { r.max_in_flight = limit_or_false(f); }},
     {"reuse_connections", [](R r, F f) { r.reuse_connections = f.boolean(); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
     {"access", [](R r, F f) { r.access = f.word<Access>(); }},
@@ -141,6 +142,10 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"replay_to", [](R r, F f) { r.replay_to = f.word<ReplayTo>(); }},
     {"ignore_fields", [](R r, F f) { r.ignore_fields = list_of(f, read_pointer); }},
     {"fingerprint_headers", [](R r, F f) { r.fingerprint_headers = list_of(f, header_name); }},
+    {"step", [](R r, F f) { r.step = optional_template(r, f, {}); }},
+    {"on_reworded", [](R r, F f) { r.on_reworded = f.word<OnReworded>(); }},
+    {"max_per_task", [](R r, F f) { r.max_per_task = limit_or_false(f); }},
+    {"record", [](R r, F f) { r.records_reads = f.boolean(); }},
     {"outcome", read_outcomes},
     {"not_applied_on", read_not_applied_on},
     {"unknown_on", read_unknown_on},

@@ -1,8 +1,10 @@
 #include "proxy/gateway/admit.hpp"
 
+#include "proxy/gateway/hearing.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/queries/replays.hpp"
 #include "proxy/net/budgets.hpp"
+#include "proxy/net/random.hpp"
 #include "proxy/services/prober.hpp"
 #include "proxy/services/slot.hpp"
 
@@ -18,7 +20,7 @@ std::string_view overload_of(Services& services, const Received& received) {
   if (services.attempts >= settings.max_connections) {
     return "as many attempts are under way as max_connections allows";
   }
-  if (received.intent.key && net::memory.arriving.has_waiters()) {
+  if (received.intent.has_answer_to_keep() && net::memory.arriving.has_waiters()) {
     return "the spool is full, and so is the memory for answers that it cannot take";
   }
   return Slot(services, settings, received.route(), Slot::Use::call).why_hopeless();
@@ -54,6 +56,15 @@ Async<Checked<Admission>> seek_admission(Services& services, http::Pool& pool,
     return std::max(std::chrono::ceil<Duration>(gives_up_at - net::Clock::now()), Duration{});
   };
 
+  if (received.intent.step && !received.intent.key) {
+    applicant.spare_key = net::random_key();
+  }
+  if (!received.intent.heard.empty()) {
+    const auto failure = co_await report_heard(services.ledger, received);
+    if (failure) {
+      co_return *failure;
+    }
+  }
   if (received.intent.key && services.ledger.may_have_old_key(received.intent.key_hash)) {
     auto replay = co_await services.ledger.ask(ledger::find_replay, applicant);
     if (replay && *replay) {

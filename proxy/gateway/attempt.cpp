@@ -1,5 +1,6 @@
 #include "proxy/gateway/attempt.hpp"
 
+#include "proxy/gateway/hearing.hpp"
 #include "proxy/gateway/reporting.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/probes.hpp"
@@ -107,6 +108,14 @@ Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderW
 Async<telemetry::Served> make_attempt(Services& services, http::Pool& pool,
                                       std::shared_ptr<Received> received,
                                       const Admission& admission, http::Exchange& client) {
+  if (admission.key) {
+    received->intent.key = admission.key;
+    received->intent.is_key_transient = false;
+  }
+  std::optional<LeavingWatch> watch;
+  if (admission.is_remembered) {
+    watch.emplace(services.ledger, client, admission.ticket.operation, received->intent.token);
+  }
   const auto attempt =
       std::make_shared<UnderWay>(services, std::move(received), admission.ticket.operation, client);
   if (!attempt->slot.try_take()) {

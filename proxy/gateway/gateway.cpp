@@ -5,6 +5,7 @@
 #include "policy/state/observing.hpp"
 #include "proxy/gateway/admit.hpp"
 #include "proxy/gateway/attempt.hpp"
+#include "proxy/gateway/hearing.hpp"
 #include "proxy/gateway/pass_through.hpp"
 #include "proxy/gateway/replay.hpp"
 #include "proxy/net/budgets.hpp"
@@ -53,8 +54,14 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
     co_return telemetry::Served{.refusal = std::move(admission.error())};
   }
   if (admission->kind == Admission::Kind::replay) {
+    const OperationId id = admission->ticket.operation;
+    const bool is_remembered = admission->is_remembered;
+    const bool has_left = client.channel().stream().has_peer_left();
     auto served =
         co_await replay(*received, std::move(*admission), std::move(room), services_, client);
+    if (is_remembered && (has_left || client.status() == 0)) {
+      co_await report_unheard(services_.ledger, id, received->intent.token);
+    }
     if (served) {
       co_return std::move(*served);
     }
@@ -69,6 +76,9 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
   }
   room = {};
   if (admission->kind == Admission::Kind::read) {
+    if (!admission->is_remembered) {
+      received->intent.recorded_read.reset();
+    }
     co_return co_await pass_through(services_, pool_, *received, client);
   }
   co_return co_await make_attempt(services_, pool_, received, *admission, client);

@@ -1,6 +1,8 @@
 #include "proxy/gateway/pass_through.hpp"
 
+#include "policy/state/reads.hpp"
 #include "proxy/gateway/outgoing.hpp"
+#include "proxy/gateway/read_recording.hpp"
 #include "proxy/gateway/resumption.hpp"
 #include "proxy/http/channel.hpp"
 #include "proxy/ledger/commands/calls.hpp"
@@ -56,13 +58,21 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
 }
 
 Async<> relay_answer(Services& services, http::Call& call, ResponseHead head,
-                     const Request& request, http::Exchange& client, Slot& slot) {
+                     const Received& received, http::Exchange& client, Slot& slot) {
+  const Request& request = received.request;
   accept_head(head);
+  // An answer that nobody has waited for does not count.
+  const auto recording =
+      received.intent.recorded_read && is_worth_recording(head.status) &&
+              !client.channel().stream().has_peer_left()
+          ? std::make_unique<ReadRecording>(services, received, head, call.framing().size(),
+                                            slot.descriptor_for_recording())
+          : nullptr;
   const auto resumption =
       request.call.resumes ? std::make_unique<Resumption>(services, request, head) : nullptr;
   adapt_head(head, request, peer_of(client));
   client.begin(std::move(head), call.framing().size());
-  if (!call.has_input()) {
+  if (!call.has_input() && (!recording || call.framing().size() != 0U)) {
     co_await client.send_body({}, false);
   }
   for (bool is_last = false; !is_last && !client.is_broken();) {
@@ -72,12 +82,17 @@ Async<> relay_answer(Services& services, http::Call& call, ResponseHead head,
     if (piece && resumption) {
       may_go_on = co_await resumption->see(piece->bytes, client.channel().stream());
     }
+    is_last = piece && piece->status == http::Piece::Status::last;
+    if (may_go_on && recording) {
+      may_go_on = co_await recording->see(*piece, call);
+    }
     if (!may_go_on) {
-      co_await client.send_body({}, false);
+      if (call.framing().size() != 0U) {  // else the head would be the whole answer
+        co_await client.send_body({}, false);
+      }
       client.cut();
       co_return;
     }
-    is_last = piece->status == http::Piece::Status::last;
     if (is_last) {
       slot.note_answer();
       end_with(call.trailers(), request, client);
@@ -138,7 +153,7 @@ Async<std::optional<Refusal>> forward(Services& services, http::Pool& pool, Rece
     }
     write.reset();
     if (answer->status != 101) {
-      co_await relay_answer(services, call, std::move(*answer), received.request, client, slot);
+      co_await relay_answer(services, call, std::move(*answer), received, client, slot);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {
@@ -157,7 +172,7 @@ Async<telemetry::Served> pass_through(Services& services, http::Pool& pool, Rece
                       (received.request.is_observed && is_write(received.request.head.method));
   if (writes && net::Loop::current().is_stopping()) {
     // Its answer might come too late, and then nobody would know whether it had happened.
-    co_return telemetry::Served{.refusal = Refusal(Code::overloaded, "picket is stopping")};
+    co_return telemetry::Served{.refusal = refuse_while_stopping()};
   }
   UnansweredWrite write(writes ? &services.passing_writes : nullptr, [](auto* count) { --*count; });
   if (write) {
@@ -167,7 +182,8 @@ Async<telemetry::Served> pass_through(Services& services, http::Pool& pool, Rece
     // If the ledger cannot take it, the call still ends when its client leaves.
     [[maybe_unused]] const auto noted = co_await services.ledger.ask(ledger::cancel_call, *call);
   }
-  Slot slot(services, *received.settings, received.route(), Slot::Use::call);
+  Slot slot(services, *received.settings, received.route(),
+            received.intent.recorded_read ? Slot::Use::recorded_call : Slot::Use::call);
   if (!slot.try_take()) {
     const net::IsWanted is_wanted = [&] { return !client.channel().stream().has_peer_left(); };
     const std::string_view shortage = co_await slot.wait(received.route().wait, is_wanted);

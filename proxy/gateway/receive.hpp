@@ -10,8 +10,8 @@
 
 namespace picket::gateway {
 
-/// A request that the rules have read. Later phases change nothing but use up its body. It is
-/// shared, since an attempt can outlive the exchange with its client.
+/// A request that the rules have read. Later phases only use up its body, or give it its step's
+/// key. It is shared, since an attempt can outlive the exchange with its client.
 struct Received : Reading {
   Received(RequestHead&& head, const std::optional<Body>& at_hand,
            std::shared_ptr<const config::Settings> in_force)

@@ -71,8 +71,9 @@ Async<std::optional<Error>> Recording::move_to_memory() {
 }
 
 void Recording::give_up(const Error& error) {
-  telemetry::log_message(
-      fmt::format("the answer to {} cannot be kept: {}", to_string(operation_), error.message));
+  telemetry::log_message(fmt::format(
+      "the answer to {} cannot be kept: {}",
+      operation_ == OperationId::none ? "a read" : to_string(operation_), error.message));
   is_lost_ = true;
   is_wanted_ = false;
   judged_ = 0;

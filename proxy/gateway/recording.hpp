@@ -20,7 +20,7 @@ class Recording {
       : route_(route),
         operation_(operation),
         spool_(services.spool_space, http::Spool::Limit::none, std::move(descriptor)),
-        is_wanted_(intent.key.has_value()),
+        is_wanted_(intent.key || intent.recorded_read),
         is_observed_(intent.is_observed) {}
 
   /// The rules will want the first `judged` bytes.

@@ -124,7 +124,12 @@ ResponseHead head_for(const Request& retry, ResponseHead head, const Admission& 
   age_headers(head.headers, admission.age);
   adapt_head(head, retry, peer_of(client));
   head.headers.set("Idempotent-Replayed", "true");
-  head.headers.set("Picket-Operation", to_string(admission.ticket.operation));
+  if (retry.may_write()) {
+    head.headers.set("Picket-Operation", to_string(admission.ticket.operation));
+  }
+  if (admission.is_reworded) {
+    head.headers.set("Picket-Reworded", "true");
+  }
   if (admission.is_stale) {
     head.headers.set("Picket-Stale-Token", "true");
   }
@@ -193,7 +198,8 @@ Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission 
     room = {};
     co_await client.send(std::move(head), spool, size);
   }
-  co_return telemetry::Served{telemetry::Outcome::replayed, id};
+  co_return telemetry::Served{telemetry::Outcome::replayed,
+                              retry.may_write() ? id : OperationId::none};
 }
 
 }  // namespace picket::gateway

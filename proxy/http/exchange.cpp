@@ -183,7 +183,7 @@ Refusal refusal_for(const Piece& failed) {
     return {Code::bad_request, "the body's chunked framing is malformed"};
   }
   if (failed.status == Piece::Status::blocked && net::Loop::current().is_stopping()) {
-    return {Code::overloaded, "picket is stopping"};
+    return refuse_while_stopping();
   }
   return {Code::bad_request, failed.status == Piece::Status::cut
                                  ? "the connection ended inside the body"

@@ -29,6 +29,7 @@ struct Stream::State final : Poller::Watcher {
   const Waker* borrowed_waker = nullptr;
   std::optional<TlsSession> tls;
   std::string error;
+  std::function<void()> on_leaving;
   std::optional<std::uint32_t> peer_user;
   std::size_t moved_this_turn = 0;
   bool may_have_input = true;           // else a read need not ask the kernel
@@ -39,8 +40,15 @@ struct Stream::State final : Poller::Watcher {
     may_have_input = may_have_input || has_input;
     if (is_at_end) {
       has_ended = true;
+      tell_of_leaving();
     }
     wake();
+  }
+
+  void tell_of_leaving() {
+    if (has_ended && on_leaving) {
+      std::exchange(on_leaving, nullptr)();
+    }
   }
 
   void wake() {
@@ -193,6 +201,11 @@ bool Stream::is_quiet() {
 }
 
 bool Stream::has_peer_left() const { return state_->has_ended; }
+
+void Stream::on_leaving(std::function<void()> tell) {
+  state_->on_leaving = std::move(tell);
+  state_->tell_of_leaving();
+}
 
 std::optional<std::uint32_t> Stream::peer_user() {
   if (!state_->peer_user) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -58,6 +59,8 @@ class Stream {
   /// Whether the event loop has seen the peer close its side. Safe from any thread while the stream
   /// exists.
   bool has_peer_left() const;
+  /// Calls `tell` once, when that is so or at once. Null takes it back.
+  void on_leaving(std::function<void()> tell);
   /// As user_of_peer, which is asked only until it knows.
   std::optional<std::uint32_t> peer_user();
 

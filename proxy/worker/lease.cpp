@@ -35,6 +35,7 @@ Async<Reply> HeldLease::renew(Duration patience) {
 // An unreleased task only waits for its lease to end, but an uncompleted one is done again.
 Async<Reply> HeldLease::complete(const std::string& result) {
   Json body = fields();
+  body["unless_in_doubt"] = true;
   if (!result.empty()) {
     body["result"] = raw(result);
   }
@@ -47,6 +48,12 @@ Async<Reply> HeldLease::release(const std::string& error) {
     body["error"] = error;
   }
   return end(client_.post("/v1/claims/release", body), 2s);
+}
+
+Async<Reply> HeldLease::release_afresh() {
+  Json body = fields();
+  body["forget_steps"] = body["unless_in_doubt"] = true;
+  return end(client_.post("/v1/claims/release", body), 10min);
 }
 
 Async<Reply> HeldLease::end(http::Fetch request, Duration patience) {

@@ -31,6 +31,9 @@ class HeldLease {
   /// Both try again while the node cannot say. `result` is JSON; it and `error` may be empty.
   Async<Reply> complete(const std::string& result);
   Async<Reply> release(const std::string& error);
+  /// After a success, so that the task's next run is a new one. This and `complete` are refused
+  /// with `conflict` while the claim is in doubt about a step's write.
+  Async<Reply> release_afresh();
 
  private:
   Json fields() const;

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <csignal>
-#include <random>
 
 #include "proxy/cli/output.hpp"
+#include "proxy/net/random.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/claim_files.hpp"
 #include "proxy/worker/forwarder.hpp"
@@ -119,9 +119,7 @@ class Turn {
 
   http::Fetch new_claiming() const {
     http::Fetch claiming = orders_.claiming;
-    std::random_device random;
-    claiming.head.headers.add(key_header,
-                              fmt::format("run-{}-{}-{}", random(), random(), random()));
+    claiming.head.headers.add(key_header, net::random_key());
     return claiming;
   }
 
@@ -183,8 +181,13 @@ class Turn {
       co_return report.status;
     }
     const bool completes = report.status == 0 && !orders_.always_releases;
-    auto ending = completes ? lease.complete(report.result) : lease.release(report.error);
+    auto ending = completes            ? lease.complete(report.result)
+                  : report.status == 0 ? lease.release_afresh()
+                                       : lease.release(report.error);
     const Reply ended = co_await ending;
+    if (ended.code == "conflict") {
+      co_return co_await release_in_doubt(lease, text_of(ended.json, "in_doubt"));
+    }
     warn_of_doubt(lease.task(), ended.json);
     if (ended.is_ok() || lease.is_completed()) {
       co_return report.status;
@@ -197,6 +200,19 @@ class Turn {
       co_return exit_failure;
     }
     co_return report.status != 0 ? report.status : exit_try_later;
+  }
+
+  static Async<int> release_in_doubt(HeldLease& lease, std::string writes) {
+    log_message(fmt::format(
+        "{} is not done: its command has succeeded, but has no result of {}. `picket operations "
+        "show ID` tells of a write, and `picket heard ID` lets a command go on without its result",
+        quote(lease.task()), writes));
+    const std::string error = "in doubt about " + writes;
+    const Reply released = co_await lease.release(error);
+    if (!text_of(released.json, "blocked_by").empty()) {
+      warn_of_doubt(lease.task(), released.json);
+    }
+    co_return exit_try_later;
   }
 
   const Orders& orders_;

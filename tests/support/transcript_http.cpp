@@ -2,9 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <nlohmann/json.hpp>
+
 #include "policy/base/spelling.hpp"
 #include "policy/routing/answer.hpp"
+#include "policy/state/reads.hpp"
 #include "policy/state/retries.hpp"
+#include "policy/state/steps.hpp"
 #include "tests/support/requests.hpp"
 #include "tests/support/transcript_verbs.hpp"
 
@@ -42,7 +46,8 @@ std::string add_listed(Scene& scene, Words& words) {
   }
   for (const auto& [name, pattern] :
        {std::pair("fence", &route.fence), std::pair("key_from", &route.key_from),
-        std::pair("credential", &route.credential)}) {
+        std::pair("credential", &route.credential), std::pair("step", &route.step),
+        std::pair("scope", &route.scope)}) {
     if (const auto text = words.option(name)) {
       *pattern = template_of(*text);
     }
@@ -60,6 +65,12 @@ std::string add_listed(Scene& scene, Words& words) {
   if (const auto text = words.option("when")) {
     route.when = condition_of(*text);
   }
+  route.on_reworded =
+      parse_word<OnReworded>(words.option("on_reworded").value_or("refuse")).value();
+  if (const auto most = words.option("max_per_task")) {
+    route.max_per_task = std::stoul(*most);
+  }
+  route.records_reads = words.option("record").has_value();
   route.only_reads = words.option("read").has_value();
   route.encoded_slash =
       parse_word<EncodedSlash>(words.option("encoded_slash").value_or("either")).value();
@@ -107,7 +118,12 @@ std::vector<const Operation*> named(MemoryLedger& ledger, const std::optional<Di
 
 std::string refuse(Scene& scene, const Request& request, const Refusal& refusal) {
   scene.refused = request.protocol().refusal(request, refusal);
-  return code_of(refusal);
+  std::string text = code_of(refusal);
+  for (const Json& write :
+       refusal.code == Code::maybe_done ? refusal.members->at("operations") : Json::array()) {
+    text += ' ' + write.at("id").get<std::string>();
+  }
+  return text;
 }
 
 std::string apply_for(Scene& scene, const Request& request, const Intent& intent) {
@@ -118,11 +134,18 @@ std::string apply_for(Scene& scene, const Request& request, const Intent& intent
     fences.push_back(ledger.view(guard.fence));
     behind += (behind.empty() ? " behind " : ", ") + guard.fence.text;
   }
-  const Operation* const earlier =
-      earlier_of(under_hash(ledger, intent.key_hash), under_hash(ledger, intent.first_key_hash));
-  const Ruling<Admission> ruling =
-      admit({request.route(), *request.caller, intent, request.head.method, request.place.path()},
-            earlier, fences, ledger.context, {.namesakes = named(ledger, intent.call)});
+  const Operation* const earlier = under_key(
+      intent,
+      earlier_of(under_hash(ledger, intent.key_hash), under_hash(ledger, intent.first_key_hash)),
+      ledger, ledger.context.now);
+  const Applicant applicant{.route = request.route(),
+                            .caller = *request.caller,
+                            .intent = intent,
+                            .method = request.head.method,
+                            .path = request.place.path(),
+                            .spare_key = fmt::format("spare-{}", ledger.operations.size() + 1)};
+  const Ruling<Admission> ruling = admit(applicant, earlier, fences, ledger.context,
+                                         {.namesakes = named(ledger, intent.call)}, &ledger);
   ledger.apply(ruling.changes);
   if (const auto* const refusal = std::get_if<Refusal>(&ruling.decision)) {
     return refuse(scene, request, *refusal);
@@ -136,10 +159,15 @@ std::string apply_for(Scene& scene, const Request& request, const Intent& intent
     const Response& recorded = admission.response ? *admission.response : *ledger.responses.at(id);
     const Response response = request.protocol().recast(request, recorded).value_or(recorded);
     std::string body = join(split(response.body, '\n'), " ");
-    return std::string(trim(fmt::format("replays {} {}", response.head.status, body)));
+    return std::string(trim(fmt::format("replays {} {}{}", response.head.status, body,
+                                        admission.is_reworded ? " reworded" : "")));
   }
   scene.sent[id] = request;
-  return (admission.kind == Admission::Kind::read ? "reads" : "sends " + to_string(id)) + behind;
+  if (admission.kind == Admission::Kind::read) {
+    scene.last_read = intent;
+    return admission.is_remembered ? "reads for the record" : "reads" + behind;
+  }
+  return "sends " + to_string(id) + (admission.key ? " as " + admission.key->text : "") + behind;
 }
 
 /// A | in a body stands for the end of a line.
@@ -218,6 +246,24 @@ std::string give_answer(Scene& scene, Words& words) {
   return closed.is_pending ? "pending" : std::string(spell(closed.state()));
 }
 
+/// record BODY: the answer to the last read.
+std::string record_answer(Scene& scene, Words& words) {
+  MemoryLedger& ledger = scene.ledger;
+  const AnsweredRead read{
+      scene.last_read, std::chrono::hours(1),
+      std::make_shared<const Response>(Response{{.status = 200}, words.next()})};
+  const Changes changes = record_read(read, ledger.view(*read.intent.fence()), ledger.context);
+  ledger.apply(changes);
+  return changes.operations.empty() ? "no change" : "ok";
+}
+
+/// leave OPERATION TOKEN: its client leaves before it has the answer.
+std::string leave(Scene& scene, Words& words) {
+  const Operation operation = scene.ledger.operations.at(parse_operation_id(words.next()).value());
+  scene.ledger.apply(note_unheard(operation, Token{std::stoll(words.next())}));
+  return "ok";
+}
+
 /// resume ID 'Last-Event-ID: ...' ['Name: value']... result=|error=: gives the operation that it
 /// closes.
 std::string resume_stream(Scene& scene, Words& words) {
@@ -258,9 +304,17 @@ std::string store_as_released(Scene& scene, Words& words) {
 
 const std::map<std::string_view, Verb>& http_verbs() {
   static const std::map<std::string_view, Verb> table{
-      {"listed", add_listed},    {"outcome", add_outcome},  {"kept", show_kept},
-      {"send", send_request},    {"call", send_call},       {"answer", give_answer},
-      {"resume", resume_stream}, {"refused", show_refusal}, {"as_released", store_as_released},
+      {"listed", add_listed},
+      {"outcome", add_outcome},
+      {"kept", show_kept},
+      {"send", send_request},
+      {"call", send_call},
+      {"answer", give_answer},
+      {"record", record_answer},
+      {"leave", leave},
+      {"resume", resume_stream},
+      {"refused", show_refusal},
+      {"as_released", store_as_released},
   };
   return table;
 }

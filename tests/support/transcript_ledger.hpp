@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "policy/state/doubt.hpp"
+#include "policy/state/labels.hpp"
 #include "policy/state/leases.hpp"
 #include "policy/state/pools.hpp"
 #include "policy/state/probing.hpp"
@@ -15,7 +16,7 @@
 namespace picket::test {
 
 /// The ledger's rows in maps. It stores what the rules change, and decides nothing.
-struct MemoryLedger {
+struct MemoryLedger final : Lookup {
   Context context{.now = start_time, .node = NodeId{1}, .keep_finished = std::chrono::hours(1)};
   std::map<FenceName, Fence> fences;
   std::map<FenceName, std::string> payloads;
@@ -32,8 +33,8 @@ struct MemoryLedger {
       apply(lapse(fences.at(name), context));
     }
     auto& [kept_name, holds] = *holds_.insert_or_assign(name, std::vector<Hold>()).first;
-    for (const auto& [id, operation] : operations) {
-      for (const Hold& hold : holds_of(operation)) {
+    for (const auto& [id, each] : operations) {
+      for (const Hold& hold : holds_of(each)) {
         if (hold.fence == name && hold.until > context.now) {
           holds.push_back(hold);
         }
@@ -47,10 +48,28 @@ struct MemoryLedger {
 
   const Operation* latest_with(const std::optional<Key>& key) const {
     const Operation* latest = nullptr;
-    for (const auto& [id, operation] : operations) {
-      latest = key && operation.key == key ? &operation : latest;
+    for (const auto& [id, each] : operations) {
+      latest = key && each.key == key ? &each : latest;
     }
     return latest;
+  }
+
+  std::span<const OperationId> find(const LabelSearch& search) override {
+    std::vector<OperationId>& ids = found_[search] = {};
+    for (const auto& [id, each] : operations) {
+      if (std::ranges::any_of(labels_of(each), [&](const Label& it) { return search.finds(it); })) {
+        ids.push_back(id);
+      }
+    }
+    if (search.kind == LabelSearch::Kind::newest_at) {
+      std::ranges::reverse(ids);
+    }
+    ids.resize(std::min(ids.size(), search.limit));
+    return ids;
+  }
+
+  const Operation* operation(OperationId id) override {
+    return operations.contains(id) ? &operations.at(id) : nullptr;
   }
 
   void apply(const Changes& changes) {
@@ -62,10 +81,10 @@ struct MemoryLedger {
         last.task = std::max(last.task, fence.task->sequence);
       }
     }
-    for (const Operation& operation : changes.operations) {
-      let_tasks_follow(operation);
-      operations[operation.id] = operation;
-      last.operation = std::max(last.operation, operation.id);
+    for (const Operation& changed : changes.operations) {
+      let_tasks_follow(changed);
+      operations[changed.id] = changed;
+      last.operation = std::max(last.operation, changed.id);
     }
     for (const KeptResponse& kept : changes.responses) {
       responses[kept.operation] = kept.response;
@@ -106,6 +125,7 @@ struct MemoryLedger {
   }
 
   std::map<FenceName, std::vector<Hold>> holds_;
+  std::map<LabelSearch, std::vector<OperationId>> found_;
 };
 
 }  // namespace picket::test

@@ -17,6 +17,7 @@
 #include "policy/base/units.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/outcome.hpp"
+#include "policy/state/reads.hpp"
 #include "policy/state/resolution.hpp"
 #include "policy/state/restore.hpp"
 #include "policy/state/retention.hpp"
@@ -262,15 +263,19 @@ Holder next_holder(Scene& scene, Words& words) {
   return {caller_of(scene, words), {words.next()}, next_token(words)};
 }
 
-/// renew TASK TOKEN [ttl=] [checkpoint=]
+/// renew TASK TOKEN [ttl=] [checkpoint=] [heard=ID,...]
 std::string renew(Scene& scene, Words& words) {
-  const Renewal renewal{next_holder(scene, words), words.duration("ttl"),
-                        words.option("checkpoint")};
+  Renewal renewal{next_holder(scene, words), words.duration("ttl"), words.option("checkpoint")};
+  const std::string heard = words.option("heard").value_or("op_0");
+  for (const std::string_view id : split(heard, ',')) {
+    renewal.heard.push_back(parse_operation_id(id).value_or(OperationId::none));
+  }
   const FenceView view = scene.ledger.view(renewal.holder.task);
-  return carry_out(scene, renew_claim(renewal, view, scene.ledger.context));
+  return carry_out(scene, renew_claim(renewal, view, scene.ledger.context, scene.ledger));
 }
 
 /// release TASK TOKEN [error=] [delay=] [fail=true] [count=false]; complete TASK TOKEN [result=]
+/// Both take forget=true and sure=true.
 template <Lease How>
 std::string finish(Scene& scene, Words& words) {
   const Ending ending{
@@ -278,16 +283,36 @@ std::string finish(Scene& scene, Words& words) {
       How,
       words.option("error").value_or(""),
       words.option("result"),
-      {words.duration("delay"), words.option("fail") == "true", words.option("count") != "false"}};
-  const FenceView view = scene.ledger.view(ending.holder.task);
-  return carry_out(scene, end_claim(ending, view, scene.ledger.context));
+      {words.duration("delay"), words.option("fail") == "true", words.option("count") != "false"},
+      words.option("forget") == "true",
+      words.option("sure") == "true"};
+  MemoryLedger& ledger = scene.ledger;
+  const FenceName& task = ending.holder.task;
+  if (!ending.error.empty()) {
+    ledger.apply(
+        drop_unused_reads(ending.holder, ledger.view(task), ledger, ledger.context.now).changes);
+  }
+  return carry_out(scene, end_claim(ending, ledger.view(task), ledger.context, ledger));
 }
 
-/// reopen TASK [note=]; cancel TASK [note=]
-template <auto Rule>
-std::string order(Scene& scene, Words& words) {
-  const TaskOrder given{caller_of(scene, words), {words.next()}, words.option("note").value_or("")};
-  return carry_out(scene, Rule(given, scene.ledger.view(given.task), scene.ledger.context));
+TaskOrder next_order(Scene& scene, Words& words) {
+  return {caller_of(scene, words),
+          {words.next()},
+          words.option("note").value_or(""),
+          words.option("forget") == "true"};
+}
+
+/// reopen TASK [note=] [forget=true]
+std::string reopen(Scene& scene, Words& words) {
+  const TaskOrder order = next_order(scene, words);
+  MemoryLedger& ledger = scene.ledger;
+  return carry_out(scene, reopen_task(order, ledger.view(order.task), ledger.context, ledger));
+}
+
+/// cancel TASK [note=]
+std::string cancel(Scene& scene, Words& words) {
+  const TaskOrder order = next_order(scene, words);
+  return carry_out(scene, cancel_task(order, scene.ledger.view(order.task), scene.ledger.context));
 }
 
 /// await TASK
@@ -297,10 +322,11 @@ std::string await(Scene& scene, Words& words) {
 
 /// doubts TASK: what its latest claim is in doubt about, and its stuck claims in a row.
 std::string show_doubts(Scene& scene, Words& words) {
-  const Task& task = scene.ledger.view({words.next()}).fence->as_task();
+  const Fence& fence = *scene.ledger.view({words.next()}).fence;
+  const Task& task = fence.as_task();
   std::string text;
-  for (const Doubt& doubt : task.claim.doubts) {
-    add_word(text, to_string(doubt.operation));
+  for (const OperationId id : in_doubt(fence)) {
+    add_word(text, to_string(id));
   }
   text = text.empty() ? "none" : text;
   add_fact(text, "stuck", task.stuck.claims > 0 ? std::to_string(task.stuck.claims) : "");
@@ -550,8 +576,8 @@ const std::map<std::string_view, Verb>& verbs() {
       {"renew", renew},
       {"release", finish<Lease::released>},
       {"complete", finish<Lease::completed>},
-      {"reopen", order<reopen_task>},
-      {"cancel", order<cancel_task>},
+      {"reopen", reopen},
+      {"cancel", cancel},
       {"await", await},
       {"doubts", show_doubts},
       {"overdue", overdue},

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "policy/routing/request.hpp"
+#include "policy/routing/intent.hpp"
 #include "tests/support/transcript_ledger.hpp"
 
 namespace picket::test::transcript {
@@ -32,6 +32,7 @@ struct Scene {
   std::map<OperationId, ProbeResult> probes_under_way;
   Routes routes;
   std::map<OperationId, Request> sent;
+  Intent last_read;
   Response refused;  // the latest refusal, as its protocol has it
 };
 

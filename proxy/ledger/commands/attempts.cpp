@@ -3,17 +3,40 @@
 #include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
 #include "policy/state/observing.hpp"
+#include "policy/state/reads.hpp"
+#include "policy/state/retention.hpp"
 #include "policy/state/retries.hpp"
+#include "policy/state/steps.hpp"
 #include "proxy/ledger/commands/calls.hpp"
 
 namespace picket::ledger {
 namespace {
 
 /// `rows` is either Needs or Rows.
-const Operation* earlier_in(auto& rows, const Intent& intent) {
+const Operation* earlier_in(auto& rows, const Intent& intent, Time now) {
   const Operation* const own = intent.key ? rows.latest_with_key(intent.key_hash) : nullptr;
-  return earlier_of(own,
-                    intent.first_key_hash ? rows.latest_with_key(*intent.first_key_hash) : nullptr);
+  const Operation* const first =
+      intent.first_key_hash ? rows.latest_with_key(*intent.first_key_hash) : nullptr;
+  LookupIn lookup(rows);
+  return under_key(intent, earlier_of(own, first), lookup, now);
+}
+
+/// Names what a step's write or a recorded read is compared with. Gives the operation whose answer
+/// the applicant may get.
+const Operation* name_peers(Needs& needs, const Applicant& applicant, const Operation* earlier) {
+  const Intent& intent = applicant.intent;
+  if ((!intent.step && !intent.recorded_read) ||
+      (earlier != nullptr && holds_key(*earlier, needs.context.now))) {
+    return earlier;
+  }
+  const auto view = needs.fence(*intent.fence(), Use::change);
+  if (!view || view->task() == nullptr) {
+    return earlier;
+  }
+  LookupIn lookup(needs);
+  return intent.recorded_read
+             ? recorded_answer(*intent.recorded_read, *view->fence, lookup, needs.context.now)
+             : match_step(applicant, *view, lookup, needs.context.now).write;
 }
 
 Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
@@ -36,8 +59,9 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
   if (intent.call) {
     neighbours.namesakes = namesakes_of(rows, *intent.call);
   }
-  const Operation* const earlier = earlier_in(rows, intent);
-  Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours);
+  const Operation* const earlier = earlier_in(rows, intent, context.now);
+  LookupIn lookup(rows);
+  Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours, &lookup);
   auto* const admission = std::get_if<Admission>(&ruling.decision);
   if (admission != nullptr && admission->kind == Admission::Kind::replay && !admission->response) {
     LoadedResponse loaded = rows.response(admission->ticket.operation);
@@ -52,7 +76,7 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
 void admission_needs(Needs& needs, const Applicant& applicant) {
   const Intent& intent = applicant.intent;
   for (const Guard& guard : intent.guards) {
-    needs.fence(guard.fence);
+    needs.fence(guard.fence, intent.step || intent.recorded_read ? Use::change : Use::check);
     if (intent.is_observed) {
       needs.fence(shadow_of(guard.fence));
     }
@@ -67,7 +91,8 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
   if (intent.call) {
     namesakes_needs(needs, *intent.call);
   }
-  const Operation* const earlier = earlier_in(needs, intent);
+  const Operation* const earlier =
+      name_peers(needs, applicant, earlier_in(needs, intent, needs.context.now));
   if (intent.is_write) {
     needs.next(Counter::operation);
   }

@@ -35,16 +35,30 @@ void name_task(Needs& needs, const FenceName& task) {
   needs.notes(task);
 }
 
+bool looks_up(const Renewal& renewal) { return !renewal.heard.empty(); }
+bool looks_up(const Ending& ending) { return ending.forgets_steps || ending.unless_in_doubt; }
+bool looks_up(const TaskOrder& order) { return order.forgets_steps; }
+
+template <auto Rule, class Request>
+void name_lookups(Needs& needs, const Request& request) {
+  if (const auto view = looks_up(request) ? needs.fence(task_of(request)) : std::nullopt) {
+    LookupIn lookup(needs);
+    Rule(request, *view, needs.context, lookup);
+  }
+}
+
 /// These two make a command of a rule about one task.
-template <class Request>
+template <auto Rule, class Request>
 void task_needs(Needs& needs, const Request& request) {
   name_task(needs, task_of(request));
+  name_lookups<Rule>(needs, request);
 }
 
 template <auto Rule, class Request>
 Ruling<TaskCard> decide_task(const Rows& rows, const Context& context, const Request& request) {
   const FenceView view = rows.fence(task_of(request));
-  return with_answer<TaskCard>(Rule(request, view, context), [&](const Changes& changes) {
+  LookupIn lookup(rows);
+  return with_answer<TaskCard>(Rule(request, view, context, lookup), [&](const Changes& changes) {
     return card_after(changes, rows, view, context.now);
   });
 }
@@ -83,19 +97,27 @@ void orders_needs(Needs& needs, const TaskOrders& orders) {
   for (const FenceName& task : orders.tasks) {
     if (!needs.rows.damage.fences.contains(task)) {
       needs.fence(task, Use::change);
+      name_lookups<reopen_task>(needs, orders.for_task(task));
     }
   }
+}
+
+Ruling<bool> cancel(const TaskOrder& order, const FenceView& view, const Context& context,
+                    Lookup& /*lookup*/) {
+  return cancel_task(order, view, context);
 }
 
 template <auto Rule>
 Ruling<std::size_t> decide_orders(const Rows& rows, const Context& context,
                                   const TaskOrders& orders) {
   Changes all;
+  LookupIn lookup(rows);
   for (const FenceName& name : orders.tasks) {
     const FenceView view = rows.fence(name);
     if (view.task() != nullptr && takes_group(orders.group, view.task()->group())) {
-      Changes changes = Rule({orders.caller, name, orders.note}, view, context).changes;
+      Changes changes = Rule(orders.for_task(name), view, context, lookup).changes;
       std::ranges::move(changes.fences, std::back_inserter(all.fences));
+      std::ranges::move(changes.operations, std::back_inserter(all.operations));
       std::ranges::move(changes.events, std::back_inserter(all.events));
       std::ranges::move(changes.texts, std::back_inserter(all.texts));
     }
@@ -169,12 +191,14 @@ const Command<std::size_t, std::vector<NewTask>> add_tasks{
     },
     Work::starts};
 const Command<TaskCard, Claimant> claim{claim_needs, decide_claim, Work::starts};
-const Command<TaskCard, Renewal> renew{task_needs, decide_task<renew_claim>};
-const Command<TaskCard, Ending> end_claim{task_needs, decide_task<picket::end_claim>};
-const Command<TaskCard, TaskOrder> reopen{task_needs, decide_task<reopen_task>, Work::starts};
+const Command<TaskCard, Renewal> renew{task_needs<renew_claim>, decide_task<renew_claim>};
+const Command<TaskCard, Ending> end_claim{task_needs<picket::end_claim>,
+                                          decide_task<picket::end_claim>};
+const Command<TaskCard, TaskOrder> reopen{task_needs<reopen_task>, decide_task<reopen_task>,
+                                          Work::starts};
 const Command<std::size_t, TaskOrders> reopen_tasks{orders_needs, decide_orders<reopen_task>,
                                                     Work::starts};
-const Command<std::size_t, TaskOrders> cancel_tasks{orders_needs, decide_orders<cancel_task>};
+const Command<std::size_t, TaskOrders> cancel_tasks{orders_needs, decide_orders<cancel>};
 const Command<Done, FenceName> await_task{
     [](Needs& needs, const FenceName& task) { needs.fence(task); },
     [](const Rows& rows, const Context& /*context*/, const FenceName& task) {

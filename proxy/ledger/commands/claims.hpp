@@ -30,6 +30,9 @@ struct TaskOrders {
   std::vector<FenceName> tasks;
   std::optional<TaskGroup> group;
   std::string note;
+  bool forgets_steps = false;
+
+  TaskOrder for_task(const FenceName& task) const { return {caller, task, note, forgets_steps}; }
 };
 
 /// Each gives how many tasks it has changed. It passes over a damaged one.

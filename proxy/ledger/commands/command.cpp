@@ -66,6 +66,10 @@ std::vector<std::int64_t> Rows::next_sequences(const Context& context, std::size
   return values;
 }
 
+std::span<const OperationId> Rows::labelled(const LabelSearch& search) const {
+  return cache_.labelled.at(search);
+}
+
 Needs::Missing& Needs::lack() {
   is_met_ = false;
   return missing_;
@@ -148,6 +152,15 @@ const Receipt* Needs::receipt(const Digest& key) {
     lack().refusal = refuse_for_damage("the claim that this key got");
   }
   return is_met_ ? rows.receipt(key) : nullptr;
+}
+
+std::span<const OperationId> Needs::labelled(const LabelSearch& search) {
+  const auto named = cache_.labelled.find(search);
+  if (named == cache_.labelled.end()) {
+    lock({search.group, true});
+    lack().labels.push_back(search);
+  }
+  return is_met_ ? named->second : std::span<const OperationId>();
 }
 
 const FenceName* Needs::first_in_line(const Claimant& claimant) {

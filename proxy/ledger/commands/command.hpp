@@ -28,6 +28,7 @@ class Rows {
   const FenceName* first_in_line(const Claimant& claimant, std::size_t ahead = 0) const;
 
   LoadedResponse response(OperationId id) const;
+  std::span<const OperationId> labelled(const LabelSearch& search) const;
 
   /// The task counter's next values, of which so many have been named.
   std::vector<std::int64_t> next_sequences(const Context& context, std::size_t count) const;
@@ -54,6 +55,7 @@ class Needs {
     Wanted rows;
     std::vector<FenceName> notes;
     std::vector<Digest> receipts;
+    std::vector<LabelSearch> labels;
     std::map<Lines::Name, std::size_t> lines;  // for so many claimants
     std::vector<Lock> locks;
     Drawn::Counts ids{};  // that may be taken, whether they are missing or not
@@ -72,6 +74,7 @@ class Needs {
   const Operation* operation(OperationId id);
   const Operation* latest_with_key(const Digest& key_hash);
   const Receipt* receipt(const Digest& key);
+  std::span<const OperationId> labelled(const LabelSearch& search);
   /// Each call in one batch names a further task.
   const FenceName* first_in_line(const Claimant& claimant);
 
@@ -114,6 +117,21 @@ class Needs {
   std::map<Lines::Name, std::size_t> claimants_;
   bool is_met_ = true;
   bool is_blind_ = false;
+};
+
+/// Lets a rule look into either Needs or Rows.
+template <class Source>
+class LookupIn final : public Lookup {
+ public:
+  explicit LookupIn(Source& source) : source_(source) {}
+
+  std::span<const OperationId> find(const LabelSearch& search) override {
+    return source_.labelled(search);
+  }
+  const Operation* operation(OperationId id) override { return source_.operation(id); }
+
+ private:
+  Source& source_;
 };
 
 /// Whether a command may have the disk's last room.

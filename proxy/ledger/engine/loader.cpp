@@ -8,6 +8,13 @@ void drop_repeats(std::vector<FenceName>& names) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
+void queue(Reader& reader, const LabelSearch& search, std::vector<OperationId>& found) {
+  const bool is_newest = search.kind == LabelSearch::Kind::newest_at;
+  reader.queue(found, is_newest ? &Searches::newest_labelled : &Searches::oldest_labelled,
+               static_cast<std::int64_t>(search.group), static_cast<std::int64_t>(search.name),
+               search.rank, number(search.after), search.limit);
+}
+
 }  // namespace
 
 void Loader::reset(bool is_whole) {
@@ -29,7 +36,7 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
   const bool has_drawn = draw(missing.ids, !locks.empty());
   drop_unlocked(missing);
   if (missing.rows.is_empty() && missing.notes.empty() && missing.receipts.empty() &&
-      missing.lines.empty() && locks.empty() && !has_drawn) {
+      missing.lines.empty() && missing.labels.empty() && locks.empty() && !has_drawn) {
     return false;
   }
   drop_repeats(missing.rows.fences);
@@ -44,6 +51,12 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
   std::unordered_map<Digest, std::vector<Stored<Receipt>>> receipts;
   for (const Digest& key : missing.receipts) {
     reader.queue(receipts[key], &Searches::receipt, key);
+  }
+  std::map<LabelSearch, std::vector<OperationId>> labelled;
+  for (const LabelSearch& search : missing.labels) {
+    if (const auto [entry, is_new] = labelled.try_emplace(search); is_new) {
+      queue(reader, search, entry->second);
+    }
   }
   std::vector<Time> due;
   for (const auto& [name, claimants] : missing.lines) {
@@ -65,6 +78,9 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
   }
   for (const Digest& key : missing.receipts) {
     cache.receipts.try_emplace(key, std::move(receipts.at(key)));
+  }
+  for (const LabelSearch& search : missing.labels) {
+    cache.labelled.insert(labelled.extract(search));
   }
   next_task_due = due.empty() ? next_task_due : std::min(next_task_due, due.front());
   return true;
@@ -98,6 +114,8 @@ void Loader::drop_unlocked(Needs::Missing& missing) const {
     std::erase_if(*keys,
                   [this](const Digest& key) { return !share.covers({topic_of(key), true}); });
   }
+  std::erase_if(missing.labels,
+                [this](const LabelSearch& search) { return !share.covers({search.group, true}); });
   std::erase_if(missing.rows.operations, [this](OperationId id) {
     const Share::Hint* const hint = share.hint(id);
     return hint != nullptr && !share.covers(hint->own);

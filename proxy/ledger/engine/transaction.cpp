@@ -92,7 +92,7 @@ std::optional<Refusal> Transaction::check_room(const Changes& changes, Work kind
   // Bytes go into a log first, and so are written twice.
   if ((starts && room.is_reserve) ||
       (bytes > most_near_bytes && 2 * (work.bytes() + bytes) > room.bytes)) {
-    return Refusal(Code::ledger_unavailable, "the ledger's disk is full");
+    return refuse_for_full_disk();
   }
   return std::nullopt;
 }
@@ -162,7 +162,8 @@ void Transaction::bring_up_to_date(const FenceName& task) {
 }
 
 bool Transaction::load(Needs::Missing& missing, Loader::Locks how) {
-  if (!missing.rows.is_empty() || !missing.notes.empty() || !missing.lines.empty()) {
+  if (!missing.rows.is_empty() || !missing.notes.empty() || !missing.lines.empty() ||
+      !missing.labels.empty()) {
     store();
   }
   return loader_.load(missing, how, context.now, work.next_task_due);

@@ -7,6 +7,21 @@
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger {
+namespace {
+
+template <class Entry>
+void write_balances(Store& store, std::map<Entry, int>& balances, Write added, Write erased) {
+  for (const int sign : {-1, 1}) {
+    for (const auto& [entry, balance] : balances) {
+      if (balance == sign) {
+        store.write(sign > 0 ? added : erased, columns(entry));
+      }
+    }
+  }
+  balances.clear();
+}
+
+}  // namespace
 
 void UnitOfWork::apply(Changes& changes) {
   if (changes.shreds) {
@@ -133,6 +148,7 @@ void UnitOfWork::put(Operation&& operation) {
     }
   }
   move_holds(entry.row ? holds_of(*entry.row) : std::vector<Hold>(), holds_of(operation));
+  move_labels(entry.row ? labels_of(*entry.row) : std::vector<Label>(), labels_of(operation));
   if (!std::exchange(entry.is_dirty, true)) {
     pending_.operations.push_back(operation.id);
   }
@@ -181,6 +197,7 @@ void UnitOfWork::erase(OperationId id) {
   drop_response(entry);
   move_holds(holds_of(known(entry.row)), {});
   move_doubts(id, doubts_of(known(entry.row)), {});
+  move_labels(labels_of(known(entry.row)), {});
   pending_.erased_operations.push_back(std::move(known(entry.row)));
   entry = {};
 }
@@ -216,6 +233,18 @@ void UnitOfWork::remove_hold(const Hold& hold) {
                                  : entry->second.row && is_pooled(*entry->second.row);
   if (may_be_pooled) {
     pending_.eased.push_back(hold.fence);
+  }
+}
+
+void UnitOfWork::move_labels(const std::vector<Label>& before, const std::vector<Label>& after) {
+  for (const auto& [sign, some, others] :
+       {std::tuple(-1, &before, &after), std::tuple(1, &after, &before)}) {
+    for (const Label& label : *some) {
+      if (!std::ranges::binary_search(*others, label)) {
+        pending_.labels[label] += sign;
+        cache_.forget_searches(label);
+      }
+    }
   }
 }
 
@@ -280,14 +309,8 @@ void UnitOfWork::flush() {
   for (const auto& [id, response] : std::exchange(pending_.responses, {})) {
     store_.put(Write::response, {number(id), Blob{encode(response->head)}, Blob{response->body}});
   }
-  for (const int sign : {-1, 1}) {
-    for (const auto& [hold, balance] : pending_.holds) {
-      if (balance == sign) {
-        store_.write(sign > 0 ? Write::new_hold : Write::erased_hold, columns(hold));
-      }
-    }
-  }
-  pending_.holds.clear();
+  write_balances(store_, pending_.holds, Write::new_hold, Write::erased_hold);
+  write_balances(store_, pending_.labels, Write::label, Write::erased_label);
   for (const Operation& operation : std::exchange(pending_.erased_operations, {})) {
     store_.write(Write::erased_operation, columns(operation, ""));
   }

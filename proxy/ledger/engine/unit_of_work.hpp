@@ -52,7 +52,8 @@ class UnitOfWork {
     std::vector<KeptResponse> responses;
     std::vector<OperationId> erased_responses;
     std::vector<std::pair<FenceName, OperationId>> landmarks;
-    std::map<Hold, int> holds;  // 1 if added, -1 if erased
+    std::map<Hold, int> holds;    // 1 if added, -1 if erased
+    std::map<Label, int> labels;  // likewise
     // These outlast a flush.
     std::map<std::string, TaskCounts> counts;  // by pool: how they have changed
     std::vector<OperationId> written;
@@ -71,6 +72,7 @@ class UnitOfWork {
   void erase(OperationId id);
   void drop_response(RowCache::OperationEntry& entry);
   void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);
+  void move_labels(const std::vector<Label>& before, const std::vector<Label>& after);
   void move_doubts(OperationId id, const std::vector<FenceName>& before,
                    const std::vector<FenceName>& after);
   void forget_notes(const FenceName& task);

@@ -64,6 +64,9 @@ CREATE INDEX tasks_by_pool ON fences (pool, state, name) WHERE pool IS NOT NULL;
 CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NULL;
 CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
 CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL;
+CREATE TABLE labels (
+  subject bigint, name bigint, rank bigint, operation bigint,
+  PRIMARY KEY (subject, name, rank, operation));
 CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
 CREATE TABLE task_texts (task bytea PRIMARY KEY, payload bytea, result bytea, checkpoint bytea);
 CREATE TABLE task_counts (

@@ -30,6 +30,7 @@ constexpr auto tables = std::to_array<Table>({
     {"responses", "operation, head, body", "ibb"},
     {"holds", "fence, held_until, operation, token", "biii"},
     {"fences", "name, pool, state, sequence, due_at, record, rank, ready_at", "bbbiibii"},
+    {"labels", "subject, name, rank, operation", "iiii"},
     {"doubts", "fence, operation", "bi"},
     {"task_texts", "task, payload, result, checkpoint", "bbbb"},
     {"task_counts", "pool, node, open, claimed, completed, failed, cancelled, blocked", "biiiiiii"},

@@ -31,6 +31,12 @@ constexpr auto writings = std::to_array<Writing>({
      "ib"},
     {Write::erased_further_fences,
      "DELETE FROM further_fences WHERE operation = ANY (ARRAY(SELECT {}))", "i"},
+    {Write::label, "INSERT INTO labels SELECT * FROM {}", "iiii"},
+    {Write::erased_label,
+     "DELETE FROM labels WHERE ctid = ANY (ARRAY(SELECT (SELECT ctid FROM labels"
+     " WHERE (subject, name, rank, operation) = (s, n, r, o) LIMIT 1)"
+     " FROM {} AS erased (s, n, r, o)))",
+     "iiii"},
     {Write::fence,
      "INSERT INTO fences (name, record, pool, state, sequence, due_at, rank, ready_at)"
      " SELECT * FROM {} ON CONFLICT (name)"

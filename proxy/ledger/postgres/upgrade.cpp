@@ -24,6 +24,9 @@ ALTER TABLE ledger ADD COLUMN move_id bigint;
 CREATE TABLE further_fences (operation bigint, fence bytea, PRIMARY KEY (operation, fence));
 ALTER TABLE further_fences ALTER fence SET STATISTICS 0;
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
+CREATE TABLE labels (
+  subject bigint, name bigint, rank bigint, operation bigint,
+  PRIMARY KEY (subject, name, rank, operation));
 CREATE TABLE doubts (fence bytea, operation bigint, PRIMARY KEY (fence, operation));
 ALTER TABLE fences ADD COLUMN rank bigint, ADD COLUMN ready_at bigint;
 ALTER TABLE task_texts ADD COLUMN checkpoint bytea;

@@ -13,7 +13,7 @@ Checked<MaybeReplay> read_replay(Reader& reader, const Context& context,
   const Loaded loaded = reader.load(wanted, never);  // holds keep no replay back
   // After a resolution its key may have been free, and have gone to a later operation.
   if (intent.is_observed || loaded.operations.empty() || loaded.operations.front().resolution ||
-      !loaded.damage.fences.empty()) {
+      loaded.operations.front().step || intent.step || !loaded.damage.fences.empty()) {
     return MaybeReplay();
   }
   const Operation& operation = loaded.operations.front();

@@ -10,6 +10,7 @@
 // An operation's row names its first fence. Any others are in further_fences. A task has a rank
 // only while it is in its pool's line. `doubts` has what policy/state/resolution.hpp calls so.
 // `task_counts` has the sums of `fences` by pool and group; the pool "" is none, and `node` is 0.
+// policy/state/labels.hpp explains `labels`.
 // `landmarks` says in which buckets of operations a task has writes.
 //
 // A commit costs as many page writes as it touches pages, and an index on random keys touches one
@@ -86,6 +87,9 @@ CREATE INDEX tasks_in_line ON fences (pool, rank, sequence) WHERE rank IS NOT NU
 CREATE INDEX ready_tasks ON fences (pool, name, rank, sequence) WHERE rank IS NOT NULL;
 CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL;
 
+CREATE TABLE labels (
+  subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER,
+  PRIMARY KEY (subject, name, rank, operation)) WITHOUT ROWID;
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 
 CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT, checkpoint TEXT);

@@ -28,6 +28,9 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::erased_further_fences, "DELETE FROM further_fences WHERE operation = $1"},
     {Write::doubt, "INSERT INTO doubts VALUES ($1, $2) ON CONFLICT DO NOTHING"},
     {Write::erased_doubt, "DELETE FROM doubts WHERE fence = $1 AND operation = $2"},
+    {Write::label, "INSERT OR FAIL INTO labels VALUES ($1, $2, $3, $4)"},
+    {Write::erased_label,
+     "DELETE FROM labels WHERE subject = $1 AND name = $2 AND rank = $3 AND operation = $4"},
     {Write::postponed_operation,
      "UPDATE operations SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,"
      " probe_at = CASE WHEN probe_at < $2 THEN $2 ELSE probe_at END WHERE id = $1"},
@@ -101,6 +104,12 @@ const Searches standard_searches{
                 " ORDER BY held_until DESC LIMIT $3",
                 Sees::all},
     .doubts = "SELECT operation FROM doubts WHERE fence = $1 ORDER BY operation DESC LIMIT $2",
+    .oldest_labelled =
+        "SELECT operation FROM labels WHERE subject = $1 AND name = $2 AND rank < $3"
+        " AND operation > $4 ORDER BY operation LIMIT $5",
+    .newest_labelled =
+        "SELECT operation FROM labels WHERE subject = $1 AND name = $2 AND rank = $3"
+        " AND operation > $4 ORDER BY operation DESC LIMIT $5",
     .due_tasks = "SELECT name FROM fences WHERE due_at <= $1 ORDER BY due_at LIMIT $2",
     .next_task_due = "SELECT due_at FROM fences WHERE due_at > $1 ORDER BY due_at LIMIT 1",
     .claimed_tasks = "SELECT name FROM fences WHERE state = 'claimed'",

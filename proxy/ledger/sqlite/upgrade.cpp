@@ -25,6 +25,9 @@ ALTER TABLE ledger ADD COLUMN moved_to INTEGER;
 CREATE TABLE further_fences (
   operation INTEGER, fence TEXT, PRIMARY KEY (operation, fence)) WITHOUT ROWID;
 CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
+CREATE TABLE labels (
+  subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER,
+  PRIMARY KEY (subject, name, rank, operation)) WITHOUT ROWID;
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 ALTER TABLE fences ADD COLUMN rank INTEGER;
 ALTER TABLE fences ADD COLUMN ready_at INTEGER;

@@ -58,7 +58,7 @@ auto members(Layout<Claim> /*tag*/, auto& it) {
   return std::tie(it.owner, it.secret, it.ttl, it.granted_at, it.expires_at, it.lease);
 }
 auto members(Layout<Doubt> /*tag*/, auto& it) {
-  return std::tie(it.operation, it.request, it.is_unknown);
+  return std::tie(it.operation, it.request, it.is_unknown, it.is_of_step, it.stands_for_more);
 }
 auto members(Layout<Task> /*tag*/, auto& it) {
   return std::tie(it.pool, it.sequence, it.state, it.max_claims, it.claim_count, it.claims_forgiven,
@@ -83,6 +83,18 @@ auto members(Layout<Detour> /*tag*/, auto& it) {
                   it.response);
 }
 
+auto members(Layout<Alias> /*tag*/, auto& it) {
+  return std::tie(it.key_hash, it.identity.fingerprint, it.identity.credential);
+}
+auto members(Layout<StepWrite> /*tag*/, auto& it) {
+  return std::tie(it.text, it.name, it.credential, it.request, it.response, it.round,
+                  it.is_carried_over, it.had_by, it.said_by, it.aliases);
+}
+auto members(Layout<RecordedRead> /*tag*/, auto& it) {
+  return std::tie(it.name, it.round, it.had_by);
+}
+auto members(Layout<LooseWrite> /*tag*/, auto& it) { return std::tie(it.operation, it.said_by); }
+
 template <class Record>
 auto added(Layout<Record> /*tag*/, auto& /*it*/) {
   return std::tie();
@@ -91,11 +103,13 @@ auto added(Layout<Operation> /*tag*/, auto& it) {
   return std::tie(it.version, it.hints.query, it.hints.headers, it.keeps_small_answer,
                   it.is_pending, it.call, it.is_cancelled, it.detours, it.route_mark, it.request,
                   it.overdue_attempt, it.doubters, it.origin, it.scope_hash, it.has_spare_key,
-                  it.probe_route, it.predates_loss);
+                  it.probe_route, it.predates_loss, it.step, it.read, it.follows_reads);
 }
 auto added(Layout<Task> /*tag*/, auto& it) {
   return std::tie(it.waits_until, it.priority, it.delayed_until, it.claim.is_from_pool, it.backoff,
-                  it.setbacks, it.claim.doubts, it.stuck.claims, it.stuck.operations);
+                  it.setbacks, it.claim.doubts, it.stuck.claims, it.stuck.operations,
+                  it.memory.steps_round, it.memory.reads_round, it.memory.has_reads,
+                  it.memory.loose);
 }
 auto added(Layout<ResponseHead> /*tag*/, auto& it) { return std::tie(it.trailers); }
 

@@ -55,6 +55,11 @@ std::array<Value, 4> columns(const Hold& hold) {
   return {hold.fence.text, ticks(hold.until), number(hold.operation), number(hold.token)};
 }
 
+std::array<Value, 4> columns(const Label& label) {
+  return {static_cast<std::int64_t>(label.group), static_cast<std::int64_t>(label.name), label.rank,
+          number(label.operation)};
+}
+
 Hold read_hold(const Row& row) {
   return {{std::string(row.bytes(0))},
           from_ticks(row.integer(1)),

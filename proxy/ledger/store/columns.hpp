@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 
+#include "policy/state/labels.hpp"
 #include "policy/state/ruling.hpp"
 #include "proxy/ledger/store/codec.hpp"
 #include "proxy/ledger/store/store.hpp"
@@ -27,6 +28,9 @@ std::array<Value, 4> columns(const Event& event, const std::string& record);
 
 /// fence, held_until, operation, token
 std::array<Value, 4> columns(const Hold& hold);
+
+/// subject (its group), name, rank, operation
+std::array<Value, 4> columns(const Label& label);
 Hold read_hold(const Row& row);
 
 /// clock, last_token, last_operation, last_task, last_event, last_node, paused_until

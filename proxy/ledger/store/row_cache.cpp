@@ -71,7 +71,18 @@ void RowCache::keep(OperationId id, std::shared_ptr<const Response> response) {
   entry.far_bytes = 0;
 }
 
+void RowCache::forget_searches(const Label& label) {
+  auto each = labelled.lower_bound({label.group, label.name});
+  while (each != labelled.end() && each->first.group == label.group &&
+         each->first.name == label.name) {
+    each = each->first.finds(label) ? labelled.erase(each) : std::next(each);
+  }
+}
+
 void RowCache::weigh(const Operation& operation) {
+  if (operation.step) {
+    weight += row_weight + operation.step->request.size() + operation.step->response.size();
+  }
   if (operation.request) {
     weight += operation.request->query.size() + operation.request->body.size();
   }
@@ -85,6 +96,7 @@ void RowCache::weigh(const Operation& operation) {
 
 void RowCache::end_transaction() {
   receipts.clear();
+  labelled.clear();
   lines.clear();
   for (const FenceName& name : damage.fences) {
     fences.erase(name);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
+#include "policy/state/labels.hpp"
 #include "proxy/ledger/store/lines.hpp"
 
 namespace picket::ledger {
@@ -34,6 +36,8 @@ struct RowCache {
   void fill(const Wanted& wanted, Loaded loaded, DamageLog& log);
   void keep(const FenceName& task, TaskNotes notes);
   void keep(OperationId id, std::shared_ptr<const Response> response);
+  /// Drops the searches that a label, which comes or goes, would change.
+  void forget_searches(const Label& label);
   void weigh(const Operation& operation);
   void clear();
 
@@ -44,6 +48,7 @@ struct RowCache {
   std::unordered_map<OperationId, OperationEntry> operations;
   std::unordered_map<Digest, OperationId> keys;  // the latest operation with each
   std::unordered_map<Digest, std::vector<Stored<Receipt>>> receipts;  // one at most
+  std::map<LabelSearch, std::vector<OperationId>> labelled;
   Lines lines;
   Damage damage;           // whose entries are empty, though the rows exist
   std::size_t weight = 0;  // about how many bytes these have taken in

@@ -68,6 +68,7 @@ struct Search {
 /// sqlite/statements.cpp fills in all of these, or does not compile. Both stores use them.
 struct Searches {
   using Text = std::string_view;
+  using Number = std::int64_t;
   using Limit = std::size_t;
 
   Search<OperationId(Time now, Limit)> due_operations, due_probes;
@@ -75,6 +76,8 @@ struct Searches {
   Search<std::int64_t()> unknown_count;
   Search<OperationId(Text fence, Time now, Limit)> holders;  // the last to settle first
   Search<OperationId(Text fence, Limit)> doubts;             // the latest first
+  Search<OperationId(Number group, Number name, Number rank, Number after, Limit)> oldest_labelled,
+      newest_labelled;
   Search<FenceName(Time now, Limit)> due_tasks;
   Search<Time(Time after)> next_task_due;
   Search<FenceName()> claimed_tasks;

@@ -5,6 +5,7 @@
 //   a receipt, a pool's line     exclusive
 //   a fence                      shared to check a token and to add or remove holds; exclusive to
 //                                change it, and for the holds of a task that waits for its pool
+//   labels                       their task's or their key's, exclusive to search them
 //   a probe's or a call's name   exclusive to judge by its holds
 //
 // So writes under one token share their fence, and a takeover waits for them and sees their holds.

@@ -25,8 +25,10 @@ enum class Write : std::uint8_t {
   erased_further_fences,  // operation
   doubt,                  // task, operation
   erased_doubt,           // the same
-  postponed_operation,    // id, the time before which no search finds it due
-  postponed_task,         // name, the same
+  label,
+  erased_label,
+  postponed_operation,  // id, the time before which no search finds it due
+  postponed_task,       // name, the same
   fence,
   erased_fence,    // name
   event,           // with the id 0, the store numbers it

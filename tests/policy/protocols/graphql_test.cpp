@@ -139,7 +139,7 @@ TEST(GraphQl, ArgumentsCostNoMoreThanAFewTimesTheRequest) {
   const auto words_with = [&](std::size_t uses) {
     const std::string body =
         fmt::format(R"({{"query":"mutation($v:J){{a(id:1 x:[{}])}}","variables":{{"v":"{}"}}}})",
-                    fmt::join(std::vector(uses, "$v"), ""), std::string(10'000, 'x'));
+                    fmt::join(std::vector<std::string>(uses, "$v"), ""), std::string(10'000, 'x'));
     return words_for(reading_of({.headers = json_body, .body = body}, routes));
   };
   EXPECT_EQ(words_with(4), "token_required");
