@@ -79,10 +79,9 @@ struct Printer {
   void print_children(Index parent, bool is_object) {
     out += is_object ? '{' : '[';
     const std::size_t start = out.size();
-    for (const Index child :
-         is_object&& is_canonical ? tape.members_by_name(parent) : tape.children(parent)) {
+    const auto print_child = [&](Index child) {
       if (is_object && is_ignored(child)) {
-        continue;
+        return;
       }
       out.append(out.size() > start ? 1 : 0, ',');
       if (is_object) {
@@ -90,6 +89,14 @@ struct Printer {
         out += ':';
       }
       print(child);
+    };
+    if (is_object && is_canonical) {
+      std::ranges::for_each(tape.members_by_name(parent), print_child);
+    } else {
+      for (Index child = parent + 1; child < tape.nodes[parent].next;
+           child = tape.nodes[child].next) {
+        print_child(child);
+      }
     }
     out += is_object ? '}' : ']';
   }

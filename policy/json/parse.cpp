@@ -114,7 +114,13 @@ Result<std::shared_ptr<JsonTape>> read_tape(std::string_view text, bool has_half
   auto tape = std::make_shared<JsonTape>();
   tape->has_half_pair = has_half_pair;
   tape->characters.reserve(text.size());
-  tape->nodes.reserve(16);
+  // A long tape that grew would be in memory two or three times over.
+  constexpr std::size_t longest_growing = 65'536;
+  const auto may_precede_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  tape->nodes.reserve(
+      text.size() <= longest_growing
+          ? 16
+          : 1 + static_cast<std::size_t>(std::ranges::count_if(text, may_precede_value)));
 
   boost::json::parse_options options;
   options.max_depth = ExactJson::max_depth;
