@@ -226,7 +226,8 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
     return scope.error().refusal(Code::bad_request, "the key's scope cannot be built");
   }
   // Without the scheme, so that a retry by the other one is still a retry.
-  const std::string_view host = cut(request.origin, '/').second;
+  const std::string_view host =
+      request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
   const auto hash_of = [&](const Key& its) {
     Digest hash = hash_in_scope(*scope, its);

@@ -4,6 +4,7 @@
 
 #include "policy/base/text.hpp"
 #include "policy/message/target.hpp"
+#include "policy/routing/local.hpp"
 
 namespace picket {
 namespace {
@@ -23,13 +24,26 @@ bool is_origin_host(std::string_view host) {
   return std::ranges::all_of(split(host, '.'), is_host_label);
 }
 
+bool is_server_name(std::string_view name) {
+  return !name.empty() && name.size() <= 128 &&
+         lowercase(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.@/") ==
+             std::string::npos;
+}
+
 }  // namespace
 
 Result<OriginUrl> OriginUrl::parse(std::string_view text) {
   OriginUrl url;
+  if (text == command_origin || text.starts_with(stdio_scheme)) {
+    if (text != command_origin && !is_server_name(text.substr(stdio_scheme.size()))) {
+      return Error{"a server's name must be 1 to 128 ASCII letters, digits and signs of -_.@/"};
+    }
+    url.text_ = text;
+    return url;
+  }
   url.is_tls_ = istarts_with(text, "https://");
   if (!url.is_tls_ && !istarts_with(text, "http://")) {
-    return Error{"must be a URL like https://api.example.com"};
+    return Error{"must be a URL like https://api.example.com, or stdio:NAME"};
   }
   text.remove_prefix(text.find('/') + 2);
   text.remove_suffix(text.ends_with('/') ? 1 : 0);
@@ -73,7 +87,7 @@ Result<OriginUrl> OriginUrl::parse(std::string_view text) {
 
 bool OriginUrl::has(const HostPort& server) const {
   if (server.port != port_ || capture_.empty()) {
-    return server.port == port_ && server == HostPort::of(before_, port_);
+    return server.port == port_ && !is_local(*this) && server == HostPort::of(before_, port_);
   }
   const std::string_view name = server.name;
   const std::size_t fixed = before_.size() + after_.size();
@@ -88,6 +102,9 @@ bool OriginUrl::has_under_any_scheme(const HostPort& server) const {
 }
 
 bool OriginUrl::has_same_servers(const OriginUrl& other) const {
+  if (is_local(*this)) {
+    return text_ == other.text_;
+  }
   return HostPort::of(before_, port_) == HostPort::of(other.before_, other.port_) &&
          after_ == other.after_;
 }
@@ -112,7 +129,7 @@ std::string OriginUrl::authority(std::string_view authority) const {
 }
 
 std::string OriginUrl::url(std::string_view authority) const {
-  return (is_tls_ ? "https://" : "http://") + this->authority(authority);
+  return is_local(*this) ? text_ : (is_tls_ ? "https://" : "http://") + this->authority(authority);
 }
 
 }  // namespace picket

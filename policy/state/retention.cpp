@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "policy/state/local_attempts.hpp"
+
 namespace picket {
 namespace {
 
@@ -55,10 +57,13 @@ bool keeps_response(const Operation& operation, Time now) {
 
 Time due_at(const Operation& operation) {
   return std::min({response_expires_at(operation), request_expires_at(operation),
-                   briefs_expire_at(operation), expires_at(operation)});
+                   briefs_expire_at(operation), expires_at(operation), silent_at(operation)});
 }
 
 Changes expire(Operation operation, Time now) {
+  if (silent_at(operation) <= now) {
+    return abandon_silent(operation, now);
+  }
   if (expires_at(operation) <= now) {
     return {.forgotten_operations = {operation.id}};
   }

@@ -6,11 +6,10 @@
 #include "policy/base/units.hpp"
 #include "policy/problem.hpp"
 #include "proxy/net/budgets.hpp"
+#include "proxy/net/offload.hpp"
 
 namespace picket::api {
 namespace {
-
-constexpr std::uint64_t max_body = 1 * mib;
 
 /// The operation that the path names, or `none` for a path without one, if it fits the pattern.
 std::optional<OperationId> match(std::string_view pattern, std::string_view path) {
@@ -44,7 +43,8 @@ Checked<const Caller*> authorize(Audience audience, http::Exchange& client,
 }
 
 /// A body goes through a spool, so that many slow callers cannot fill the memory.
-Async<std::optional<Refusal>> read_body(http::Exchange& client, http::Spool& spool) {
+Async<std::optional<Refusal>> read_body(http::Exchange& client, http::Spool& spool,
+                                        std::uint64_t max_body) {
   const Refusal too_large(Code::body_too_large, "the body is over " + format_size(max_body));
   if (client.body().framing().length > max_body) {
     co_return too_large;
@@ -73,20 +73,21 @@ Async<bool> make_room(Room& room, Weight weight, std::uint64_t body, const net::
   co_return work == 0 || room.work;
 }
 
-Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query, Weight weight,
-                                 Room& room, http::SpoolSpace& space) {
+Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
+                                 const Endpoint& endpoint, Room& room, http::SpoolSpace& space) {
   const bool is_post = client.request().method == "POST";
   if (is_post && !query.empty()) {
     co_return Refusal(Code::bad_request, "a POST takes its fields in a JSON body, not in a query");
   }
   http::Spool spool(space);
   if (is_post) {
-    const auto refusal = co_await read_body(client, spool);
+    const auto refusal = co_await read_body(client, spool, endpoint.max_body);
     if (refusal) {
       co_return *refusal;
     }
   }
-  const bool has_room = co_await make_room(room, weight, spool.size(), client.channel().stream());
+  const bool has_room =
+      co_await make_room(room, endpoint.weight, spool.size(), client.channel().stream());
   if (!has_room) {
     co_return Refusal(Code::overloaded, std::string(net::no_memory));
   }
@@ -95,7 +96,10 @@ Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
   if (!body) {
     co_return Refusal(Code::overloaded, body.error().message);
   }
-  co_return is_post ? Input::of_body(*body) : Input::of_query(query);
+  std::optional<Input> input;
+  const auto work = [&] { input = is_post ? Input::of_body(*body) : Input::of_query(query); };
+  co_await net::offload_if(body->size() > 1 * mib, work);
+  co_return std::move(known(input));
 }
 
 /// Gives up `room` first, so that a slow client holds up no other call.
@@ -127,7 +131,7 @@ std::vector<Endpoint> endpoints() {
   std::vector<Endpoint> all;
   for (const auto& some :
        {claim_endpoints(), task_endpoints(), fence_endpoints(), operation_endpoints(),
-        bulk_endpoints(), recovery_endpoints(), node_endpoints()}) {
+        bulk_endpoints(), attempt_endpoints(), recovery_endpoints(), node_endpoints()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;
@@ -156,8 +160,7 @@ Answer Api::dispatch(http::Exchange& client, Room& room) {
     co_return Refusal(Code::not_found,
                       fmt::format("the API has no {} of {}", quote(method), quote(path)));
   }
-  auto input =
-      co_await read_input(client, target->query(), endpoint->weight, room, services_.spool_space);
+  auto input = co_await read_input(client, target->query(), *endpoint, room, services_.spool_space);
   if (!input) {
     co_return input.error();
   }

@@ -89,6 +89,7 @@ struct Endpoint {
   Audience audience;
   Answer (*handle)(Call& call);
   Weight weight = Weight::little;
+  std::uint64_t max_body = 1 * mib;
 };
 
 /// Reads the texts that were too long for the ledger's thread, once there is memory for them.
@@ -103,6 +104,7 @@ std::vector<Endpoint> task_endpoints();
 std::vector<Endpoint> fence_endpoints();
 std::vector<Endpoint> operation_endpoints();
 std::vector<Endpoint> bulk_endpoints();
+std::vector<Endpoint> attempt_endpoints();
 std::vector<Endpoint> recovery_endpoints();
 std::vector<Endpoint> node_endpoints();
 

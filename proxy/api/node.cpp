@@ -43,17 +43,22 @@ Answer origins(Call& call) {
   const auto settings = call.services.settings.get();
   const Routes& routes = settings->routes;
   std::set<std::string> origins;
+  std::set<std::string> with_steps;
   std::set<std::string> upstreams;
   for (const Route* const route : routes.all()) {
     const std::string origin = route->origin ? route->origin->text() : "";
     if (!origin.empty()) {
       origins.insert(origin);
     }
+    if (!origin.empty() && route->step) {
+      with_steps.insert(origin);
+    }
     if (!route->upstream.host.empty() && route->upstream.server_url() != origin) {
       upstreams.insert(route->upstream.server_url());
     }
   }
   const Json hosts = {{"origins", origins},
+                      {"with_steps", with_steps},
                       {"upstreams", upstreams},
                       {"proxy", routes.proxy_url},
                       {"api", routes.api_url}};

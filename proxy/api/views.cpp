@@ -4,6 +4,7 @@
 #include "policy/base/spelling.hpp"
 #include "policy/base/units.hpp"
 #include "policy/state/doubt.hpp"
+#include "policy/state/local_attempts.hpp"
 #include "policy/state/probing.hpp"
 
 namespace picket::api {
@@ -35,16 +36,17 @@ Json blocked_by_of(const Stuck& stuck) {
 }
 
 Json attempt_view(const Attempt& attempt, const Caller& caller) {
-  return {{"number", attempt.id.number},
-          {"state", spell(attempt.state)},
-          {"token", shown(attempt.token, caller)},
-          {"node", static_cast<std::int64_t>(attempt.id.node)},
-          {"started_at", format_time(attempt.id.started_at)},
-          {"ended_at", shown(attempt.state == State::in_flight ? never : attempt.ended_at)},
-          {"settles_at", shown(attempt.holds_until())},
-          {"status", only_if(attempt.status != 0, attempt.status)},
-          {"cause", if_any(attempt.cause)},
-          {"fences", list_of(attempt.fences, &FenceName::text)}};
+  return {
+      {"number", attempt.id.number},
+      {"state", spell(attempt.state)},
+      {"token", shown(attempt.token, caller)},
+      {"node", only_if(!is_runner(attempt.id.node), static_cast<std::int64_t>(attempt.id.node))},
+      {"started_at", format_time(attempt.id.started_at)},
+      {"ended_at", shown(attempt.state == State::in_flight ? never : attempt.ended_at)},
+      {"settles_at", shown(attempt.holds_until())},
+      {"status", only_if(attempt.status != 0, attempt.status)},
+      {"cause", if_any(attempt.cause)},
+      {"fences", list_of(attempt.fences, &FenceName::text)}};
 }
 
 Json resolution_view(const Resolution& resolution) {

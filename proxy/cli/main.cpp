@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   add_serve_commands(commands);
   add_check_command(commands);
   add_run_command(commands);
+  add_local_commands(commands);
   add_task_commands(commands);
   add_operation_commands(commands);
   add_fence_commands(commands);

@@ -23,7 +23,9 @@ void declare(CLI::App& app, const Option& option) {
   declared->type_name(std::string(option.value_name))
       ->required(option.kind == Option::Kind::required);
   declared->envname(std::string(option.environment));
-  if (option.kind == Option::Kind::repeated) {
+  if (option.kind == Option::Kind::repeated && !name.starts_with('-')) {
+    declared->expected(1, -1)->allow_extra_args();
+  } else if (option.kind == Option::Kind::repeated) {
     declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   } else if (option.kind == Option::Kind::rest) {
     declared->expected(0, -1)->allow_extra_args()->description("After --. " + help);

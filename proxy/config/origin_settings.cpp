@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/routing/local.hpp"
 #include "proxy/config/route_settings.hpp"
 
 namespace picket::config {
@@ -42,6 +43,29 @@ Field settings_of(const Field& origin, Field defaults) {
   return overlaid(std::move(defaults), origin);
 }
 
+/// These would promise what only an HTTP server can give.
+void check_stdio_settings(const Field& table) {
+  for (const std::string_view name : {"upstream", "set_headers", "probe", "max_in_flight"}) {
+    if (const Field* const field = table.find(name); field != nullptr && !field->is_false()) {
+      field->fail("has no meaning for a stdio server");
+    }
+  }
+  if (const Field* const field = table.find("protocol");
+      field != nullptr && field->string != "mcp") {
+    field->fail(R"(is always "mcp" for a stdio server)");
+  }
+}
+
+/// Its calls have a claim under `picket run`, and may be made under none.
+Field settings_of_stdio(const Field& origin, Field defaults) {
+  check_stdio_settings(origin);
+  for (const std::string_view name : {"upstream", "fence", "token", "probe"}) {
+    leave_out(defaults, name);
+  }
+  defaults.put(text_field(origin, "protocol", "mcp"));
+  return overlaid(std::move(defaults), origin);
+}
+
 /// Whoever owns a name that fits the capture must not be sent a credential.
 void check_captured_upstream(const Route& route, const Field& settings) {
   if (!route.upstream.is_captured) {
@@ -61,6 +85,9 @@ void check_captured_upstream(const Route& route, const Field& settings) {
 }
 
 Route read_origin_route(Field table, const Field& inherited, const Route& origin) {
+  if (is_local(known(origin.origin))) {
+    check_stdio_settings(table);
+  }
   if (table.find("path") == nullptr) {
     table.put(text_field(table, "path", "/{rest...}"));
   }
@@ -92,7 +119,11 @@ Routes read_origin(const Field& table, const Field& defaults) {
   if (url.capture() == "path" || url.capture() == "fence" || url.capture() == "body") {
     url_field.fail(fmt::format("a capture cannot be called {}, which is taken", url.capture()));
   }
-  const Field settings = settings_of(table, defaults);
+  if (url.text() == command_origin) {
+    url_field.fail("picket once takes its settings from [defaults]");
+  }
+  const Field settings =
+      is_local(url) ? settings_of_stdio(table, defaults) : settings_of(table, defaults);
   Routes routes{.defaults = {.origin = url,
                              .upstream = {.is_tls = url.is_tls(),
                                           .host = url.host(),
@@ -117,8 +148,9 @@ std::vector<Routes> read_origins(const Field& list, const Field& defaults) {
     Routes routes = read_origin(table, defaults);
     for (const Routes& other : origins) {
       if (known(other.defaults.origin).has_same_servers(known(routes.defaults.origin))) {
-        table.require("url").fail(fmt::format("an earlier origin, {}, has this host and port",
-                                              known(other.defaults.origin).text()));
+        table.require("url").fail(
+            fmt::format("an earlier origin, {}, has this {}", known(other.defaults.origin).text(),
+                        is_local(known(other.defaults.origin)) ? "name" : "host and port"));
       }
     }
     origins.push_back(std::move(routes));

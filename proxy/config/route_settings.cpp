@@ -217,7 +217,7 @@ Route read_route(const Field& table, Field inherited, Route route) {
     inherited.put(member);
   }
   read_route_settings(inherited, route);
-  if (route.upstream.host.empty()) {
+  if (route.upstream.host.empty() && !route.origin) {
     table.fail("has no upstream, and there is no top-level one");
   }
   return route;

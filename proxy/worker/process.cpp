@@ -48,6 +48,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) {
     ::_exit(126);
   }
+  if (launch.input >= 0) {
+    ::dup2(launch.input, STDIN_FILENO);
+  }
   if (launch.output >= 0) {
     ::dup2(launch.output, STDOUT_FILENO);
   }
@@ -58,6 +61,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   const int status = errno == ENOENT ? 127 : 126;
   telemetry::log_message(
       fmt::format("cannot run {}: {}", quote(command.front()), net::last_error()));
+  net::File(launch.failure).write_all("!");
   ::_exit(status);
 }
 

@@ -22,7 +22,9 @@ std::string own_variable(const std::string& name);
 struct Launch {
   std::vector<std::string> command;
   Variables variables;
-  int output = -1;  // a descriptor in place of standard output
+  int input = -1;  // descriptors in place of standard input and output
+  int output = -1;
+  int failure = -1;  // gets a byte if the command cannot be started
   /// A process group of its own, which gets picket's terminal if it reads from that. picket
   /// adopts and reaps its orphans, and with them any other child that ends.
   bool is_own_group = false;
@@ -39,6 +41,8 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  /// Negative if there is no process.
+  pid_t id() const { return id_; }
   /// Its exit status, or 128 plus the signal that ended it, if it has ended. If it has been stopped
   /// from the terminal, this calls `suspend`.
   std::optional<int> poll();

@@ -8,6 +8,7 @@
 #include "proxy/net/random.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/claim_files.hpp"
+#include "proxy/worker/desk.hpp"
 #include "proxy/worker/forwarder.hpp"
 #include "proxy/worker/lease.hpp"
 #include "proxy/worker/watch.hpp"
@@ -67,6 +68,13 @@ void warn_of_doubt(const std::string& task, const Json& ended) {
     log_message(fmt::format("the claim on {} has ended with no result of these writes: {}",
                             quote(task), doubts));
   }
+}
+
+Commission commission_of(const Orders& orders, const HeldLease& lease) {
+  std::error_code ignored;  // as for an empty path
+  return {lease.task(), lease.token(), orders.client.api().url(),
+          std::filesystem::absolute(orders.ca_file.value_or(""), ignored),
+          orders.client.secret().value_or("")};
 }
 
 class Turn {
@@ -138,13 +146,14 @@ class Turn {
       log_message(launch.error().message);
       co_return Report{126, launch.error().message};
     }
+    const Desk desk(commission_of(orders_, lease), *launch);
     const std::function<void()> on_renewal = [this] {
       if (forwarder_) {
         net::Loop::current().spawn(forwarder_->refresh());
       }
     };
     const std::optional<Ended> ended = co_await watch(lease, *launch, orders_.timeout, on_renewal);
-    if (forwarder_ && !forwarder_->has_reached_node()) {
+    if (forwarder_ && !forwarder_->has_reached_node() && !desk.was_asked()) {
       log_message(
           "nothing was fenced: no request of the command's reached the node under its token. Each "
           "host that it writes to needs an [[origin]], and a program that ignores https_proxy "

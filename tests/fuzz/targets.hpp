@@ -14,6 +14,7 @@ void check_key(std::string_view input);
 void check_body(std::string_view input);
 void check_s3(std::string_view input);
 void check_mcp(std::string_view input);
+void check_stdio(std::string_view input);
 void check_graphql(std::string_view input);
 void check_host(std::string_view input);
 void check_dns(std::string_view input);
@@ -33,6 +34,7 @@ inline constexpr auto targets = std::to_array<FuzzTarget>({
     {"body", check_body},
     {"s3", check_s3},
     {"mcp", check_mcp},
+    {"stdio", check_stdio},
     {"graphql", check_graphql},
     {"host", check_host},
     {"dns", check_dns},

@@ -42,6 +42,7 @@ std::string run_line(Scene& scene, std::string_view command) try {
   const std::string name = words.next();
   const auto& table = http_verbs().contains(name)       ? http_verbs()
                       : operator_verbs().contains(name) ? operator_verbs()
+                      : local_verbs().contains(name)    ? local_verbs()
                                                         : verbs();
   const auto verb = table.find(name);
   if (verb == table.end()) {

@@ -41,6 +41,7 @@ using Verb = std::string (*)(Scene& scene, Words& words);
 
 const std::map<std::string_view, Verb>& verbs();
 const std::map<std::string_view, Verb>& http_verbs();
+const std::map<std::string_view, Verb>& local_verbs();
 const std::map<std::string_view, Verb>& operator_verbs();
 
 }  // namespace picket::test::transcript

@@ -11,12 +11,6 @@
 namespace picket::mcp {
 namespace {
 
-/// Outside the range that JSON-RPC reserves, in which SDKs have meanings of their own.
-constexpr int refusal_code = -31000;
-
-/// From this revision on, each result has a resultType.
-constexpr std::string_view first_typed_revision = "2026-07-28";
-
 std::string_view text_at(const ExactJson& json, std::initializer_list<std::string> steps) {
   const auto value = find(json, steps);
   return value ? value->text() : "";

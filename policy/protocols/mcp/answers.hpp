@@ -4,12 +4,24 @@
 
 namespace picket::mcp {
 
-// Reading and writing JSON-RPC answers.
+// Reading and writing JSON-RPC messages.
+
+/// Outside the range that JSON-RPC reserves, in which SDKs have meanings of their own.
+inline constexpr int refusal_code = -31000;
+
+/// From this revision on, each result has a resultType.
+inline constexpr std::string_view first_typed_revision = "2026-07-28";
+
+inline constexpr std::string_view call_in_batch = "a tool call must come by itself, not in a batch";
 
 inline std::optional<ExactJson> find(const ExactJson& json,
                                      std::initializer_list<std::string> steps) {
   return json.at({.steps = steps});
 }
+
+/// What a client's message is held to, and whether it is a batch with one that is held to anything.
+Checks checks_for(const ExactJson& message);
+bool hides_call(const ExactJson& message);
 
 /// Whether it answers a call. A stream also carries the server's own notices and requests.
 bool is_answer(const ExactJson& message);

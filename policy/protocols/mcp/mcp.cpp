@@ -18,15 +18,6 @@ bool has_method(const ExactJson& message, std::string_view name) {
          });
 }
 
-Checks checks_for(const ExactJson& message) {
-  if (has_method(message, "tools/call")) {
-    return Checks::all;
-  }
-  // These steer what a tool call has started.
-  return has_method(message, "tasks/update") || has_method(message, "tasks/cancel") ? Checks::fences
-                                                                                    : Checks::none;
-}
-
 /// Names a call by its id and by where that is unique: its session, or else an event of its stream.
 std::optional<Digest> call_name(const Request& request, std::string_view id,
                                 std::string_view event = {}) {
@@ -83,10 +74,8 @@ class Mcp final : public Protocol {
     if (!message) {
       return Refusal(Code::bad_request, "the message cannot be read: " + message.error().message);
     }
-    const auto is_checked = [](const ExactJson& each) { return checks_for(each) != Checks::none; };
-    if (message->kind() == ExactJson::Kind::array &&
-        std::ranges::any_of(message->children(), is_checked)) {
-      return Refusal(Code::bad_request, "a tool call must come by itself, not in a batch");
+    if (hides_call(*message)) {
+      return Refusal(Code::bad_request, std::string(call_in_batch));
     }
     request.call = call_in(request, *message);
     return checks_for(*message);
@@ -166,6 +155,21 @@ class Mcp final : public Protocol {
 };
 
 }  // namespace
+
+Checks checks_for(const ExactJson& message) {
+  if (has_method(message, "tools/call")) {
+    return Checks::all;
+  }
+  // These steer what a tool call has started.
+  return has_method(message, "tasks/update") || has_method(message, "tasks/cancel") ? Checks::fences
+                                                                                    : Checks::none;
+}
+
+bool hides_call(const ExactJson& message) {
+  return message.kind() == ExactJson::Kind::array &&
+         message.has_child([](const ExactJson& each) { return checks_for(each) != Checks::none; });
+}
+
 }  // namespace mcp
 
 const Protocol& mcp_protocol() {

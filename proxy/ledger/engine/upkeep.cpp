@@ -3,6 +3,7 @@
 #include <set>
 
 #include "policy/state/leases.hpp"
+#include "policy/state/local_attempts.hpp"
 #include "policy/state/outcome.hpp"
 #include "policy/state/restore.hpp"
 #include "policy/state/retention.hpp"
@@ -36,8 +37,9 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) 
 }
 
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
+  const auto is_dead_node = [&](NodeId node) { return !is_runner(node) && is_dead(node); };
   for (const Operation* const operation : open_operations(transaction, State::in_flight)) {
-    transaction.apply(abandon_attempts(*operation, is_dead, transaction.context.now));
+    transaction.apply(abandon_attempts(*operation, is_dead_node, transaction.context.now));
   }
 }
 

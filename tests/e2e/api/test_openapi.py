@@ -230,6 +230,26 @@ def tour_probes(tour, node, upstream):
     assert tour("GET /v1/findings", 200, order="newest")["items"][0]["operation"] == operation
 
 
+def tour_attempts(tour, node, upstream):
+    begin, renew, report = (f"POST /v1/attempts{verb}" for verb in ("", "/renew", "/report"))
+    claim = {"task": "local", "token": tour.board.claim("local")["token"]}
+    message = {"id": 1, "method": "tools/call", "params": {"_meta": {"idempotencyKey": "k"}}}
+    call = {"server": "mail", "message": message, **claim}
+    answered = {"result": {"jsonrpc": "2.0", "id": 1, "result": {}}, **call}
+    printed = {"outcome": "completed", "output": "b2s=", "cut": True}
+    for asked, end in (call, answered), ({"key": "k", "command": "true"}, printed):
+        begun = tour(begin, 200, **asked)
+        assert tour(renew, 200, ticket=begun["ticket"], wait_ms=1)["state"] == "in_flight"
+        assert tour(report, 200, ticket=begun["ticket"], **end)["state"] == "completed"
+        assert tour(begin, 200, **asked)["action"] == "replay"
+    assert tour("GET /v1/operations/{id}", 200, begun["operation"])["attempts"][0]["node"] is None
+    tour(begin, 400, key="k", command="true", **call)
+    tour(renew, 404, ticket=begun["operation"] + ".1")
+    tour(report, 404, ticket="op_99.1", outcome="unknown", cause="lost")
+    tour("POST /v1/attempts/record", 200, **answered)
+    tour("POST /v1/attempts/unheard", 200, operation=begun["operation"], **claim)
+
+
 def tour_node(tour, node, upstream):
     for (method, path), call in CALLS.items():
         if call["tags"] == ["node"] and method == "GET":
@@ -239,7 +259,7 @@ def tour_node(tour, node, upstream):
 def test_each_documented_answer_is_given_and_has_its_documented_shape(serve, upstream):
     node = serve('route = [{ path = "/probed", probe = { get = "/", applied_if = "changed" } }]')
     tour = Tour(Board(node))
-    for part in tour_tasks, tour_fences, tour_operations, tour_probes, tour_node:
+    for part in tour_tasks, tour_fences, tour_operations, tour_probes, tour_attempts, tour_node:
         part(tour, node, upstream)
     documented = {(*route, status) for route, call in CALLS.items() for status in call["responses"]}
     unseen = {each for each in documented - tour.seen if each[2] != "default"}

@@ -21,6 +21,7 @@ EXAMPLES = {
     "webdav": ("index.html: by worker B", "should have failed with stale_token"),
     "mcp": ("stale_token: ", "the answer: sent as message 2\nThat should have been"),
     "mcp-rounds": ("the revision: 2026-07-28", "'7: paid', '7: account?'"),
+    "mcp-stdio": ("maybe_done: ", "send_email ann: sent as message 2\nThat should have been"),
     "graphql": ("its code: stale_token", "charges: [ '7', '7' ]\nThat should have been"),
     "dokuwiki": ("picket: key_other_credential", "the page: a draft\nThat should have been"),
     "webhook": ("effects: [ 'deploy', 'ship' ]", "[ 'deploy', 'deploy' ]\nThat should have been"),

@@ -55,6 +55,13 @@ def test_the_command_keeps_its_user_and_folder(shop_node, wrapper, user):
     assert (done.returncode, done.stdout) == (7, f"200 {user}\n{shop_node.folder}\n"), done.stderr
 
 
+@pytest.mark.parametrize("wrapper", [[], ["unshare", "--map-root-user"]])
+def test_picket_once_finds_its_run_and_the_node(shop_node, wrapper):
+    done = run_under(wrapper, shop_node, f"exec env -i '{BINARY}' once --key k -- /bin/echo made")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "made\n", "")
+    assert Board(shop_node).column("operations", "fence") == ["t"]
+
+
 def test_a_new_origins_port_is_opened_with_a_renewal(shop_node, upstream, tmp_path):
     script = f"""
         note("up")

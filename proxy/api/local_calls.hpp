@@ -1,0 +1,19 @@
+// The admission of a command or a tool call.
+
+#pragma once
+
+#include "policy/routing/local.hpp"
+#include "proxy/api/call.hpp"
+#include "proxy/ledger/commands/reruns.hpp"
+
+namespace picket::api {
+
+/// Reads the fields of a tool call, and of the claim.
+LocalCall read_local_call(Call& call);
+
+Answer begin_local(Call& call);
+
+/// Notes that an answer has not reached its client.
+Async<> take_back(ledger::Ledger& ledger, ledger::Unheard unheard);
+
+}  // namespace picket::api
