@@ -187,7 +187,12 @@ void Engine::keep_house(Duration uptime) {
   if (is_second_over || (is_behind_ && (ready_.empty() || arrivals_ >= next_slice_))) {
     const std::size_t slice = cluster_ != nullptr ? Share::most_locks - Share::enough_locks
                                                   : upkeep_slice + 2 * ready_.size();
+    transaction_.lacking.clear();
     is_behind_ = keep_up(transaction_, limits_, slice);
+    if (!transaction_.lacking.empty()) {
+      wants_whole_ledger_ = true;
+      next_upkeep_ = uptime;
+    }
     next_slice_ = arrivals_ + std::min(slice, upkeep_slice) / 2;
   }
 }

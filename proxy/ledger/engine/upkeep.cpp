@@ -15,6 +15,22 @@ std::vector<const Operation*> open_operations(Transaction& transaction, State st
   return transaction.load(transaction.reader().find(&Searches::open_operations, state));
 }
 
+struct Amendment {
+  OperationId operation;
+  std::function<Changes(const Operation&, Time now)> rule;
+};
+
+/// For a change that a task may have to follow. As a command, it gets that task loaded, where
+/// `apply` would drop it. Without a lock that it needs, it leaves that in `lacking`.
+void amend(Transaction& transaction, const Amendment& amendment) {
+  static const Command<Done, Amendment> command{
+      [](Needs& needs, const Amendment& it) { needs.operation(it.operation); },
+      [](const Rows& rows, const Context& context, const Amendment& it) {
+        return Ruling<Done>{Done{}, it.rule(*rows.operation(it.operation), context.now)};
+      }};
+  transaction.run(command, amendment);
+}
+
 }  // namespace
 
 bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) {
@@ -31,15 +47,23 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) 
   const auto operations = transaction.reader().find(&Searches::due_operations, now, limit);
   transaction.apply({.forgotten_receipts = receipts});
   for (const Operation* const operation : transaction.load(operations)) {
-    transaction.apply(expire(*operation, now));
+    if (silent_at(*operation) <= now) {
+      amend(transaction,
+            {operation->id, [](const Operation& due, Time at) { return expire(due, at); }});
+    } else {
+      transaction.apply(expire(*operation, now));
+    }
   }
   return transaction.store().tidy() || operations.size() == limit || receipts.size() == limit;
 }
 
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
   const auto is_dead_node = [&](NodeId node) { return !is_runner(node) && is_dead(node); };
+  const auto abandon = [&](const Operation& operation, Time now) {
+    return abandon_attempts(operation, is_dead_node, now);
+  };
   for (const Operation* const operation : open_operations(transaction, State::in_flight)) {
-    transaction.apply(abandon_attempts(*operation, is_dead_node, transaction.context.now));
+    amend(transaction, {operation->id, abandon});
   }
 }
 
@@ -70,7 +94,9 @@ std::size_t start_over(Transaction& transaction, const std::string& why) {
   }
   for (const State state : {State::in_flight, State::unknown}) {
     for (const Operation* const operation : open_operations(transaction, state)) {
-      transaction.apply(picket::start_over(*operation, transaction.context.now));
+      amend(transaction, {operation->id, [](const Operation& open, Time now) {
+                            return picket::start_over(open, now);
+                          }});
     }
   }
   return claimed.size();

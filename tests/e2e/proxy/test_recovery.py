@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness.board import Board
 
 
 @pytest.mark.parametrize("ending", ["kill", "stop"])
@@ -24,6 +25,16 @@ def test_fences_and_outcomes_survive_a_restart(node, upstream, ending):
     assert node.put("/file", fence="f", token=4).error == "stale_token"
     fresh = node.post("/orders", key="fresh")["Picket-Operation"]
     assert fresh not in {answer["Picket-Operation"] for answer in before}
+
+
+def test_a_crash_puts_a_claim_in_doubt_about_its_steps_write(serve, upstream):
+    board = Board(node := serve('route = [{ path = "/orders", step = "order" }]'))
+    held = upstream.hold()
+    node.begin("POST", "/orders", fence="t", token=board.claim("t")["token"])
+    held.wait()
+    node.kill().start()
+    assert board.column("operations", "state") == ["unknown"]
+    assert board.task("t")["in_doubt"] == ["op_1"]
 
 
 def test_a_crash_makes_an_attempt_unknown_and_keeps_its_drain(serve, upstream):
