@@ -54,13 +54,11 @@ Answer add(Call& call) { return call.input.has("tasks") ? add_many(call) : add_o
 /// Reads `task`, `prefix` and `pool`. An empty one is none.
 ledger::TaskFilter read_task_filter(Call& call) {
   Input& input = call.input;
-  const auto is_given = [&](std::string_view field) {
-    return !input.text(field, FenceName::max_bytes).value_or("").empty();
-  };
+  input.ignore_empty({"task", "pool", "state"});
   return {.names = {.caller = call.caller,
-                    .name = is_given("task") ? input.fence("task") : std::nullopt,
+                    .name = input.fence("task"),
                     .prefix = input.text("prefix", FenceName::max_bytes).value_or("")},
-          .pool = is_given("pool") ? input.name("pool", max_label_bytes) : std::nullopt};
+          .pool = input.name("pool", max_label_bytes)};
 }
 
 std::string read_note(Call& call, const ledger::TaskFilter& filter) {

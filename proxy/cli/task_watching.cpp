@@ -164,12 +164,7 @@ Json await_summary(const Client& client, const std::string& target, Duration tim
 }
 
 int wait_for_tasks(const Arguments& arguments) {
-  std::string target = "/v1/tasks/summary?";
-  for (const Field& filter : awaited_fields()) {
-    if (const auto value = arguments.find(filter.option.name)) {
-      target += fmt::format("{}={}&", filter.name, percent_encode(*value));
-    }
-  }
+  const std::string target = target_of("/v1/tasks/summary", awaited_fields(), arguments);
   const Client client(arguments);
   const Json summary = await_summary(client, target, arguments.duration("--timeout", forever));
   client.print(summary, print_members);
