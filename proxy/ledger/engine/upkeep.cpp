@@ -59,11 +59,11 @@ bool keep_up(Transaction& transaction, const Limits& limits, std::size_t limit) 
 
 void abandon_attempts_of(Transaction& transaction, const std::function<bool(NodeId)>& is_dead) {
   const auto is_dead_node = [&](NodeId node) { return !is_runner(node) && is_dead(node); };
-  const auto abandon = [&](const Operation& operation, Time now) {
+  const auto give_up = [&](const Operation& operation, Time now) {
     return abandon_attempts(operation, is_dead_node, now);
   };
   for (const Operation* const operation : open_operations(transaction, State::in_flight)) {
-    amend(transaction, {operation->id, abandon});
+    amend(transaction, {operation->id, give_up});
   }
 }
 
