@@ -7,6 +7,7 @@
 --   fence=NAME token=T    the fence and its token
 --   fences=N              spread the requests over N fences, whose names start with NAME
 --   kind=lost total=N     writes that the upstream answers with 502
+--   path=PATH             in place of /payments
 --   distinct=1            give each request a body of its own
 local common = require "common"
 
@@ -53,7 +54,7 @@ end
 function init(arguments)
   options = common.options(arguments)
   local is_lost = options.kind == "lost"
-  local path = is_lost and "/lost" or "/payments"
+  local path = is_lost and "/lost" or options.path or "/payments"
   head = ("POST %s HTTP/1.1\r\nHost: %s:%s\r\n"):format(path, wrk.host, wrk.port)
   fencing = ("\r\nFencing-Token: %d\r\nFencing-Name: %s"):format(options.token, options.fence)
   filler = ("m"):rep(KEY_SIZE)

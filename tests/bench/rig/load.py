@@ -80,6 +80,7 @@ class Load:
     series: int = None
     keys: int = None
     start: int = 0
+    path: str = "/payments"
 
     def warm_up(self):
         self.send(max(1000, self.fences))
@@ -101,7 +102,7 @@ class Load:
     def run(self, seconds, **options):
         """wrk's report, which is not yet checked against the upstream's count."""
         connections = min(self.connections, options.get("total", self.connections))
-        for name in "kind fence token fences distinct keys start".split():
+        for name in "kind fence token fences distinct keys start path".split():
             options[name] = getattr(self, name)
         options["series"] = new_series() if self.series is None else self.series
         report = wrk(self.system, "payments.lua", seconds, connections, **options)
