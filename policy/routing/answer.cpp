@@ -36,9 +36,10 @@ Outcome outcome_of(Meaning meaning, const Outcome& no_effect) {
 /// Empty if the rules have read all that they must.
 std::string why_unread(const Request& request, const Answer& answer) {
   const auto rule = rule_for(request, answer);
-  return rule || answer.awaits_result() ? ""
-              : fmt::format("the upstream answered {}, but the route's rules cannot judge that: {}",
-                            answer.head.status, rule.error().cause);
+  return rule || answer.awaits_result()
+             ? ""
+             : fmt::format("the upstream answered {}, but the route's rules cannot judge that: {}",
+                           answer.head.status, rule.error().cause);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ set_source_files_properties(simulation_test.cpp TARGET_DIRECTORY unit_tests PROP
   COMPILE_DEFINITIONS "PICKET_SIMULATE=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/simulate\"")
 add_dependencies(unit_tests simulate)
 
-# planted.cpp stands in for this file, which must therefore be an object of its own.
-set_source_files_properties("${PROJECT_SOURCE_DIR}/policy/state/fencing.cpp"
+# planted.cpp stands in for these files, which must therefore be objects of their own.
+set_source_files_properties("${PROJECT_SOURCE_DIR}/policy/state/doubt.cpp"
+  "${PROJECT_SOURCE_DIR}/policy/state/fencing.cpp"
   TARGET_DIRECTORY picket_policy PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

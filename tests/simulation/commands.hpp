@@ -121,18 +121,28 @@ inline std::shared_ptr<const Response> response_to(const std::string& name) {
   return std::make_shared<const Response>(make_response(201, "text/plain", name));
 }
 
+inline std::uint64_t number_for(std::string_view text) {
+  return static_cast<std::uint64_t>(sha256(text).brief());
+}
+
 /// A write's path is its name, which is how an operator finds it at the upstream.
 struct Petition : test::Application {
   Petition(const Call& call, const Route& its_route)
-      : Application({.key = call.has_key ? call.name : "",
+      : Application({.key = call.has_key ? call.name : call.fresh_key,
                      .fence = call.fence,
                      .token = call.token,
                      .body = call.name,
                      .needs_claim = call.fence != outside_fence,
-                     .is_read = call.kind == Call::Kind::read},
+                     .is_read = !call.is_write()},
                     its_route),
         path(call.name) {
     applicant.path = path;
+    if (call.kind == Call::Kind::consult) {
+      intent.recorded_read = number_for(call.name);
+    } else if (!call.step.empty() && planted != Plant::no_steps) {
+      intent.step = {call.step, number_for(call.step), intent.identity.credential, call.name};
+      route.on_reworded = call.step == single_step ? OnReworded::replay : OnReworded::refuse;
+    }
   }
 
   std::string path;

@@ -30,6 +30,7 @@ class Follower {
     read(ledger::Snapshots::Horizon::none);
     snapshots_.read(ledger::Snapshots::Horizon::none, [this](ledger::Reader& reader, const auto&) {
       check(reader, "events", events_);
+      pass_recorded_reads(reader);
       check(reader, "operations", operations_);
       check_counts(reader);
     });
@@ -69,6 +70,16 @@ class Follower {
       }
     });
     return has_next;
+  }
+
+  /// They are rows of that table, but in no list.
+  void pass_recorded_reads(ledger::Reader& reader) {
+    for (const auto& row :
+         reader.find(&ledger::Searches::operations, ledger::Cursor{}, ledger::any_length)) {
+      if (row.record && row.record->read) {
+        operations_.seen.insert(row.id);
+      }
+    }
   }
 
   void check(ledger::Reader& reader, const std::string& table, const List& list) {

@@ -1,8 +1,11 @@
 #include "tests/simulation/node.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include "policy/base/spelling.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
 #include "proxy/ledger/commands/claims.hpp"
+#include "proxy/ledger/commands/reruns.hpp"
 #include "tests/simulation/operator.hpp"
 
 namespace picket::simulation {
@@ -88,7 +91,10 @@ void Node::claim(const Call& call, const Respond& respond) {
 }
 
 void Node::renew(const Call& call, const Respond& respond) {
-  const Renewal renewal{{anyone, {call.fence}, Token{call.token}}};
+  Renewal renewal{{anyone, {call.fence}, Token{call.token}}};
+  if (world_.plant != Plant::no_hearing) {
+    renewal.heard = call.heard;
+  }
   process.ask(
       ledger::renew, std::make_shared<Renewal>(renewal), 0s,
       [this, call](const TaskCard&, Time now) { oracle_.may_have_renewed(call.token, now); },
@@ -96,9 +102,15 @@ void Node::renew(const Call& call, const Respond& respond) {
 }
 
 void Node::end_claim(const Call& call, const Respond& respond) {
-  const Ending ending{{anyone, {call.fence}, Token{call.token}},
-                      call.kind == Call::Kind::complete ? Lease::completed : Lease::released,
-                      call.kind == Call::Kind::complete ? "" : "try again"};
+  const bool completes = call.kind == Call::Kind::complete;
+  const Ending ending{.holder = {anyone, {call.fence}, Token{call.token}},
+                      .how = completes ? Lease::completed : Lease::released,
+                      .error = completes ? "" : "try again",
+                      .unless_in_doubt = completes && world_.plant != Plant::no_doubt_check};
+  if (world_.has_agents && !completes) {
+    process.ask(ledger::drop_unused_reads, std::make_shared<Holder>(ending.holder), 0s, nullptr,
+                nullptr);
+  }
   const auto decided = [this, call](const TaskCard& /*card*/, Time now) {
     process.at_commit([this, call, now] { oracle_.ended(call, now); });
   };
@@ -112,25 +124,71 @@ void Node::admit(const Call& call, const Respond& respond) {
       process.at_commit([this, call, now] { oracle_.passed(call, now); });
     }
   };
-  const auto then = [this, call, respond](const Checked<Admission>& admission) {
-    if (!admission && admission.error().code != Code::response_gone) {
-      respond({word_for(admission)});
-    } else if (!admission || admission->kind == Admission::Kind::replay) {
-      if (admission && admission->response->body != call.name) {
-        world_.breach("false_answer", call.name + " got another write's answer");
-      }
-      world_.reach(Rare::replay);
-      oracle_.acknowledged(call);
-      respond({"ok"});
+  const auto petition = std::make_shared<Petition>(call, world_.route);
+  if (petition->intent.step) {
+    petition->applicant.spare_key = fmt::format("spare-{}", world_.below(1ULL << 60));
+  }
+  const auto then = [this, call, respond, petition](const Checked<Admission>& admission) {
+    if (!admission) {
+      refuse(call, admission.error(), respond);
+    } else if (admission->kind == Admission::Kind::replay) {
+      replay(call, *admission, respond);
     } else if (admission->kind == Admission::Kind::read) {
-      read(call, respond);
+      call.kind == Call::Kind::consult ? consult(petition, respond) : read(call, respond);
     } else {
-      begin_attempt(std::make_shared<Flight>(Flight{call, admission->ticket, respond}));
+      const std::optional<Key>& key = admission->key ? admission->key : petition->intent.key;
+      begin_attempt(
+          std::make_shared<Flight>(Flight{call, admission->ticket, respond, key ? key->text : ""}));
     }
   };
-  const auto petition = std::make_shared<Petition>(call, world_.route);
   process.ask(ledger::request_admission, std::shared_ptr<Applicant>(petition, &petition->applicant),
               world_.route.wait, decided, then);
+}
+
+void Node::refuse(const Call& call, const Refusal& refusal, const Respond& respond) {
+  Reply reply{info(refusal.code).name};
+  if (refusal.code == Code::maybe_done) {
+    world_.reach(Rare::maybe_done);
+    for (const Json& write : refusal.members->at("operations")) {
+      reply.writes.emplace(parse_operation_id(write.at("id").get<std::string>()).value(),
+                           write.at("path").get<std::string>());
+    }
+  } else if (refusal.code == Code::response_gone && call.kind == Call::Kind::effect) {
+    reply.writes.emplace(refusal.operation, call.name);
+  } else if (refusal.code == Code::response_gone) {
+    oracle_.acknowledged(call);
+    reply.word = "ok";
+  }
+  respond(reply);
+}
+
+void Node::replay(const Call& call, const Admission& admission, const Respond& respond) {
+  const std::string& body = admission.response->body;
+  if (call.kind == Call::Kind::consult) {
+    world_.reach(Rare::recorded_read);
+    respond({.word = "ok", .words = body});
+    return;
+  }
+  if (admission.is_reworded ? effect_in(body) != effect_in(call.name) : body != call.name) {
+    world_.breach("false_answer", call.name + " got another write's answer");
+  }
+  world_.reach(admission.is_reworded ? Rare::reworded_replay : Rare::replay);
+  Call answered = call;
+  answered.name = body;
+  oracle_.acknowledged(answered);
+  respond({"ok"});
+}
+
+/// The model never says the same twice.
+void Node::consult(const std::shared_ptr<Petition>& petition, const Respond& respond) {
+  process.later(world_.latency(), [this, petition, respond] {
+    const std::string words = fmt::format("model-{}", world_.below(1ULL << 60));
+    const AnsweredRead answer{petition->intent, world_.route.keep_response, response_to(words)};
+    process.ask(ledger::record_read, std::make_shared<AnsweredRead>(answer), 0s, nullptr,
+                [petition, respond, words](const Checked<Done>& recorded) {
+                  respond({.word = word_for(recorded), .words = words});
+                });
+  });
 }
 
 void Node::read(const Call& call, const Respond& respond) {

@@ -26,7 +26,10 @@ class Node {
   void renew(const Call& call, const Respond& respond);
   void end_claim(const Call& call, const Respond& respond);
   void admit(const Call& call, const Respond& respond);
+  void refuse(const Call& call, const Refusal& refusal, const Respond& respond);
+  void replay(const Call& call, const Admission& admission, const Respond& respond);
   void read(const Call& call, const Respond& respond);
+  void consult(const std::shared_ptr<Petition>& petition, const Respond& respond);
 
   void begin_attempt(const std::shared_ptr<Flight>& flight);
   void send(const std::shared_ptr<Flight>& flight);

@@ -51,6 +51,11 @@ Ruling<ledger::OperationCard> decide_inquiry(const ledger::Rows& rows, const Con
   return ledger::resolve.decide(rows, context, verdict);
 }
 
+void note_verdict(Process& process, Oracle& oracle, const ledger::OperationCard& card,
+                  Time /*now*/) {
+  process.at_commit([&oracle, task = card.operation.fence()->text] { oracle.resolved(task); });
+}
+
 std::shared_ptr<ledger::TaskOrders> orders_for(std::string_view task,
                                                std::optional<TaskGroup> group) {
   return std::make_shared<ledger::TaskOrders>(
@@ -108,15 +113,18 @@ void reconcile(Process& process, World& world, Oracle& oracle) {
   const auto inquire = [&](const Checked<Ids>& open) {
     for (const OperationId id : open ? *open : Ids()) {
       process.ask(ledger::Command<ledger::OperationCard, Inquiry>{inquiry_needs, decide_inquiry},
-                  std::make_shared<Inquiry>(Inquiry{world, oracle, id}), 0s, nullptr, nullptr);
+                  std::make_shared<Inquiry>(Inquiry{world, oracle, id}), 0s,
+                  std::bind_front(note_verdict, std::ref(process), std::ref(oracle)), nullptr);
     }
   };
   if (process.is_up()) {
     process.ask(ledger::Chore<Ids, Done>{list_open}, std::make_shared<Done>(), 0s, nullptr,
                 inquire);
     reopen(process, oracle, TaskGroup::cancelled);
-    // No verdict brings back an answer that has expired. Any other block must end by itself.
-    if (world.route.keep_response < 1h) {
+    // No verdict brings back an answer that has expired, or makes a careless agent read a refusal.
+    // Any other block must end by itself.
+    if (world.has_agents ? !world.has_only_careless_runs && world.chance(30)
+                         : world.route.keep_response < 1h) {
       reopen(process, oracle, TaskGroup::blocked);
     }
   }

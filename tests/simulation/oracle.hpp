@@ -17,6 +17,7 @@ struct Flight {
   Call call;
   Ticket ticket;
   Respond respond;
+  std::string key;  // that the upstream gets
   /// On the fastest clock, the earliest that the ledger can take it for unknown.
   Duration doubted_at = forever;
   bool has_timed_out = false;
@@ -36,7 +37,7 @@ class Oracle {
   State land(const Flight& flight) {
     const Call& call = flight.call;
     vanish(call);
-    if (is_applied(call.name) && world_.route.on_unknown == OnUnknown::resend) {
+    if (keys_.contains(flight.key) && world_.route.on_unknown == OnUnknown::resend) {
       world_.note("upstream knows {} already", call.name);
       world_.reach(Rare::resend);
       return State::completed;
@@ -83,6 +84,7 @@ class Oracle {
       check_pools_choice(task, now);
     }
     object.is_untouched = false;
+    object.claims_since_verdict += is_new ? 1 : 0;
     if (lease.claim != claim.name || token < object.highest_passed ||
         token <= floors_.at(claim.name)) {
       world_.breach("issued_token_fell", fmt::format("{} got {} for {}", claim.name, token, task));
@@ -105,6 +107,18 @@ class Oracle {
     if (call.kind == Call::Kind::complete &&
         finishers_.try_emplace(call.fence, call.token).first->second != call.token) {
       world_.breach("task_finished_twice", call.fence);
+    }
+    if (call.kind == Call::Kind::complete && world_.has_agents) {
+      check_effects(call.fence);
+    }
+  }
+
+  void resolved(const std::string& task) { objects_[task].claims_since_verdict = 0; }
+
+  /// It takes three stuck claims after a verdict, of which the first may have begun before it.
+  void seen_blocked(const std::string& task) {
+    if (objects_[task].claims_since_verdict < 2) {
+      world_.breach("blocked_after_verdict", task);
     }
   }
 
@@ -132,7 +146,7 @@ class Oracle {
       world_.breach("stale_admitted", fmt::format("token {} passed {}", call.token, call.fence));
     }
     object.highest_passed = std::max(object.highest_passed, call.token);
-    if (call.kind != Call::Kind::read && writes_[call.name].is_acknowledged) {
+    if (call.is_write() && writes_[call.name].is_acknowledged) {
       world_.breach("result_forgotten", call.name + " was admitted after its answer");
     }
   }
@@ -169,6 +183,7 @@ class Oracle {
     std::set<int> forfeit;     // by a write that landed after it had settled
     bool is_untouched = true;  // a task that has been neither claimed nor cancelled
     bool is_cancelled = false;
+    int claims_since_verdict = 0;
     int releases = 0;      // since it was reopened
     Time backs_off_until;  // at least, as expired claims double it too
   };
@@ -193,12 +208,26 @@ class Oracle {
     }
   }
 
+  void check_effects(const std::string& task) {
+    for (const Effect& effect : effects) {
+      if (!effects_.contains(effect.of(task))) {
+        world_.breach("effect_lost", task + " was completed without " + std::string(effect.name));
+      }
+    }
+  }
+
   void apply(const Flight& flight) {
     const Call& call = flight.call;
     Object& object = objects_[call.fence];
     world_.note("upstream applies {} to {} under {}", call.name, call.fence, call.token);
     if (std::exchange(writes_[call.name].is_applied, true)) {
       world_.breach("key_applied_twice", call.name);
+    }
+    if (!flight.key.empty()) {
+      keys_.insert(flight.key);
+    }
+    if (call.kind == Call::Kind::effect && !effects_.insert(effect_in(call.name)).second) {
+      world_.breach("effect_repeated", call.name);
     }
     if (call.token < object.highest_seen) {
       if (world_.fastest_clock() - flight.doubted_at >= world_.route.settle) {
@@ -236,6 +265,8 @@ class Oracle {
   World& world_;
   std::map<std::string, Object> objects_;
   std::map<std::string, Fate> writes_;
+  std::set<std::string> keys_;     // that the upstream has applied
+  std::set<std::string> effects_;  // likewise
   std::map<std::int64_t, Tenure> leases_;
   std::int64_t highest_answered_ = 0;
   std::map<std::string, std::int64_t> floors_;  // by claim: what that was when it first arrived

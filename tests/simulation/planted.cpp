@@ -1,7 +1,8 @@
-// Puts a switch in front of three rules, with no trace of it in the product's source. This file
-// defines all that the library's fencing.cpp does, so the linker leaves that one out.
+// Puts a switch in front of some rules, with no trace of it in the product's source. This file
+// defines all that the library's fencing.cpp and doubt.cpp do, so the linker leaves those out.
 #include "tests/simulation/planted.hpp"
 
+#include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
 
 #define check_token real_check_token
@@ -11,6 +12,14 @@
 #undef check_token
 #undef wait_for_drain
 #undef wait_for_full_drain
+
+#define follow real_follow
+#define in_doubt real_in_doubt
+#define note_refused real_note_refused
+#include "policy/state/doubt.cpp"
+#undef follow
+#undef in_doubt
+#undef note_refused
 
 namespace picket {
 
@@ -30,6 +39,28 @@ std::optional<Wait> wait_for_drain(const FenceView& view, Token token, Time now)
 
 std::optional<Wait> wait_for_full_drain(const FenceView& view, Time now) {
   return simulation::skipped().drain ? std::nullopt : real_wait_for_full_drain(view, now);
+}
+
+void note_refused(const Asking& asking, Code code, const Operation& holder, Changes& changes) {
+  if (simulation::planted != simulation::Plant::no_doubt_on_refusal) {
+    real_note_refused(asking, code, holder, changes);
+  }
+}
+
+/// All doubts count where a claim ends, to tell whether it is stuck.
+std::vector<OperationId> in_doubt(const Fence& task, Doubts which) {
+  return simulation::planted == simulation::Plant::no_block && which == Doubts::all
+             ? std::vector<OperationId>()
+             : real_in_doubt(task, which);
+}
+
+std::optional<Fence> follow(Fence task, const Operation& before, const Operation& after, Time now) {
+  const Stuck stuck = task.as_task().stuck;
+  std::optional<Fence> followed = real_follow(std::move(task), before, after, now);
+  if (followed && simulation::planted == simulation::Plant::no_unblock) {
+    followed->as_task().stuck = stuck;
+  }
+  return followed;
 }
 
 }  // namespace picket

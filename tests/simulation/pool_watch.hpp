@@ -12,6 +12,15 @@ class PoolWatch {
  public:
   PoolWatch(World& world, Database& database) : world_(world), database_(database) {}
 
+  /// False while a fault keeps it from looking.
+  bool is_blocked(std::string_view task) {
+    if (world_.is_disturbed()) {
+      return false;
+    }
+    const ledger::Loaded rows = database_.peek({std::string(task)}).first;
+    return !rows.fences.empty() && rows.fences.front().as_task().stuck.blocks();
+  }
+
   void look(bool has_claimant) {
     for (const std::string_view task : tasks) {
       const std::optional<Token> token = world_.is_disturbed() ? std::nullopt : ready_after(task);

@@ -2,6 +2,7 @@
 #include "tests/simulation/run.hpp"
 
 #include "policy/base/units.hpp"
+#include "tests/simulation/agent.hpp"
 #include "tests/simulation/follower.hpp"
 #include "tests/simulation/lone.hpp"
 #include "tests/simulation/operator.hpp"
@@ -23,7 +24,11 @@ class Run {
       nodes_.emplace_back(world_, database, oracle_, node);
     }
     for (int worker = 0, count = world.pick({2, 3, 4}); worker < count; ++worker) {
-      workers_.emplace_back(world_, nodes_, oracle_, supply_, worker);
+      if (world.has_agents) {
+        agents_.emplace_back(world_, nodes_, worker);
+      } else {
+        workers_.emplace_back(world_, nodes_, oracle_, supply_, worker);
+      }
     }
   }
 
@@ -44,6 +49,11 @@ class Run {
   void watch() {
     world_.after(500ms, [this] {
       pool_watch_.look(std::ranges::any_of(nodes_, &Process::has_pool_waiter, &Node::process));
+      for (const std::string_view task : tasks) {
+        if (pool_watch_.is_blocked(task)) {
+          oracle_.seen_blocked(std::string(task));
+        }
+      }
       watch();
       if (is_over()) {
         world_.stop();
@@ -54,8 +64,13 @@ class Run {
     });
   }
 
-  bool is_over() const {
+  bool is_over() {
+    const auto is_settled = [this](std::string_view task) {
+      return oracle_.is_finished(std::string(task)) ||
+             (world_.has_only_careless_runs && !world_.is_stormy && pool_watch_.is_blocked(task));
+    };
     return std::ranges::all_of(workers_, &Worker::is_done) &&
+           std::ranges::all_of(tasks, is_settled) &&
            std::ranges::none_of(nodes_, &Node::has_attempts) && oracle_.is_quiet();
   }
 
@@ -65,6 +80,9 @@ class Run {
     world_.is_stormy = true;
     for (Worker& worker : workers_) {
       world_.after(world_.up_to(500ms), [&worker] { worker.begin_round(); });
+    }
+    for (Agent& agent : agents_) {
+      world_.after(world_.up_to(500ms), [&agent] { agent.begin_round(); });
     }
     for (int faults = world_.pick({1, 4, 10}); faults > 0; --faults) {
       world_.after(world_.up_to(storm), [this] { strike(any_node()); });
@@ -125,12 +143,14 @@ class Run {
   Supply supply_;
   std::deque<Node> nodes_;
   std::deque<Worker> workers_;
+  std::deque<Agent> agents_;
 };
 
 }  // namespace
 
 Outcome run(std::uint64_t seed, Plant plant, const std::filesystem::path& folder,
             std::FILE* trace) {
+  planted = plant;
   World world(seed, plant, trace);
   const Route& route = world.route;
   world.note("seed {}: nodes {}, ttl {}, wait {}, timeout {}, linger {}, settle {}, on_unknown {}",

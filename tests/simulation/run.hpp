@@ -18,6 +18,13 @@ enum class Plant : std::uint8_t {
   no_recheck,  // a request that has waited keeps the verdict on its token
   no_sync,
   no_second_report,  // a node forgets an attempt's end if the ledger fails to take it
+  // These are for agents.
+  no_steps,
+  no_doubt_check,  // a claim may complete its task while it is in doubt
+  no_doubt_on_refusal,
+  no_hearing,  // it counts for nothing that a claim says it has heard of a write
+  no_block,
+  no_unblock,
   // These are for a shared ledger.
   no_heartbeat_check,  // a node sends however long it has been out of touch
   shared_raise,
@@ -29,13 +36,17 @@ enum class Plant : std::uint8_t {
 };
 
 constexpr auto spellings(Plant /*tag*/) {
-  return std::to_array<std::string_view>({"none", "no_drain", "no_token_check", "no_recheck",
-                                          "no_sync", "no_second_report", "no_heartbeat_check",
-                                          "shared_raise", "shared_report", "no_key_lock",
-                                          "no_horizon", "early_tokens", "cached_tokens"});
+  return std::to_array<std::string_view>(
+      {"none", "no_drain", "no_token_check", "no_recheck", "no_sync", "no_second_report",
+       "no_steps", "no_doubt_check", "no_doubt_on_refusal", "no_hearing", "no_block", "no_unblock",
+       "no_heartbeat_check", "shared_raise", "shared_report", "no_key_lock", "no_horizon",
+       "early_tokens", "cached_tokens"});
 }
 
 constexpr bool needs_cluster(Plant plant) { return plant >= Plant::no_heartbeat_check; }
+constexpr bool needs_agents(Plant plant) {
+  return plant >= Plant::no_steps && !needs_cluster(plant);
+}
 
 /// A state that runs must reach now and then, or they prove too little.
 enum class Rare : std::uint8_t {
@@ -63,6 +74,10 @@ enum class Rare : std::uint8_t {
   deferred_command,
   stalled_transaction,
   horizon_wait,
+  recorded_read,
+  reworded_replay,
+  maybe_done,
+  doubtful_completion,
 };
 
 constexpr auto spellings(Rare /*tag*/) {
@@ -89,7 +104,11 @@ constexpr auto spellings(Rare /*tag*/) {
                                           "busy_lock",
                                           "deferred_command",
                                           "stalled_transaction",
-                                          "horizon_wait"});
+                                          "horizon_wait",
+                                          "recorded_read",
+                                          "reworded_replay",
+                                          "maybe_done",
+                                          "doubtful_completion"});
 }
 
 struct Outcome {

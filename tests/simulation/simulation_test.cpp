@@ -81,6 +81,22 @@ TEST(PlantedFault, GivingUpOnAReportIsCaught) {
   expect_caught("no_second_report", {"work_stalled"});
 }
 
+TEST(PlantedFault, NoStepsAreCaught) { expect_caught("no_steps", {"effect_repeated"}); }
+
+TEST(PlantedFault, CompletingInDoubtIsCaught) {
+  expect_caught("no_doubt_check", {"effect_lost"});
+  expect_caught("no_doubt_on_refusal", {"effect_lost"});
+}
+
+TEST(PlantedFault, ATaskThatGoesRoundForEverIsCaught) {
+  expect_caught("no_hearing", {"work_stalled"});
+  expect_caught("no_block", {"work_stalled"});
+}
+
+TEST(PlantedFault, ABlockThatOutlastsItsVerdictIsCaught) {
+  expect_caught("no_unblock", {"blocked_after_verdict"});
+}
+
 TEST(PlantedFault, ARaiseUnderASharedLockIsCaught) {
   expect_caught("shared_raise", {"stale_admitted", "token_fell"});
 }

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <functional>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -22,7 +23,17 @@ using Updates = std::vector<int>;
 
 /// What a worker asks of a node.
 struct Call {
-  enum class Kind : std::uint8_t { claim, renew, release, complete, read, update, charge };
+  enum class Kind : std::uint8_t {
+    claim,
+    renew,
+    release,
+    complete,
+    read,
+    update,
+    charge,
+    consult,  // an agent asks its model for the words of an effect
+    effect,
+  };
 
   Kind kind{};
   std::string fence;  // empty in a claim on the pool
@@ -30,18 +41,27 @@ struct Call {
   std::string name;  // tells a write or a claim from all others but its retries
   bool has_key = false;
   Updates updates;  // what an update stores; the last is its own
+
+  // These are an agent's.
+  std::string step;
+  std::string fresh_key;
+  std::vector<OperationId> heard;
+
+  bool is_write() const { return kind != Kind::read && kind != Kind::consult; }
 };
 
 constexpr auto spellings(Call::Kind /*tag*/) {
   return std::to_array<std::string_view>(
-      {"claim", "renew", "release", "complete", "read", "update", "charge"});
+      {"claim", "renew", "release", "complete", "read", "update", "charge", "consult", "effect"});
 }
 
 struct Reply {
   std::string_view word;  // "ok", a refusal's code, or what else went wrong
   std::string fence;      // these two are a claim's
   std::int64_t token = 0;
-  Updates updates;  // a read's
+  Updates updates;                            // a read's
+  std::string words;                          // a model's
+  std::map<OperationId, std::string> writes;  // that a refusal is about, with their names
 };
 
 using Respond = std::function<void(const Reply&)>;
@@ -50,6 +70,22 @@ using Respond = std::function<void(const Reply&)>;
 inline constexpr std::array<std::string_view, 2> tasks{"task/a", "task/b"};
 inline constexpr std::string_view pool = "pool";
 inline constexpr std::string_view outside_fence = "lock";
+
+/// Something that an agent's task is to bring about once.
+struct Effect {
+  std::string_view name;
+  std::string_view step;
+
+  std::string of(std::string_view task) const { return fmt::format("{}/{}", task, name); }
+};
+
+/// A reworded write of this step is replayed, and one of any other is refused.
+inline constexpr std::string_view single_step = "pay";
+inline constexpr std::array<Effect, 3> effects{
+    {{"greeting", "post"}, {"report", "post"}, {"payment", single_step}}};
+
+/// The name of an agent's write is its effect, '#' and its words.
+inline std::string effect_in(const std::string& name) { return name.substr(0, name.find('#')); }
 
 class World : public Agenda {
  public:
@@ -70,6 +106,9 @@ class World : public Agenda {
     route.settle = has_fixed_step ? pick({500ms, 2000ms}) : route.settle;
     route.keep_response = pick<Duration>({3s, 24h, 24h});
     route.on_unknown = pick({OnUnknown::hold, OnUnknown::hold, OnUnknown::resend});
+    has_agents = needs_agents(plant) || (plant == Plant::none && chance(25));
+    has_only_careless_runs = has_agents && chance(25);
+    ttl = has_agents ? pick({3s, 8s}) : ttl;
     // These two show only in rare races, so their seeds have what makes those likely.
     if (plant == Plant::early_tokens || plant == Plant::shared_report) {
       is_pool_only = plant == Plant::shared_report;
@@ -160,6 +199,8 @@ class World : public Agenda {
   Duration ttl{};
   bool is_pool_only = false;    // no claim names its task
   bool has_fixed_step = false;  // each claim starts with the charge that its task has come to
+  bool has_agents = false;      // in place of workers
+  bool has_only_careless_runs = false;
   Duration backoff{};
   bool is_stormy = false;
   Outcome outcome;
