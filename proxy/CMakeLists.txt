@@ -1,19 +1,18 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(REMOVE_ITEM sources "${CMAKE_CURRENT_SOURCE_DIR}/cli/main.cpp")
 
-include(api/embed.cmake)
-embed_assets("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" "${CMAKE_CURRENT_SOURCE_DIR}/api/assets")
-
-add_library(picket_proxy STATIC ${sources} "${CMAKE_CURRENT_BINARY_DIR}/assets.cpp")
+add_library(picket_proxy STATIC ${sources})
 target_link_libraries(picket_proxy
   PUBLIC picket_policy Threads::Threads
   PRIVATE Boost::headers Boost::url CLI11::CLI11 OpenSSL::SSL
           PostgreSQL::PostgreSQL SQLite::SQLite3 tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
 
-set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/assets.cpp" PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -Wno-overlength-strings)
 batch_sources(picket_proxy)
+
+include(embed.cmake)
+embed_assets(picket_proxy api assets)
+embed_assets(picket_proxy config presets)
 
 add_executable(picket cli/main.cpp)
 target_link_libraries(picket PRIVATE picket_proxy)

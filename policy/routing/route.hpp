@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -93,6 +94,7 @@ struct OutcomeRule {
 };
 
 class Protocol;
+struct RefusalShape;
 
 /// The protocol of a route that names none.
 const Protocol& plain_http();
@@ -121,6 +123,7 @@ struct Route {
   bool reuse_connections = true;
   HostRule host = HostRule::upstream;
   Access access = Access::open;
+  std::shared_ptr<const RefusalShape> refusal;  // null for the protocol's own
 
   TokenRule token = TokenRule::optional;
   std::optional<Template> fence;

@@ -92,6 +92,7 @@ class Search {
       if (has_methods && has_condition && other.path.covers(route_.path)) {
         add("path", fmt::format("no request reaches this route, as the earlier {} takes them all",
                                 quote(other.name())));
+        slips_.back().hidden_by = &other;
         return;
       }
     }
@@ -148,6 +149,10 @@ class Search {
     }
     if (route_.resend_within != forever && route_.on_unknown != OnUnknown::resend) {
       add("resend_within", R"(it has no effect without on_unknown = "resend")");
+    }
+    if (route_.resend_within != forever && route_.on_unknown == OnUnknown::resend &&
+        !route_.forward_key) {
+      add("forward_key", "the route resends, and the upstream gets no key to tell a resend by");
     }
     if (route_.only_reads && (route_.key_from || route_.probe || !route_.outcomes.empty())) {
       for (const std::string_view setting : {"key_from", "probe", "outcome"}) {

@@ -12,7 +12,8 @@ struct Slip {
   const Route* route;
   std::string_view setting;
   std::string problem;
-  bool may_be_meant = true;  // else it is an error
+  bool may_be_meant = true;          // else it is an error
+  const Route* hidden_by = nullptr;  // an earlier one that takes all its requests
 };
 
 std::vector<Slip> find_slips(const Routes& routes);

@@ -87,6 +87,7 @@ int run(const Commands& commands, int argc, const char* const* argv);
 
 void add_serve_commands(Commands& commands);
 void add_check_command(Commands& commands);
+void add_preset_commands(Commands& commands);
 void add_run_command(Commands& commands);
 void add_local_commands(Commands& commands);
 void add_task_commands(Commands& commands);

@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
   Commands commands;
   add_serve_commands(commands);
   add_check_command(commands);
+  add_preset_commands(commands);
   add_run_command(commands);
   add_local_commands(commands);
   add_task_commands(commands);

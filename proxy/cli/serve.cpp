@@ -1,6 +1,6 @@
 #include "proxy/cli/serve.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/cli/client.hpp"
 #include "proxy/cli/command.hpp"
@@ -39,6 +39,8 @@ std::vector<Option> setting_options() {
        "The settings, in TOML. A flag beats the environment, which beats the file", optional,
        "PICKET_CONFIG"},
       {"--upstream", "URL", "The API to protect", optional, "PICKET_UPSTREAM"},
+      {"--preset", "NAME", "Protect this service at its own hosts; see picket presets list",
+       Option::Kind::repeated, "PICKET_PRESET"},
       {"--listen", "HOST:PORT", "The proxy's address; port 0 picks one [127.0.0.1:8080]", optional,
        "PICKET_LISTEN"},
       {"--api-listen", "HOST:PORT", "The address of picket's own API [127.0.0.1:8081]", optional,
@@ -58,7 +60,8 @@ config::Sources sources_of(const Arguments& arguments) {
   config::Sources sources{.file = arguments.find("--config")};
   for (const Option& option : setting_options()) {
     if (option.name != "--config" && arguments.has(option.name)) {
-      sources.flags.emplace(option.name.substr(2), arguments.get(option.name));
+      sources.flags.emplace(option.name.substr(2),
+                            fmt::to_string(fmt::join(arguments.all(option.name), ",")));
     }
   }
   return sources;

@@ -93,8 +93,17 @@ void Field::allow_only(std::span<const std::string_view> known) const {
 }
 
 void Field::put(Field member) {
-  std::erase_if(children, [&](const Field& child) { return child.name == member.name; });
+  remove(member.name);
   children.push_back(std::move(member));
+}
+
+void Field::remove(std::string_view member) {
+  std::erase_if(children, [&](const Field& child) { return child.name == member; });
+}
+
+Field Field::text_member(std::string member, std::string value) const {
+  return {
+      .kind = Kind::string, .name = std::move(member), .where = where, .string = std::move(value)};
 }
 
 }  // namespace picket::config

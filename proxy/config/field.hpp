@@ -81,6 +81,9 @@ struct Field {
 
   /// Adds a member to a table, in place of one with the same name.
   void put(Field member);
+  void remove(std::string_view member);
+  /// A string that no file has, and whose errors are reported here.
+  Field text_member(std::string member, std::string value) const;
 };
 
 /// How one setting is read into a `Target`.
@@ -112,5 +115,7 @@ void read_settings(const Settings& settings, const Field& table, Target& target)
 
 /// Reads a TOML file, and fills in each ${VAR} in its strings. Throws ConfigError.
 Field read_toml_file(const std::filesystem::path& path);
+/// The same for a text. `path` is what errors call it.
+Field read_toml(std::string_view text, const std::filesystem::path& path);
 
 }  // namespace picket::config

@@ -16,17 +16,6 @@ Field overlaid(Field below, const Field& above) {
   return below;
 }
 
-void leave_out(Field& table, std::string_view name) {
-  std::erase_if(table.children, [&](const Field& member) { return member.name == name; });
-}
-
-Field text_field(const Field& table, std::string name, std::string text) {
-  return {.kind = Field::Kind::string,
-          .name = std::move(name),
-          .where = table.where,
-          .string = std::move(text)};
-}
-
 /// What [defaults] say about the node's own upstream and its fences does not hold for an origin.
 Field settings_of(const Field& origin, Field defaults) {
   const Field* const probe = defaults.find("probe");
@@ -36,10 +25,10 @@ Field settings_of(const Field& origin, Field defaults) {
         "it would be sent the headers of the probe in [defaults]; give it probe = false, or a "
         "probe of its own");
   }
-  leave_out(defaults, "upstream");
-  leave_out(defaults, "fence");
-  defaults.put(text_field(origin, "token", "claim"));
-  defaults.put(text_field(origin, "host", "preserve"));
+  defaults.remove("upstream");
+  defaults.remove("fence");
+  defaults.put(origin.text_member("token", "claim"));
+  defaults.put(origin.text_member("host", "preserve"));
   return overlaid(std::move(defaults), origin);
 }
 
@@ -60,9 +49,9 @@ void check_stdio_settings(const Field& table) {
 Field settings_of_stdio(const Field& origin, Field defaults) {
   check_stdio_settings(origin);
   for (const std::string_view name : {"upstream", "fence", "token", "probe"}) {
-    leave_out(defaults, name);
+    defaults.remove(name);
   }
-  defaults.put(text_field(origin, "protocol", "mcp"));
+  defaults.put(origin.text_member("protocol", "mcp"));
   return overlaid(std::move(defaults), origin);
 }
 
@@ -89,7 +78,7 @@ Route read_origin_route(Field table, const Field& inherited, const Route& origin
     check_stdio_settings(table);
   }
   if (table.find("path") == nullptr) {
-    table.put(text_field(table, "path", "/{rest...}"));
+    table.put(table.text_member("path", "/{rest...}"));
   }
   Route route =
       read_route(table, inherited, {.origin = origin.origin, .upstream = origin.upstream});
@@ -110,7 +99,7 @@ Route read_origin_route(Field table, const Field& inherited, const Route& origin
 }
 
 Routes read_origin(const Field& table, const Field& defaults) {
-  table.allow_only(route_setting_names({"url", "route"}));
+  table.allow_only(route_setting_names({"url", "route", "preset"}));
   if (const Field* const when = table.find("when")) {
     when->fail("belongs in an [[origin.route]]");
   }

@@ -131,6 +131,7 @@ constexpr auto settings = std::to_array<Setting<Route>>({
     {"reuse_connections", [](R r, F f) { r.reuse_connections = f.boolean(); }},
     {"host", [](R r, F f) { r.host = f.word<HostRule>(); }},
     {"access", [](R r, F f) { r.access = f.word<Access>(); }},
+    {"refusal", read_refusal_shape},
     {"encoded_slash", [](R r, F f) { r.encoded_slash = f.word<EncodedSlash>(); }},
     {"token", [](R r, F f) { r.token = f.word<TokenRule>(); }},
     {"fence", [](R r, F f) { r.fence = optional_template(r, f, {}); }},
@@ -207,7 +208,7 @@ void read_route_settings(const Field& table, Route& route) {
 }
 
 Route read_route(const Field& table, Field inherited, Route route) {
-  table.allow_only(route_setting_names({"path", "methods"}));
+  table.allow_only(route_setting_names({"path", "methods", "preset"}));
   const Field& path = table.require("path");
   route.path = path.accept(PathPattern::parse(path.text()));
   if (const Field* const methods = table.find("methods")) {
@@ -267,7 +268,7 @@ Routes read_routes(const Field& top) {
   }
   if (defaults.find("upstream") == nullptr && routes.origins.empty()) {
     top.fail(
-        R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table, or an [[origin]])");
+        R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table, or an [[origin]] or a --preset)");
   }
   if (const Field* const listed = top.find("route")) {
     routes.listed =

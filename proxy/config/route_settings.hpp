@@ -37,6 +37,9 @@ Headers read_headers(const Field& table);
 void read_when(Route& route, const Field& field);
 void read_outcomes(Route& route, const Field& list);
 
+/// `false` takes back what [defaults] has set.
+void read_refusal_shape(Route& route, const Field& table);
+
 /// Reads [route.probe]. `false` takes back what [defaults] has set.
 void read_probe(Route& route, const Field& table);
 

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "proxy/config/field.hpp"
+#include "proxy/config/presets.hpp"
 #include "proxy/config/route_settings.hpp"
 #include "proxy/config/warnings.hpp"
 #include "proxy/ledger/open.hpp"
@@ -97,19 +98,24 @@ constexpr auto top_level = std::to_array<Setting<Settings>>({
     {"secret", read_secrets},
 });
 
-/// The file with the flags laid over it.
+/// The file with the flags laid over it, and its presets spelled out.
 Field gather(const Sources& sources) {
   Field top = sources.file ? read_toml_file(*sources.file) : Field{.where = "picket"};
   Field defaults = top.find("defaults") != nullptr ? *top.find("defaults")
                                                    : Field{.name = "defaults", .where = top.where};
   for (const auto& [flag, value] : sources.flags) {
     Field field{.kind = Field::Kind::string, .name = flag, .where = "--" + flag, .string = value};
+    if (flag == "preset") {
+      add_preset_origins(top, field);
+      continue;
+    }
     std::ranges::replace(field.name, '-', '_');
     const bool is_route_setting =
         flag == "fence" || flag == "access" || defaults.find(field.name) != nullptr;
     (is_route_setting ? defaults : top).put(std::move(field));
   }
   top.put(std::move(defaults));
+  expand_presets(top);
   return top;
 }
 
@@ -222,7 +228,8 @@ http::Endpoint Settings::endpoint_at(const Route& route, std::string_view author
 
 std::shared_ptr<const Settings> load(const Sources& sources) {
   const Field top = gather(sources);
-  top.allow_only(names_of(top_level, {"upstream", "token_in_path", "defaults", "route", "origin"}));
+  top.allow_only(
+      names_of(top_level, {"upstream", "token_in_path", "defaults", "route", "origin", "preset"}));
   auto settings = std::make_shared<Settings>();
   settings->ledger = top.folder / settings->ledger;
   settings->spool_dir = usual_spool_dir();

@@ -124,8 +124,9 @@ class Converter {
 
 }  // namespace
 
-Field read_toml_file(const std::filesystem::path& path) {
-  const std::string text = read_file(path);
+Field read_toml_file(const std::filesystem::path& path) { return read_toml(read_file(path), path); }
+
+Field read_toml(std::string_view text, const std::filesystem::path& path) {
   const Converter converter(path, text);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff") || text.find('\0') < 2) {
     throw ConfigError(converter.where({1, 1}) + ": the file is UTF-16; save it as UTF-8");

@@ -1,7 +1,7 @@
 #include "proxy/gateway/gateway.hpp"
 
 #include "policy/problem.hpp"
-#include "policy/protocols/protocol.hpp"
+#include "policy/routing/refusal_shape.hpp"
 #include "policy/state/observing.hpp"
 #include "proxy/gateway/admit.hpp"
 #include "proxy/gateway/attempt.hpp"
@@ -102,7 +102,7 @@ Async<> Gateway::handle(http::Exchange& client) {
         net::descriptors.free() < net::descriptors.capacity() / 2) {
       client.make_last();
     }
-    co_await client.send(request.protocol().refusal(request, *log.refusal));
+    co_await client.send(refusal_for(request, *log.refusal));
   }
   log.method = request.head.method;
   describe(*received, log);

@@ -29,7 +29,13 @@ def can_seal():
 
 @pytest.mark.only_if(can_seal(), reason="needs user namespaces")
 @pytest.mark.parametrize(
-    "name", ["forwarder", "isolate", pytest.param("programs", marks=pytest.mark.full)]
+    "name",
+    [
+        "forwarder",
+        "isolate",
+        pytest.param("programs", marks=pytest.mark.full),
+        pytest.param("sdks", marks=pytest.mark.full),
+    ],
 )
 def test_inside(name, tmp_path):
     file = pathlib.Path(__file__).with_name(f"inside_{name}.py")
