@@ -200,6 +200,8 @@ def test_each_preset_can_be_pasted_and_is_then_the_same(tmp_path):
 
 
 def test_flags_are_a_whole_configuration_and_join_the_file(serve, upstream):
+    repeated = run_picket("check", *(f"--preset={name}" for name in ("github", "openai", "github")))
+    assert "are sound. Origins: 3." in repeated.stdout
     node = serve(upstream=None, preset="github", env={"PICKET_PRESET": "slack"})
     hosts = ok(node.api.get("/v1/origins"))["origins"]
     assert hosts == ["https://api.github.com", "https://uploads.github.com"]
