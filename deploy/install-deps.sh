@@ -8,7 +8,7 @@
 set -euo pipefail
 
 # Each line: a Debian package, and the program, header or Python module that shows it is there.
-# A dependency is one of a package that install-examples.sh unpacks, so it is needed only with apt.
+# A dependency is what another of Debian's packages lacks, so it is needed only with apt.
 needs() {
   case $1 in
     build)
@@ -73,7 +73,10 @@ END
       cat <<'END'
 chromium program chromium
 chromium-driver program chromedriver
+python3-pip module pip
 python3-selenium module selenium
+python3-setuptools module setuptools
+python3-wheel module wheel
 prometheus program promtool
 docker-compose program docker-compose
 dpkg-dev program dpkg-shlibdeps
@@ -109,6 +112,8 @@ shellcheck program shellcheck
 black module black
 flake8 module flake8
 mypy module mypy
+python3-httpx module httpx
+python3-typeshed dependency mypy
 END
       ;;
     *)

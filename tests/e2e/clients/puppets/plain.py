@@ -1,0 +1,79 @@
+"""A worker whose handlers do what a test tells them, and swallow every error. See conftest.py."""
+
+import contextlib
+import json
+import socket
+import sys
+from typing import Any
+
+import picket
+
+MODE, PORT, SETTINGS = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
+POOL, CLIENT = SETTINGS.pop("pool", "jobs"), SETTINGS.pop("client")
+
+
+def greeting(task: Any) -> dict[str, object]:
+    return {name: getattr(task, name) for name in ("name", "payload", "claim_count", "last_error")}
+
+
+def describe(error: BaseException) -> dict[str, object]:
+    earlier = error.operations if isinstance(error, picket.MaybeDone) else None
+    code = getattr(error, "code", None)
+    return {"error": type(error).__name__, "code": code, "text": str(error), "earlier": earlier}
+
+
+def ending(verb: str, words: list[Any]) -> object:
+    if verb == "raise":
+        raise RuntimeError(words[0])
+    return words[0] if verb == "return" else object()
+
+
+def fetch(task: picket.Task, url: str, options: dict[str, Any]) -> object:
+    method = "POST" if "json" in options else "GET"
+    if CLIENT == "httpx":
+        answer = picket.check(task.httpx(timeout=60).request(method, url, **options))
+        return answer.status_code, answer.text
+    if CLIENT == "requests":
+        reply = picket.check(task.requests().request(method, url, **options))
+        return reply.status_code, reply.text
+    response = task.fetch(url, **options)
+    return response.status, response.text
+
+
+def obey(task: picket.Task, verb: str, words: list[Any]) -> object:
+    match verb:
+        case "fetch":
+            return fetch(task, words[0], words[1] if words[1:] else {})
+        case "saved":
+            return task.saved
+        case "steps":
+            return [task.step(name, lambda: value) for name, value in words[0]]
+        case "add":
+            return picket.add(words[0])
+        case "wait_outside":
+            return picket.wait(words[0], timeout=words[1])
+        case "signal":
+            return task.signal.wait() and type(task.signal.reason).__name__
+    return getattr(task, verb)(*words)
+
+
+def handler(task: picket.Task) -> object:
+    with socket.create_connection(("127.0.0.1", PORT)) as test, test.makefile("rw") as lines:
+        message = greeting(task)
+        while True:
+            print(json.dumps(message), file=lines, flush=True)
+            verb, *words = json.loads(lines.readline())
+            if verb.startswith(("return", "raise")):
+                return ending(verb, words)
+            try:
+                message = {"value": obey(task, verb, words)}
+            except Exception as error:
+                message = describe(error)
+
+
+if __name__ == "__main__":
+    if MODE == "current" and (current := picket.current()):
+        handler(current)
+    else:
+        with contextlib.suppress(*[Exception] if MODE == "swallow" else []):
+            picket.work(POOL, handler, **SETTINGS)
