@@ -58,6 +58,7 @@ END
 awscli program aws
 curl program curl
 etcd-client program etcdctl
+git program git
 libargon2-1 dependency php
 libsodium23 dependency php
 libxml2-utils program xmllint

@@ -2,12 +2,14 @@
 # Installs the programs that the examples run, and does nothing if they are all there.
 #
 # Clients come from apt. Servers go to examples/.tools and Node packages to examples/node_modules.
+# It also builds the TypeScript library, in clients/typescript.
 # Where apt, micromamba or npm is missing, it names what it could not install and goes on.
 set -euo pipefail
 cd "$(dirname "$0")/../examples"
 
 tools=$PWD/.tools
 minio_version=2025.01.20.14.49.07
+gitea_version=1.25.5
 servers=(etcd-server nginx libnginx-mod-http-dav-ext webhook)
 wiki=(dokuwiki php-geshi php-phpseclib libphp-simplepie)
 
@@ -63,32 +65,34 @@ unpack_wiki() {
   stamp "$folder" "${wiki[*]}"
 }
 
-install_minio() {
-  local folder=$tools/conda
-  is_stamped "$folder" "$minio_version" && return
+# Arguments: the folder in .tools, the program, its package with the version, and micromamba's flags.
+install_from_conda() {
+  local folder=$tools/$1 program=$2 package=$3
+  shift 3
+  is_stamped "$folder" "${package#*=}" && return
   if ! has micromamba; then
-    has minio || cannot "minio. It needs micromamba, or put your own minio on PATH."
+    has "$program" || cannot "$program. It needs micromamba, or put your own $program on PATH."
     return
   fi
-  echo "Installing minio-server $minio_version"
+  echo "Installing $package"
   rm -rf "$folder"
   micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge \
-    "minio-server=$minio_version"
-  stamp "$folder" "$minio_version"
+    "$@" "$package"
+  stamp "$folder" "${package#*=}"
 }
 
-install_node_packages() {
-  local version
+install_node_packages() (
+  cd "../$1"
   version=$(cksum <package-lock.json)
   is_stamped node_modules "$version" && return
   if ! has npm; then
-    cannot "the packages in examples/package.json. They need Node.js 20 or later, with npm."
+    cannot "the packages in $1/package.json. They need Node.js 20 or later, with npm."
     return
   fi
-  echo "Installing the packages in examples/package.json"
+  echo "Installing the packages in $1/package.json"
   npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel=error
   stamp node_modules "$version"
-}
+)
 
 if has apt-get; then
   ../deploy/install-deps.sh examples
@@ -101,5 +105,8 @@ else
   done
   cannot "DokuWiki. Its example runs Debian's package."
 fi
-install_minio
-install_node_packages
+install_from_conda conda minio "minio-server=$minio_version"
+install_from_conda gitea gitea "gitea=$gitea_version" --no-deps # it takes the system's git
+install_node_packages examples
+install_node_packages clients/typescript
+if has npm; then (cd ../clients/typescript && node_modules/.bin/tsc); fi

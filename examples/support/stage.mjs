@@ -21,11 +21,11 @@ const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "picket-example-"));
 const running = new Set();
 
 for (const name of Object.keys(process.env)) {
-  if (/^(AWS|ETCD|ETCDCTL|MINIO|OPENAI|PICKET|RCLONE|XDG)_|_proxy$/i.test(name)) {
+  if (/^(AWS|ETCD|ETCDCTL|GITEA|MINIO|OPENAI|PICKET|RCLONE|XDG)_|_proxy$/i.test(name)) {
     delete process.env[name];
   }
 }
-const installed = ["debian/usr/bin", "debian/usr/sbin", "conda/bin"].map((folder) =>
+const installed = ["debian/usr/bin", "debian/usr/sbin", "conda/bin", "gitea/bin"].map((folder) =>
   file(`.tools/${folder}`),
 );
 process.env.PATH = [scratch, ...installed, file("node_modules/.bin"), process.env.PATH].join(":");

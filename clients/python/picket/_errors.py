@@ -136,7 +136,9 @@ def check(response: R) -> R:
     # S3, MCP and GraphQL routes refuse in their own formats, and an answer to HEAD has no body.
     if response.text and "problem+json" in headers.get("Content-Type", ""):
         problem |= json.loads(response.text)
-    kind: type[Refusal] = InDoubt if "in_doubt" in problem else TYPES.get(code, Refusal)
+    kind = TYPES.get(code, Refusal)
+    if "in_doubt" in problem:
+        kind = InDoubt
     raise kind(problem, headers.get("X-Should-Retry") == "true")
 
 

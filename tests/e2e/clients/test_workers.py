@@ -15,6 +15,10 @@ pytestmark = pytest.mark.full
 ORIGIN = "https://chat.example"
 ROUTES = """
 [[origin]]
+url = "https://files.example"
+upstream = "{upstream}"
+
+[[origin]]
 url = "https://chat.example"
 upstream = "{upstream}"
 route = [{{ path = "/post", step = "post" }}, {{ path = "/once", step = "once", max_per_task = 1 }}]
@@ -304,8 +308,10 @@ def test_tls_and_a_secret(serve, upstream, worker, tmp_path):
     assert handler.do(*post())[0] == 200 and upstream.requests[0]["Picket-Access"] is None
 
 
-def test_a_worker_that_cannot_start_says_why(node, worker):
+def test_a_worker_that_cannot_start_says_why(node, upstream, worker):
+    upstream.answer(200, node.api.get("/v1/origins").json)  # as through a mapped port
     causes = {
+        "Set PICKET_PROXY": {"env": {"PICKET_API": upstream.url}},
         "cannot reach picket": {"env": {"PICKET_API": "http://127.0.0.1:1"}},
         "api must be http://HOST:PORT": {"env": {"PICKET_API": "localhost:8081"}},
         "concurrency must be": {"concurrency": 0},
@@ -320,10 +326,10 @@ def test_fetch_redirects_decodes_streams_and_is_waited_for(node, board, upstream
     board.add("t", pool="jobs")
     handler = worker(node).next()
     upstream.answer(307, "", {"Location": "/moved"})
-    upstream.answer(303, "", {"Location": f"{upstream.url}/shown"})
+    upstream.answer(303, "", {"Location": "https://files.example/shown"})
     upstream.answer(200, gzip.compress(b"unpacked"), {"Content-Encoding": "gzip"})
     init = {"method": "POST", "body": "text", "headers": {"Authorization": "Bearer b"}}
-    assert handler.do("raw", ORIGIN, init) == [200, f"{upstream.url}/shown", "unpacked"]
+    assert handler.do("raw", ORIGIN, init) == [200, "https://files.example/shown", "unpacked"]
     seen = [(each.method, each.body, each["Authorization"]) for each in upstream.requests]
     assert seen == [("POST", b"text", "Bearer b")] * 2 + [("GET", b"", None)]
 

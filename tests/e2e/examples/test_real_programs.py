@@ -2,6 +2,7 @@
 
 import contextlib
 import pathlib
+import re
 import shlex
 import shutil
 import signal
@@ -103,6 +104,14 @@ def test_what_the_example_shows_holds(example, name):
 def test_the_example_fails_when_picket_protects_nothing(example, careless_picket, name):
     status, output = example(name, PICKET_BINARY=careless_picket)
     assert status == 1 and EXAMPLES[name][1] in output, output
+
+
+def test_an_agent_makes_duplicates_on_its_own_and_none_with_picket(example):
+    status, output = example("agent")
+    assert status == 0, output
+    rows = re.findall(r"With(?:out)? picket +(\d+) +(\d+) +(\d+)", output)
+    alone, fenced = ([int(cell) for cell in row] for row in rows)
+    assert (alone, fenced[:2]) == ([12, 0, 39], [0, 0]) and fenced[2] < alone[2], output
 
 
 def test_ctrl_c_ends_every_program_even_a_paused_one(example):

@@ -20,7 +20,7 @@ async def fetch(task: picket.aio.Task, url: str, options: dict[str, Any]) -> obj
     return response.status, response.text
 
 
-async def obey(task: picket.aio.Task, verb: str, words: list[Any]) -> object:
+async def obey(task: picket.aio.Task, verb: str, words: list[Any]) -> Any:
     match verb:
         case "fetch":
             return await fetch(task, words[0], words[1] if words[1:] else {})
@@ -74,4 +74,5 @@ async def main() -> None:
             await picket.aio.work(POOL, handler, **SETTINGS)
 
 
-asyncio.run(main())
+# asyncio.run would wait for a handler that is left behind.
+asyncio.new_event_loop().run_until_complete(main())

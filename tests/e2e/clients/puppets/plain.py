@@ -40,7 +40,7 @@ def fetch(task: picket.Task, url: str, options: dict[str, Any]) -> object:
     return response.status, response.text
 
 
-def obey(task: picket.Task, verb: str, words: list[Any]) -> object:
+def obey(task: picket.Task, verb: str, words: list[Any]) -> Any:
     match verb:
         case "fetch":
             return fetch(task, words[0], words[1] if words[1:] else {})
