@@ -135,7 +135,7 @@ def check(response: R) -> R:
     problem = {"code": code, "detail": response.text, "operation": headers.get("Picket-Operation")}
     # S3, MCP and GraphQL routes refuse in their own formats, and an answer to HEAD has no body.
     if response.text and "problem+json" in headers.get("Content-Type", ""):
-        problem |= json.loads(response.text)
+        problem |= json.loads(response.text) | {"code": code}  # a route may give it another
     kind = TYPES.get(code, Refusal)
     if "in_doubt" in problem:
         kind = InDoubt

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from ._errors import stopped
 from ._signal import Signal, in_thread
+from ._turn import log
 
 
 class Shutdown:
@@ -34,7 +35,9 @@ class Shutdown:
             yield
 
     def is_draining(self) -> bool:
-        if self._signals or self._stop.is_set():
+        if self._signals and self.draining.fire(stopped()):
+            log.warning("stopping once the handlers have ended, or at a second signal")
+        if self._stop.is_set():
             self.draining.fire(stopped())
         return self.draining.is_set()
 

@@ -123,11 +123,11 @@ export async function check(response: Response): Promise<Response> {
   // S3, MCP and GraphQL routes refuse in their own formats, and an answer to HEAD has no body.
   const isProblem = text && response.headers.get("Content-Type")?.includes("problem+json");
   const problem: Problem = {
-    code,
     detail: text,
     status: response.status,
     operation: response.headers.get("Picket-Operation") ?? undefined,
     ...(isProblem ? JSON.parse(text) : {}),
+    code, // a route may give the JSON another
   };
   const Type = problem.in_doubt ? InDoubt : (TYPES[code] ?? Refusal);
   throw new Type(problem, response.headers.get("X-Should-Retry") === "true");

@@ -56,7 +56,11 @@ export async function work<Payload = unknown>(
 
   const [draining, halting] = [new AbortController(), new AbortController()];
   setMaxListeners(0, halting.signal);
-  const onSignal = () => (draining.signal.aborted ? halting : draining).abort();
+  const onSignal = () => {
+    if (draining.signal.aborted) return halting.abort();
+    draining.abort();
+    console.warn("picket: stopping once the handlers have ended, or at a second signal");
+  };
   const forgetStop = onAbort(options.stop, () => draining.abort());
   onAbort(draining.signal, async () => {
     await sleep(Math.min(graceMs, 2 ** 31 - 1), halting.signal);

@@ -244,6 +244,7 @@ def test_sigterm_lets_handlers_finish_and_gives_the_rest_back(node, board, worke
     puppet = worker(node, concurrency=2, grace=3 if end == "grace" else 600)
     quick, slow = sorted([puppet.next(), puppet.next()], key=lambda handler: handler.task["name"])
     puppet.signal(signal.SIGTERM)
+    eventually(lambda: "stopping" in puppet.output)
     assert quick.do(*post())[0] == 200
     quick.begin("return", "done")
     assert once_it_has(board, "quick", "result") == "done"
@@ -275,6 +276,15 @@ def test_under_run_the_claim_is_that_of_run(node, board, worker, has_forwarder):
     assert puppet.wait() == 0 and "nothing was fenced" not in puppet.output
     assert board.task("t")["result"] == {"done": True}
     assert board.column("operations", "fence") == ["t", "t"]
+
+
+def test_under_run_sigterm_fires_the_signal_at_once(node, board, worker):
+    puppet = worker(node, "swallow", under=["--task", "t"])
+    handler = puppet.next()
+    puppet.signal(signal.SIGTERM)
+    assert handler.do("signal") == "Stopped"
+    handler.begin("return", "all is well")
+    assert puppet.wait() != 0 and board.task("t")["state"] == "open"
 
 
 def test_under_run_a_script_gets_the_task_but_a_worker_of_another_pool_does_not(
@@ -335,7 +345,7 @@ def test_fetch_redirects_decodes_streams_and_is_waited_for(node, board, upstream
 
     upstream.answer(204, b"")
     init = {"method": "DELETE", "chunks": ["one ", "two"], "duplex": "half"}
-    assert handler.do("raw", ORIGIN, init)[::2] == [204, ""]
+    assert handler.do("raw", f"{ORIGIN}/things", init)[::2] == [204, ""]
     assert upstream.requests[-1].body == b"one two"
 
     held = upstream.hold()

@@ -47,7 +47,8 @@ def obey(task: picket.Task, verb: str, words: list[Any]) -> Any:
         case "saved":
             return task.saved
         case "steps":
-            return [task.step(name, lambda: value) for name, value in words[0]]
+            pairs: list[tuple[str, object]] = words[0]
+            return [task.step(name, lambda: value) for name, value in pairs]
         case "add":
             return picket.add(words[0])
         case "wait_outside":
