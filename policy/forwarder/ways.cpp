@@ -7,6 +7,7 @@
 #include "policy/base/base64.hpp"
 #include "policy/message/target.hpp"
 #include "policy/message/trailers.hpp"
+#include "policy/routing/carrier.hpp"
 #include "policy/routing/named_host.hpp"
 
 namespace picket {
@@ -163,6 +164,19 @@ std::optional<Refusal> aim_at(RequestHead& head, const Callee& tunnel) {
   head.target = fmt::format("{}://{}{}", tunnel.is_tls ? "https" : "http",
                             is_same ? std::string(host) : tunnel.authority(), target->as_sent);
   return std::nullopt;
+}
+
+std::optional<Refusal> refuse_leftover(const RequestHead& head, const Badge& badge) {
+  const auto carried = read_proxy_credentials(head.headers);
+  const auto own = parse_token(badge.token);
+  if (!carried || !*carried || !own || *parse_token(known(*carried).token) >= *own) {
+    return std::nullopt;
+  }
+  Refusal refusal(Code::lease_ended,
+                  "this process has the proxy settings of an earlier claim, so picket run has sent "
+                  "nothing");
+  refusal.advice = "Stop this work: its claim has ended.";
+  return refusal;
 }
 
 RequestHead onward_head(const RequestHead& head, Way way, const Badge& badge) {

@@ -81,6 +81,10 @@ struct Badge {
   std::optional<std::string> secret;
 };
 
+/// Refuses a request whose proxy credentials are an earlier claim's. A process can outlive its
+/// forwarder, whose port may since have gone to this one.
+std::optional<Refusal> refuse_leftover(const RequestHead& head, const Badge& badge);
+
 /// The head for the next hop, without framing. `way` is what choose_way gave for it.
 RequestHead onward_head(const RequestHead& head, Way way, const Badge& badge);
 

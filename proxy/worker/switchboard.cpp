@@ -169,8 +169,9 @@ Async<> Switchboard::serve_direct(net::Accepted accepted, std::string address) {
 Async<> Switchboard::handle(http::Exchange& client) {
   constexpr std::string_view opened = "HTTP/1.1 200 OK\r\n\r\n";  // no other answer lacks framing
   const bool is_tunnel = iequals(client.request().method, "CONNECT");
-  const Checked<Callee> callee = choose_way(client.request(), hosts_);
-  std::optional<Refusal> refusal;
+  std::optional<Refusal> refusal = refuse_leftover(client.request(), badge_);
+  const Checked<Callee> callee =
+      refusal ? Checked<Callee>(*refusal) : choose_way(client.request(), hosts_);
   if (!callee) {
     refusal = callee.error();
   } else if (is_tunnel) {

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "policy/base/base64.hpp"
 #include "policy/forwarder/outer_proxy.hpp"
 #include "policy/forwarder/stub_resolver.hpp"
 #include "policy/forwarder/ways.hpp"
@@ -234,6 +235,18 @@ TEST(TheForwarder, PutsTheClaimInPlaceOfTheCommandsOwn) {
       "http://up:1/a|Host: up:1|Via: 1.1 picket-run" + badge);
   EXPECT_EQ(onward_in_words({"PUT", "http://node/a?b", "Fencing-Token: 7"}, Way::routes),
             "/a?b|Fencing-Token: 7|Host: node" + badge);
+}
+
+TEST(TheForwarder, RefusesOnlyTheProxyCredentialsOfAnEarlierClaim) {
+  const auto is_refused = [](std::string_view credentials) {
+    const std::string header = "Proxy-Authorization: Basic " + base64_encode(credentials);
+    return refuse_leftover(head_of({"PUT", "http://up:1/a", header}), {"t", "10"}).has_value();
+  };
+  EXPECT_TRUE(is_refused("t:9"));
+  EXPECT_TRUE(is_refused("u:9"));
+  EXPECT_FALSE(is_refused("t:10"));
+  EXPECT_FALSE(is_refused("t:11"));
+  EXPECT_FALSE(is_refused("user:password"));
 }
 
 TEST(TheForwarder, ShowsTheNodeAnUpstreamThatOnlyHostNames) {

@@ -74,6 +74,20 @@ def test_a_node_with_tls_and_secrets_needs_nothing_of_the_command(serve, upstrea
     assert not any(r["Picket-Access"] or r["Proxy-Authorization"] for r in upstream.requests)
 
 
+def test_a_process_of_an_earlier_claim_cannot_write_through_a_port_that_is_used_again(
+    node, upstream
+):
+    earlier = shell(node, "echo ${http_proxy%@*}", task="earlier").stdout.strip()
+    script = f"""
+        same_port={earlier}@${{http_proxy#*@}}
+        curl -qs -x $same_port -d x {upstream.url}/plain
+        curl -qs -x $same_port -d x https://{upstream.authority}/tunnel
+        curl -qsf -d x {upstream.url}/own
+    """
+    assert '"code":"lease_ended"' in shell(node, script).stdout
+    assert [each.target for each in upstream.requests] == ["/own"]
+
+
 def test_another_hosts_request_reaches_nobody(node, upstream, upstreams, forwarder):
     other, proxy = upstreams(), forwarder(node)
     assert proxy.request("DELETE", f"{other.url}/orders").error == "forbidden"
