@@ -13,16 +13,20 @@ bool may_be_under_claim(const Intent& intent) {
   return intent.token != Token::none && !intent.is_observed;
 }
 
-/// Steps and reads are compared only within one task, origin and scope.
-Checked<Digest> name_in_task(const Request& request, const Parts& parts, const Intent& intent,
-                             std::string_view what) {
+Checked<std::string> scope_text(const Request& request, const Parts& parts) {
   const Route& route = request.route();
   const auto scope = route.scope ? route.scope->expand({parts, request.place}) : std::string();
   if (!scope) {
     return scope.error().refusal(Code::bad_request, "the scope cannot be built");
   }
+  return *scope;
+}
+
+/// Steps and reads are compared only within one task, origin and scope.
+Digest name_in_task(const Request& request, const Intent& intent, std::string_view scope,
+                    std::string_view what) {
   const std::string_view host = cut(request.origin, ':').second;
-  return Hasher().field(intent.fence()->text).field(host).field(*scope).append(what).finish();
+  return Hasher().field(intent.fence()->text).field(host).field(scope).append(what).finish();
 }
 
 }  // namespace
@@ -59,13 +63,17 @@ std::optional<Refusal> read_step(const Request& request, const Parts& parts,
   if (!text) {
     return text.error().refusal(Code::bad_request, "the write's step cannot be told");
   }
-  const auto name = name_in_task(request, parts, intent, "step " + *text);
-  if (!name) {
-    return name.error();
+  const auto scope = scope_text(request, parts);
+  if (!scope) {
+    return scope.error();
   }
+  if (!intent.key && !scope->empty()) {
+    intent.scope_hash = hash_in_scope(*scope, Key{});  // it gets its key when it is admitted
+  }
+  const Digest name = name_in_task(request, intent, *scope, "step " + *text);
   intent.step = {.text = std::string(shorten(*text, FenceName::max_bytes)),
-                 .name = static_cast<std::uint64_t>(name->brief()),
-                 .credential = conceal(credential, *name),
+                 .name = static_cast<std::uint64_t>(name.brief()),
+                 .credential = conceal(credential, name),
                  .request = brief_of(request.place.target.query(), parts)};
   return std::nullopt;
 }
@@ -75,13 +83,14 @@ std::optional<Refusal> name_recorded_read(const Request& request, const Parts& p
   // The choices have the Range.
   const Digest fingerprint = with_choices(
       request.protocol().fingerprint(request, parts, Version::latest), choices_of(request));
-  const auto name = name_in_task(request, parts, intent,
-                                 fmt::format("read {}{}", fingerprint.view(),
-                                             join(request.head.headers.values("Accept"), ",")));
-  if (!name) {
-    return name.error();
+  const auto scope = scope_text(request, parts);
+  if (!scope) {
+    return scope.error();
   }
-  intent.recorded_read = static_cast<std::uint64_t>(name->brief());
+  const Digest name = name_in_task(request, intent, *scope,
+                                   fmt::format("read {}{}", fingerprint.view(),
+                                               join(request.head.headers.values("Accept"), ",")));
+  intent.recorded_read = static_cast<std::uint64_t>(name.brief());
   return std::nullopt;
 }
 

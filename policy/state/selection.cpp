@@ -8,8 +8,10 @@ namespace picket {
 namespace {
 
 bool is_in_scope(const Operation& operation, std::string_view scope) {
-  return operation.key &&
-         hash_in_scope(scope, *operation.key) == operation.scope_hash.value_or(operation.key_hash);
+  const Digest hash = operation.scope_hash.value_or(operation.key_hash);
+  // A step's write may have come with no key.
+  return (operation.key && hash_in_scope(scope, *operation.key) == hash) ||
+         (operation.step && hash_in_scope(scope, Key{}) == hash);
 }
 
 bool has_names_of(const Selection& selection, const Operation& operation) {

@@ -1,5 +1,6 @@
 #include "proxy/ledger/commands/reruns.hpp"
 
+#include "policy/state/fencing.hpp"
 #include "policy/state/steps.hpp"
 
 namespace picket::ledger {
@@ -8,7 +9,9 @@ namespace {
 Ruling<Done> rule_on_hearsay(const Hearsay& hearsay, const FenceView& view, Lookup& lookup,
                              Time now) {
   Changes changes;
-  if (!check_holder(hearsay.holder, view, now)) {
+  // As for the write that says it, the token is enough, whatever secret the claim was made under.
+  const Holder& holder = hearsay.holder;
+  if (!holder.caller.check(view.name) && !check_token(view, holder.token, true, now)) {
     picket::hear(changes.fences.emplace_back(*view.fence), hearsay.writes, lookup, now, changes);
   }
   return {Done{}, std::move(changes)};

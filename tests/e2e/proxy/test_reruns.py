@@ -87,6 +87,31 @@ def test_forget_erases_what_a_refusal_would_show(node, board):
     assert refusal.error == "maybe_done" and b"private" not in refusal.body
 
 
+def test_a_write_that_came_with_no_key_is_in_its_scope(serve):
+    node = serve('defaults = { step = "post", scope = "{header:Tenant}" }')
+    board = Board(node)
+    claim = board.claim("t")
+    for tenant in "ab":
+        post(node, claim, "private", {"Tenant": tenant}).response()
+    assert ok(board.post("/v1/operations/forget", scope="a", note="asked"))["forgotten"] == 1
+    repeats = [post(node, claim, "private", {"Tenant": tenant}).response() for tenant in "ab"]
+    assert [each.status for each in repeats] == [410, 200]
+
+
+def test_a_write_under_another_secret_than_its_claim_can_say_what_it_has_heard(serve):
+    claimer, writer = "claimer-0123456789ab", "writer-0123456789abc"
+    secrets = f"""secret = [
+        {{ name = "claimer", value = "{claimer}", role = "worker" }},
+        {{ name = "writer", value = "{writer}", role = "worker" }},
+    ]"""
+    node = serve(ROUTES + secrets)
+    board, access = Board(node, claimer), {"Picket-Access": writer}
+    claim = board.claim("t")
+    first = post(node, claim, "hello", access).response()["Picket-Operation"]
+    heard = {"Picket-Heard": first, **access}
+    assert post(node, rerun(board, claim), "bye", heard).response().status == 200
+
+
 def test_large_streamed_and_bodiless_answers_are_recorded(node, board, upstream):
     large = b"x" * 300_000
     asks = [("GET", "/page?large"), ("GET", "/page?stream"), ("HEAD", "/page"), ("GET", "/page")]
