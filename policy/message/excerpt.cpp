@@ -60,14 +60,16 @@ std::string brief_of(std::string_view query, const Parts& request) {
 }
 
 std::string brief_of(const Response& response) {
-  if (!response.head.headers.is_coded()) {
-    return std::string(shorten(response.body, brief_bytes));
+  const bool is_coded = response.head.headers.is_coded();
+  std::string decoded;
+  if (is_coded) {
+    decode_body(response.head.headers, response.body, [&](std::string_view piece) {
+      return (decoded += piece).size() > brief_bytes ? std::optional(Error{}) : std::nullopt;
+    });
   }
-  std::string text;
-  decode_body(response.head.headers, response.body, [&](std::string_view piece) {
-    return (text += piece).size() > brief_bytes ? std::optional(Error{}) : std::nullopt;
-  });
-  return std::string(shorten(text, brief_bytes));
+  std::string text(shorten(is_coded ? decoded : response.body, brief_bytes));
+  mask_credentials(text);
+  return text;
 }
 
 Excerpt Excerpt::of(std::string_view query, const Parts& request, std::uint64_t most_bytes) {

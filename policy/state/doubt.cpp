@@ -6,8 +6,10 @@
 namespace picket {
 namespace {
 
-/// Both lists are in records that must stay small.
-constexpr std::size_t most_doubts = 32;
+/// These lists are in records that must stay small. A task cannot be completed while its claims
+/// have more doubts about steps than there is room for, so those have more, and their own.
+constexpr std::ptrdiff_t most_doubts = 32;
+constexpr std::ptrdiff_t most_step_doubts = 1000;
 constexpr std::size_t most_doubters = 256;
 
 bool is_live_claim(const Fence& fence, Token token, Time now) {
@@ -36,14 +38,16 @@ bool add_doubt(Task& task, const Doubt& doubt) {
   if (same != doubts.end()) {
     return std::exchange(*same, doubt) != doubt;
   }
-  if (doubts.size() < most_doubts) {
+  if (std::ranges::count(doubts, doubt.is_of_step, &Doubt::is_of_step) <
+      (doubt.is_of_step ? most_step_doubts : most_doubts)) {
     doubts.push_back(doubt);
     return true;
   }
-  const Doubt rest{.operation = doubts.back().operation,
-                   .is_of_step = doubts.back().is_of_step || doubt.is_of_step,
-                   .stands_for_more = true};
-  return std::exchange(doubts.back(), rest) != rest;
+  Doubt& last =
+      *std::ranges::find(doubts.rbegin(), doubts.rend(), doubt.is_of_step, &Doubt::is_of_step);
+  const Doubt rest{
+      .operation = last.operation, .is_of_step = last.is_of_step, .stands_for_more = true};
+  return std::exchange(last, rest) != rest;
 }
 
 bool end_doubts(Task& task, const Digest& request, OperationId answered_by) {

@@ -141,8 +141,8 @@ std::optional<Error> Runner::say_heard(const std::vector<std::string>& operation
     return std::nullopt;
   }
   return Error{fmt::format(
-      "Still in doubt: {}. A write that is under way, or whose outcome is unknown, can be heard of "
-      "only once it has settled. Do not make it again: wait, and then say this again.",
+      "Still in doubt: {}. A write whose outcome is unknown can be heard of only once it has "
+      "settled. Do not make it again: wait, and then say this again.",
       join(left, ", "))};
 }
 

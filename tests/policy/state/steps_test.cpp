@@ -1,5 +1,6 @@
 // Which writes of a task's later run are new, which are retries, and which may be either.
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "policy/message/excerpt.hpp"
@@ -236,6 +237,27 @@ TEST(Steps, KeepTheStartOfAWriteAsLongAsItsAnswer) {
     send POST /p token=2 body=a        -> response_gone
     send POST /p token=2 body=b key=b  -> sends op_2 behind t
   )");
+}
+
+TEST(Steps, LetAClaimHearOfManyWritesThatItWasRefusedFor) {
+  std::string first;
+  std::string second;
+  std::string heard;
+  for (int n = 1; n <= 40; ++n) {
+    first += fmt::format(
+        "send POST /p?to={0} token=1 key={0} -> sends op_{0} behind t\n"
+        "answer op_{0} 201 -> completed\n",
+        n);
+    second += fmt::format("send POST /p?to={0} token=2 body=again -> maybe_done op_{0}\n", n);
+    heard += fmt::format("renew t 2 heard=op_{}\n", n);
+  }
+  expect_transcript("listed /p fence=t step={query:to}\nclaim t -> token 1\n" + first +
+                    "release t 1\nclaim t -> token 2\n" + second + heard + "doubts t -> none\n");
+}
+
+TEST(TheBriefOfAResponse, HidesWhatIsNamedLikeACredential) {
+  EXPECT_EQ(brief_of(make_response(201, "application/json", R"({"id":7,"client_secret":"abc"})")),
+            R"({"id":7,"client_secret":"***"})");
 }
 
 TEST(TheBriefOfARequest, HidesWhatIsNamedLikeACredential) {
