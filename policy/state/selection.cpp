@@ -19,10 +19,12 @@ bool has_names_of(const Selection& selection, const Operation& operation) {
     return wanted.empty() || text == wanted;
   };
   const std::string_view key = operation.key ? operation.key->text : std::string_view();
+  const std::string_view origin =
+      operation.origin.empty() ? "none" : std::string_view(operation.origin);
   return fits(selection.key, key) && key.starts_with(selection.key_prefix) &&
          (!selection.fence || operation.is_behind(*selection.fence)) &&
          (!selection.state || operation.state() == *selection.state) &&
-         fits(selection.route, operation.route) && fits(selection.origin, operation.origin) &&
+         fits(selection.route, operation.route) && fits(selection.origin, origin) &&
          (selection.scope.empty() || is_in_scope(operation, selection.scope));
 }
 

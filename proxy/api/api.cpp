@@ -129,9 +129,9 @@ Async<> send_answer(http::Exchange& client, Response response, Room room, http::
 
 std::vector<Endpoint> endpoints() {
   std::vector<Endpoint> all;
-  for (const auto& some :
-       {claim_endpoints(), task_endpoints(), fence_endpoints(), operation_endpoints(),
-        bulk_endpoints(), attempt_endpoints(), recovery_endpoints(), node_endpoints()}) {
+  for (const auto& some : {claim_endpoints(), task_endpoints(), fence_endpoints(),
+                           operation_endpoints(), bulk_endpoints(), attempt_endpoints(),
+                           recovery_endpoints(), overview_endpoints(), node_endpoints()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

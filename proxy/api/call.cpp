@@ -47,7 +47,9 @@ Selection Call::selection() {
   if (const auto status = input.integer("status", 100, 999)) {
     selection.status = static_cast<unsigned>(*status);
   }
-  if (const auto origin = input.text("origin", max_term_bytes)) {
+  if (const auto origin = input.text("origin", max_term_bytes); origin == "none") {
+    selection.origin = *origin;
+  } else if (origin) {
     const auto url = OriginUrl::parse(*origin);
     if (!url || !url->capture().empty()) {
       input.fail("origin", "must be a scheme and a host, like https://api.example.com");

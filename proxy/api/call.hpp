@@ -106,6 +106,7 @@ std::vector<Endpoint> operation_endpoints();
 std::vector<Endpoint> bulk_endpoints();
 std::vector<Endpoint> attempt_endpoints();
 std::vector<Endpoint> recovery_endpoints();
+std::vector<Endpoint> overview_endpoints();
 std::vector<Endpoint> node_endpoints();
 
 inline constexpr std::size_t max_term_bytes = 32 * kib;  // a route, an origin or a scope

@@ -65,6 +65,17 @@ Answer origins(Call& call) {
   co_return json_response(200, hosts);
 }
 
+Answer describe_caller(Call& call) {
+  if (auto refusal = call.input.problem()) {
+    co_return *refusal;
+  }
+  const Caller& caller = call.caller;
+  const Json view = {{"name", caller.name.empty() ? Json() : Json(caller.name)},
+                     {"role", spell(caller.role)},
+                     {"prefix", caller.prefix.empty() ? Json() : Json(caller.prefix)}};
+  co_return json_response(200, view);
+}
+
 Answer metrics(Call& call) {
   const Services& services = call.services;
   telemetry::Gauges gauges{.waiters = call.ledger().waiters(),
@@ -108,6 +119,16 @@ Answer page(Call& call) {
   co_return response;
 }
 
+std::vector<std::string> paths_of_dashboard_parts() {
+  std::vector<std::string> paths;
+  for (const std::string_view name : asset_names()) {
+    if (name.ends_with(".js") || name.ends_with(".css")) {
+      paths.push_back("/" + std::string(name));
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 std::vector<Endpoint> node_endpoints() {
@@ -116,11 +137,12 @@ std::vector<Endpoint> node_endpoints() {
       {"GET", "/readyz", Audience::anyone, readiness},
       {"GET", "/metrics", Audience::workers, metrics},
       {"GET", "/v1/origins", Audience::workers, origins},
+      {"GET", "/v1/caller", Audience::workers, describe_caller},
       {"GET", "/v1/openapi.json", Audience::workers, description},
       {"GET", "/", Audience::visitors, page},
   };
-  for (const std::string_view path : {"/dashboard.css", "/dashboard.js", "/client.js", "/dom.js",
-                                      "/evidence.js", "/lists.js", "/parts.js", "/traffic.js"}) {
+  static const std::vector<std::string> parts = paths_of_dashboard_parts();
+  for (const std::string& path : parts) {
     all.push_back({"GET", path, Audience::visitors, page});
   }
   return all;

@@ -138,14 +138,7 @@ Answer cancel(Call& call) {
   co_return json_response(200, answer);
 }
 
-Json summary_view(const ledger::Summary& summary) {
-  Json json = Json::object();
-  for (std::size_t index = 0; const std::string_view state : spellings(TaskState{})) {
-    json[state] = summary.counts.in_state(static_cast<TaskState>(index++));
-  }
-  json["blocked"] = summary.counts[TaskGroup::blocked];
-  return json;
-}
+Json summary_view(const ledger::Summary& summary) { return counts_view(summary.counts); }
 
 /// It waits for one unfinished task after another, so it costs nothing while none finishes.
 Answer summarize(Call& call) {

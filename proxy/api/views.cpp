@@ -111,6 +111,15 @@ Json response_view(const Response& response) {
 
 }  // namespace
 
+Json counts_view(const TaskCounts& counts) {
+  Json json = Json::object();
+  for (std::size_t index = 0; const std::string_view state : spellings(TaskState{})) {
+    json[state] = counts.in_state(static_cast<TaskState>(index++));
+  }
+  json["blocked"] = counts[TaskGroup::blocked];
+  return json;
+}
+
 Json claim_view(const ledger::TaskCard& card) {
   const Task& task = card.fence.as_task();
   return {{"task", card.fence.name.text},

@@ -37,6 +37,7 @@ struct View {
   }
 };
 
+Json counts_view(const TaskCounts& counts);
 Json claim_view(const ledger::TaskCard& card);
 
 }  // namespace picket::api

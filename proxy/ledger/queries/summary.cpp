@@ -78,6 +78,26 @@ Checked<PoolsCounts> read_pools(Reader& reader, const Context& context, const st
   return all;
 }
 
+Checked<PoolsCounts> read_visible_pools(Reader& reader, const Context& /*context*/,
+                                        const TaskFilter& filter) {
+  const auto range = range_of(filter.names);
+  if (!range) {
+    return range.error();
+  }
+  PoolsCounts all{.rest = count_matching(reader, filter, *range)};
+  for (PoolCounts& pool : reader.find(&Searches::pools, filter.names.limit)) {
+    if (!filter.names.caller.prefix.empty()) {
+      pool.counts = count_matching(reader, {filter.names, pool.pool}, *range);
+    }
+    if (!pool.pool.empty() && pool.counts.groups != TaskCounts{}.groups) {
+      std::ranges::transform(all.rest.groups, pool.counts.groups, all.rest.groups.begin(),
+                             std::minus());
+      all.pools.push_back(std::move(pool));
+    }
+  }
+  return all;
+}
+
 constexpr Cursor from_newest{.is_newest_first = true};
 
 Checked<bool> read_has_writes(Reader& reader, const Context& /*context*/, const FenceName& task) {
@@ -133,6 +153,7 @@ Checked<std::vector<Operation>> read_writes(Reader& reader, const Context& conte
 
 const Query<Summary, SummaryFilter> summarize{read_summary, Subject::counts};
 const Query<PoolsCounts, std::size_t> count_pools{read_pools, Subject::counts};
+const Query<PoolsCounts, TaskFilter> list_pools{read_visible_pools, Subject::counts};
 const Query<bool, FenceName> has_writes{read_has_writes, Subject::rows};
 const Query<std::vector<Operation>, TaskName> list_writes{read_writes, Subject::writes};
 

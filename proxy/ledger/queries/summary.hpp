@@ -26,6 +26,9 @@ struct PoolsCounts {
 /// So many pools, and the sum of all others.
 extern const Query<PoolsCounts, std::size_t> count_pools;
 
+/// The same, of the tasks that the filter's caller may see. Tasks in no pool are among the rest.
+extern const Query<PoolsCounts, TaskFilter> list_pools;
+
 /// Whether `list_writes` could find any. It costs the ledger's thread nothing.
 extern const Query<bool, FenceName> has_writes;
 

@@ -76,6 +76,8 @@ class Tour:
     def __call__(self, line, status, id=None, key=None, **fields):
         method, path = line.split()
         call = inline(CALLS[method, path])
+        if key and "key" in fields_of(call):
+            fields["key"], key = key, None
         answer = send(self.board, method, path, fields, id, key)
         assert answer.status == status, answer.body
         if "requestBody" in call and status != 400:
@@ -156,6 +158,7 @@ def tour_tasks(tour, node, upstream):
     tour("POST /v1/tasks/cancel", 200, prefix="v", note="not wanted")
     tour("POST /v1/tasks/reopen", 200, prefix="v", state="cancelled", note="wanted")
     tour("GET /v1/tasks/summary", 200, pool="p", wait_ms=0)
+    assert tour("GET /v1/pools", 200)["items"]
     asked = {"pool": "p", "owner": "ann", "key": "k"}
     token = tour("POST /v1/claims", 201, **asked, ttl_ms=LONG, wait_ms=0)["token"]
     tour("POST /v1/claims", 204, pool="p", owner="bob")
@@ -209,6 +212,7 @@ def tour_operations(tour, node, upstream):
     write.response()
     assert tour(show, 200, operation)["response"]["body_base64"]
     operation = make_unknown(node, upstream, key="lost")
+    assert tour("GET /v1/operations/unknown", 200, origin="none")["outages"]
     tour(show, 200, operation)
     response = {"status": 201, "headers": {"X-Order": "7"}, "body": "made"}
     tour(resolve, 409, operation, **verdict, if_state="completed")
