@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "policy/base/text.hpp"
 #include "policy/base/wildcard.hpp"
 #include "policy/routing/route.hpp"
 
@@ -12,6 +13,13 @@ namespace {
 
 using Truth = Result<bool, Gap>;
 using Test = Condition::Test;
+
+constexpr std::string_view large_body = "body:large";
+
+bool declares_large_body(const Headers& headers) {
+  const auto length = parse_decimal(headers.get("Content-Length").value_or(""));
+  return length && *length > Body::max_visible;
+}
 
 bool matches_text(const Test& test, std::string_view text) {
   return std::ranges::any_of(
@@ -105,20 +113,27 @@ bool is_implied(const Test& wide, const Condition::Table& narrow, bool shares_ca
 }  // namespace
 
 Result<Test> Test::parse(std::string_view name, std::vector<std::string> patterns) {
-  auto subject = name == "body" ? Template::Piece{Template::Source::part, "", {Part::Source::body}}
-                                : Template::Piece::parse(name);
+  if (name == large_body && patterns != std::vector<std::string>{"true"}) {
+    return Error{"can only be true"};
+  }
+  auto subject = name == "body"
+                     ? Template::Piece{Template::Source::part, "", {Part::Source::body}}
+                     : Template::Piece::parse(name == large_body ? "header:Content-Length" : name);
   if (!subject) {
     return subject.error();
   }
   if (!subject->has_value() || name == "fence") {
     return Error{
         "is none of a capture's name, path, body, header:Name, query:name, json:/pointer, "
-        "form:name, field:name, cookie:name and a protocol's parts"};
+        "form:name, field:name, cookie:name, body:large and a protocol's parts"};
   }
   return Test{std::string(name), std::move(known(*subject)), std::move(patterns)};
 }
 
 Truth Test::holds(const Template::Input& message) const {
+  if (name == large_body) {
+    return declares_large_body(message.request.headers());
+  }
   if (subject.source == Template::Source::part) {
     return matches_part(*this, message.request, message.place.target.query());
   }

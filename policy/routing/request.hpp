@@ -54,8 +54,8 @@ struct Request {
   bool asks_for_websocket() const;
   /// By its method, route and protocol. A route that only reads has no say in other paths.
   bool may_write() const {
-    return is_write(head.method) && checks != Checks::read &&
-           (!route().only_reads || !other_places.empty());
+    return (is_write(head.method) || (route().writes_by_get && head.method == "GET")) &&
+           checks != Checks::read && (!route().only_reads || !other_places.empty());
   }
 
   /// Finds the route. `routes` must outlive the request.

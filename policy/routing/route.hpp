@@ -111,7 +111,8 @@ struct Route {
   std::vector<std::string> methods;  // empty for all
   std::optional<Condition> when;
   EncodedSlash encoded_slash = EncodedSlash::either;
-  bool only_reads = false;  // the setting `read`
+  bool only_reads = false;     // the setting `read`
+  bool writes_by_get = false;  // the setting `write`
 
   Mode mode = Mode::enforce;
   const Protocol* protocol = &plain_http();

@@ -159,8 +159,11 @@ class Search {
         add(setting, "it has no effect under read = true");
       }
     }
-    if (route_.is_fenced() && !route_.only_reads && !route_.methods.empty() &&
-        std::ranges::none_of(route_.methods, is_write)) {
+    if (route_.only_reads && route_.writes_by_get) {
+      add("write", "it contradicts read = true", false);
+    }
+    if (route_.is_fenced() && !route_.only_reads && !route_.writes_by_get &&
+        !route_.methods.empty() && std::ranges::none_of(route_.methods, is_write)) {
       add("methods", "these only read, so no write stands behind this route's fence");
     }
   }

@@ -167,6 +167,7 @@ constexpr auto settings = std::to_array<Setting<Route>>({
 /// These would be a hazard in [defaults], which serve all that no route has foreseen.
 constexpr auto own_settings = std::to_array<Setting<Route>>({
     {"read", [](R r, F f) { r.only_reads = f.boolean(); }},
+    {"write", [](R r, F f) { r.writes_by_get = f.boolean(); }},
     {"when", read_when},
     {"set_headers", read_set_headers},
 });

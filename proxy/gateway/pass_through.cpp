@@ -123,7 +123,8 @@ Async<std::optional<Refusal>> forward(Services& services, http::Pool& pool, Rece
       received.body ? static_cast<http::BodySource&>(*received.body) : client.body();
   const Duration timeout = received.route().timeout;
   // Only a read without a body is ever sent a second time.
-  const bool is_repeatable = !is_write(outgoing.head.method) && outgoing.framing.size() == 0U;
+  const bool is_repeatable = !is_write(outgoing.head.method) && !received.request.may_write() &&
+                             outgoing.framing.size() == 0U;
   const bool may_upgrade = is_repeatable && received.request.asks_for_websocket();
   if (may_upgrade) {
     ask_for_websocket(outgoing.head.headers);

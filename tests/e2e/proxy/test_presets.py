@@ -20,6 +20,7 @@ SERVICES = {
 WEBHOOKS = ["github-webhook", "slack-events", "standard-webhooks", "stripe-webhook"]
 ACCOUNT = "/2010-04-01/Accounts/AC1"
 REPO = "/repos/o/r"
+UPSTREAM = ["--upstream", "http://127.0.0.1:9"]
 
 
 def mutation(field, **arguments):
@@ -34,6 +35,11 @@ STEPS = {
         ("/v1/messages?beta=true", {"model": "m"}, "read"),
         ("/v1/messages/count_tokens", {}, "read"),
         ("/v1/messages/batches", {}, "batch"),
+        ("/v1/sessions", {"initial_events": [{"type": "user.message"}]}, "session-message"),
+        ("/v1/sessions", {"agent": "a"}, None),
+        ("/v1/sessions/s1/events", {"events": [{"type": "user.message"}]}, "session-message"),
+        ("/v1/sessions/s1/events", {"events": [{"type": "user.interrupt"}]}, None),
+        ("/v1/deployments/d1/run", {}, "run/d1"),
         ("/v1/files", {}, None),
     ],
     "aws-s3": [("/a.csv?select&select-type=2", "<a/>", "read"), ("/a.csv?uploads", "", None)],
@@ -54,12 +60,19 @@ STEPS = {
         ("/graphql", {"query": "{ viewer { login } }"}, "read"),
         ("/graphql", mutation("createIssue", repositoryId="R1"), "createIssue/R1"),
         ("/graphql", mutation("addComment", subjectId="I1"), "addComment/I1"),
+        ("/graphql", mutation("copyProjectV2", projectId="P1"), "copyProjectV2/P1"),
         ("/graphql", mutation("closeIssue", issueId="I1"), None),
     ],
     "openai": [
         ("/v1/chat/completions", {"model": "m"}, "read"),
         ("/v1/responses", {"tools": [{"type": "function"}]}, "read"),
         ("/v1/responses", {"tools": [{"type": "function"}, {"type": "mcp"}]}, "response-with-mcp"),
+        ("/v1/responses", {"conversation": None}, "read"),
+        ("/v1/responses", {"conversation": "c1"}, "turn/c1"),
+        ("/v1/responses", {"conversation": {"id": "c1"}}, "turn/c1"),
+        ("/v1/responses/input_tokens", {"conversation": "c1"}, "read"),
+        ("/v1/conversations/c1/items", {}, "/v1/conversations/c1/items"),
+        ("/v1/threads/t1/messages", {}, "/v1/threads/t1/messages"),
         ("/v1/batches", {"endpoint": "/v1/responses"}, "batch/v1/responses"),
         ("/v1/fine_tuning/jobs", {"model": "m"}, "fine-tuning/m"),
         ("/v1/chat/completions/c1", {}, None),
@@ -74,6 +87,7 @@ STEPS = {
         ("/api/users.lookupByEmail", "", "read"),
         ("/api/chat.postMessage", "channel=C1&text=a", "message/C1/"),
         ("/api/chat.postMessage", {"channel": "C1", "thread_ts": "1.2"}, "message/C1/1.2"),
+        ("/api/chat.postMessage", "channel=%23general", "message/#general/"),
         ("/api/chat.postEphemeral", "channel=C1&user=U1", "ephemeral/C1/U1"),
         ("/api/files.completeUploadExternal", "channel_id=C1", "file/C1/"),
         ("/api/slackLists.items.create", "list_id=F1", "slackLists.items.create/F1"),
@@ -134,9 +148,17 @@ OUTCOMES = {
         (200, {"errors": [{"message": "Field 'x' doesn't exist"}]}, "not_applied"),
         (200, failure("FORBIDDEN", ["made", "id"], NULL), "unknown"),
         (200, failure(None), "unknown"),
+        (200, failure("RATE_LIMITED", None), "not_applied"),
+        (200, failure("RATE_LIMITED", data=NULL), "unknown"),
+        (200, failure("RESOURCE_LIMITS_EXCEEDED", data=NULL), "unknown"),
         (500, "", "unknown"),
     ),
-    "stripe": (("/v1/tokens", ""), (402, {}, "not_applied"), (500, {}, "unknown")),
+    "stripe": (
+        ("/v1/tokens", ""),
+        (402, {}, "not_applied"),
+        (424, {}, "unknown"),
+        (500, {}, "unknown"),
+    ),
     "twilio": (("/v1/other", ""), (429, {}, "not_applied"), (500, {}, "unknown")),
     "sendgrid": (("/v3/other", {}), (202, "", "completed"), (500, {}, "unknown")),
     "aws-s3": (("/a?uploadId=1", "<a/>"), (200, "<Error><Code>X</Code></Error>", "unknown")),
@@ -228,6 +250,8 @@ def test_flags_are_a_whole_configuration_and_join_the_file(serve, upstream):
         ("[defaults]\nrefusal = { status = 200 }", [], "tell it from a success"),
         ("[defaults]\nrefusal = { status = 503 }", [], "must be 200, or from 400 to 499"),
         ('[defaults]\nrefusal = { members = "a" }', [], "must be a table"),
+        ('[[route]]\npath = "/a"\nread = true\nwrite = true', UPSTREAM, "contradicts read"),
+        ('[[route]]\npath = "/a"\nwhen = { "body:large" = false }', UPSTREAM, "only be true"),
     ],
 )
 def test_a_misplaced_preset_is_explained(config, flags, problem, tmp_path):
@@ -318,6 +342,71 @@ def test_a_large_prompt_or_upload_passes(serve, upstream):
         assert post(board, claim, SERVICES[name] + path, body).status == 200
 
 
+@pytest.mark.parametrize(
+    "name, path, step",
+    [
+        ("anthropic", "/v1/messages", "message-with-mcp"),
+        ("openai", "/v1/responses", "large-response"),
+        ("sendgrid", "/v3/mail/send", "large-mail"),
+    ],
+)
+def test_a_body_too_large_to_look_into_is_sent_once(name, path, step, serve, upstream):
+    board = Board(serve(origin(name, upstream), upstream=None))
+    claim, beta = board.claim("t"), {"anthropic-beta": "mcp-client-2025-11-20"}
+
+    def send(letter):
+        return post(board, claim, SERVICES[name] + path, {"text": letter * 2**23}, beta)
+
+    assert send("a").status == 200
+    claim = rerun(board, claim)
+    assert send("b").error == "maybe_done" and send("a").is_replay
+    assert board.column("operations", "step") == [step] and len(upstream.requests) == 1
+
+
+def test_a_turn_of_a_conversation_whose_answer_is_lost_is_not_added_again(serve, upstream):
+    board = Board(serve(origin("openai", upstream), upstream=None))
+    claim, target = board.claim("t"), SERVICES["openai"] + "/v1/responses"
+    upstream.then(lambda call: call.cut())
+    for text in ("hello", "hello", "hi"):
+        answer = post(board, claim, target, {"conversation": "c1", "input": text})
+        assert answer.error == "outcome_unknown"
+    assert len(upstream.requests) == 1
+
+
+def test_slack_takes_writes_by_get(serve, upstream):
+    node = serve(origin("slack", upstream), upstream=None)
+    board, api = Board(node), SERVICES["slack"] + "/api/"
+    upstream.handler = lambda call: call.release(200, {"ok": True})
+    claim, message = board.claim("t"), "chat.postMessage?token=xoxb-private&channel=C1&text="
+
+    def get(call):
+        return node.request("GET", api + call, fence="t", token=claim["token"])
+
+    assert not get(message + "a").error
+    claim = rerun(board, claim)
+    reworded = get(message + "b")
+    assert reworded.error == "maybe_done" and get(message + "a").is_replay
+    assert len(upstream.requests) == 1
+    shown = [reworded.json, ok(board.get("/v1/operations")), node.access_log()]
+    assert "private" not in json.dumps(shown)
+    assert get("chat.delete?channel=C1")["Picket-Operation"]
+    assert node.get(api + "chat.delete?channel=C1").error == "token_required"
+    assert not get("users.list")["Picket-Operation"] and not node.get(api + "users.list").error
+
+
+def test_a_channel_s_name_is_another_channel_under_another_token(serve, upstream):
+    board = Board(serve(origin("slack", upstream), upstream=None))
+    upstream.handler = lambda call: call.release(200, {"ok": True})
+    claim, target = board.claim("t"), SERVICES["slack"] + "/api/chat.postMessage"
+
+    def replays(channel, tokens):
+        body, headers = {"channel": channel}, [{"Authorization": f"Bearer {t}"} for t in tokens]
+        return [post(board, claim, target, body, each).is_replay for each in headers]
+
+    assert replays("#general", "aba") == [False, False, True]
+    assert replays("C1", "ab") == [False, True]
+
+
 def test_a_model_that_calls_tools_by_itself_writes(serve, upstream):
     board = Board(serve(origin("anthropic", upstream), upstream=None))
     beta, body = {"anthropic-beta": "other,mcp-client-2025-04-04"}, {"mcp_servers": [{"url": "a"}]}
@@ -328,7 +417,7 @@ def test_a_model_that_calls_tools_by_itself_writes(serve, upstream):
 # The headers and body of a delivery whose key is e1, and what a redelivery changes in its body.
 DELIVERIES = {
     "github-webhook": ({"X-GitHub-Delivery": "e1"}, {"action": "opened"}, {}),
-    "slack-events": ({}, {"event_id": "e1"}, {"authorizations": [{"user_id": "U2"}]}),
+    "slack-events": ({}, {"event_id": "e1"}, {"authorizations": [{}], "event_context": "4-a"}),
     "standard-webhooks": ({"webhook-id": "e1"}, {"type": "paid"}, {}),
     "stripe-webhook": ({}, {"id": "e1", "pending_webhooks": 2}, {"pending_webhooks": 1}),
 }
