@@ -86,6 +86,7 @@ Answer claim(Call& call) {
   const auto view = [&](const TaskCard& granted) {
     Json json = claim_view(granted);
     json["checkpoint"] = raw(granted.texts.checkpoint);
+    json["steps_round"] = granted.fence.as_task().memory.steps_round;
     json["operations"] = list_of(*writes, View{call.caller});
     return json;
   };

@@ -127,15 +127,29 @@ class AnyResponse(Protocol):
 R = TypeVar("R", bound=AnyResponse)
 
 
+def members_of(text: str) -> dict[str, Any]:
+    """A refusal's, wherever its route has put them. S3's XML and an answer to HEAD have none."""
+    try:
+        body = json.loads(text)
+    except ValueError:
+        return {}
+    match body:
+        case {"detail": _}:
+            return dict(body)
+        case {"error": {"data": dict(members)}}:  # MCP
+            return members
+        case {"errors": [{"message": str(detail), "extensions": dict(members)}]}:  # GraphQL
+            return members | {"detail": detail.partition(": ")[2]}
+    return {}
+
+
 def check(response: R) -> R:
     """Raises if the response is a refusal of picket's. An upstream's own error is returned."""
     headers = response.headers
     if (code := headers.get("Picket-Error")) is None:
         return response
     problem = {"code": code, "detail": response.text, "operation": headers.get("Picket-Operation")}
-    # S3, MCP and GraphQL routes refuse in their own formats, and an answer to HEAD has no body.
-    if response.text and "problem+json" in headers.get("Content-Type", ""):
-        problem |= json.loads(response.text) | {"code": code}  # a route may give it another
+    problem |= members_of(response.text) | {"code": code}  # a route may give the JSON another
     kind = TYPES.get(code, Refusal)
     if "in_doubt" in problem:
         kind = InDoubt

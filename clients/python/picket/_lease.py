@@ -6,12 +6,14 @@ Once it is over here it stays so, whatever the node says.
 
 import math
 import time
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
 
 from ._errors import LeaseLost, PicketError, lease_ended
 from ._node import Node
 from ._signal import Signal, in_thread
 
+T = TypeVar("T")
 RENEW = "/v1/claims/renew"
 NO_RENEWAL = "no renewal came in time"
 
@@ -48,6 +50,12 @@ class Lease:
     def check(self) -> None:
         if self.is_over():
             self.signal.check()
+
+    def watch(self, chunks: Iterable[T]) -> Iterator[T]:
+        """A body that is still being made or read stops with the lease."""
+        for chunk in chunks:
+            self.check()
+            yield chunk
 
     def post(self, path: str, fields: dict[str, Any]) -> Any:
         """A call that needs the live claim. It is tried again for as long as that may last."""

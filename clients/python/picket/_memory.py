@@ -1,7 +1,8 @@
 """What a task keeps for its later claims.
 
 The node has one checkpoint for each task. So that holds the handler's own value, or
-{"picket_steps": {NAME: VALUE}, "value": VALUE} once there are steps.
+{"picket_steps": {NAME: VALUE}, "round": N, "value": VALUE} once there are steps. Those of an
+earlier round are from before a `forget_steps`, and do not count.
 """
 
 import json
@@ -29,7 +30,8 @@ class Memory:
         self._saving = threading.Lock()  # one save at a time, as each replaces the whole
         checkpoint = lease.claim["checkpoint"]
         kept = checkpoint if has_steps(checkpoint) else {STEPS: {}, "value": checkpoint}
-        self._steps: dict[str, object] = kept[STEPS]
+        self._round: int = lease.claim["steps_round"]
+        self._steps: dict[str, object] = kept[STEPS] if kept.get("round") == self._round else {}
         self._value: object = kept.get("value")
 
     def value(self) -> Any:
@@ -55,5 +57,6 @@ class Memory:
     def _save(self, steps: dict[str, object], value: object) -> None:
         """A change counts once the node has it. To the node, null means no change."""
         is_plain = not steps and value is not None and not has_steps(value)
-        self._lease.tell(checkpoint=value if is_plain else {STEPS: steps, "value": value})
+        whole = {STEPS: steps, "round": self._round, "value": value}
+        self._lease.tell(checkpoint=value if is_plain else whole)
         self._steps, self._value = steps, value

@@ -1,11 +1,17 @@
 """The adapter of requests, aimed at the node."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import requests
 import requests.adapters
 
 from ._fence import Fence
+
+
+def blocks_of(file: Any) -> Iterator[bytes]:
+    while block := file.read(65536):
+        yield block.encode() if isinstance(block, str) else block
 
 
 class Adapter(requests.adapters.HTTPAdapter):
@@ -31,7 +37,15 @@ class Adapter(requests.adapters.HTTPAdapter):
         copy.target, headers = self._fence.aim(request.url or "")
         copy.headers.update(headers)
         copy.url = self._fence.proxy
-        response = super().send(copy, stream, timeout, self._fence.lease.node.ca_file or True)
+        if hasattr(copy.body, "read"):
+            copy.body = self._fence.lease.watch(blocks_of(copy.body))
+        elif isinstance(copy.body, Iterator):
+            copy.body = self._fence.lease.watch(copy.body)
+        try:
+            response = super().send(copy, stream, timeout, self._fence.lease.node.ca_file or True)
+        except requests.RequestException as error:
+            error.request = request
+            raise
         response.request, response.url = request, request.url or ""
         try:
             self._fence.observe(response.headers)

@@ -8,6 +8,7 @@ import urllib.parse
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from . import _httpx
 from ._board import Added, NewTask, Summary, add_in_batches, wait_at
 from ._errors import InDoubt
 from ._fence import Fence
@@ -113,9 +114,13 @@ class Task(BaseTask):
 
         Other refusals than `LeaseLost` come as responses; `picket.check` makes errors of them.
         """
-        from ._httpx import client
+        client: Client = _httpx.client("httpx", self._fence, options)
+        return self._clients.enter_context(contextlib.closing(client))
 
-        return self._clients.enter_context(contextlib.closing(client(self._fence, options)))
+    def httpx2(self, **options: Any) -> Any:
+        """The same, as an `httpx2.Client`, which some SDKs want instead."""
+        client = _httpx.client("httpx2", self._fence, options)
+        return self._clients.enter_context(contextlib.closing(client))
 
     def requests(self) -> "Session":
         """The same, as a `requests.Session`."""

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from . import _board
+from . import _board, _httpx
 from ._board import Added, NewTask, Summary
 from ._errors import stopped
 from ._fence import Fence
@@ -63,9 +63,14 @@ class Task(BaseTask):
         return await _aside(lambda left: fetch(url, method, headers, json, body, timeout, [left]))
 
     def httpx(self, **options: Any) -> "AsyncClient":
-        from ._httpx import async_client
+        client: AsyncClient = self._client("httpx", options)
+        return client
 
-        client = async_client(self._fence, options)
+    def httpx2(self, **options: Any) -> Any:
+        return self._client("httpx2", options)
+
+    def _client(self, package: str, options: dict[str, Any]) -> Any:
+        client = _httpx.client(package, self._fence, options, is_async=True)
         self._clients.push_async_callback(client.aclose)
         return client
 

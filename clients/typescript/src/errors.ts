@@ -115,18 +115,30 @@ const TYPES: Partial<Record<Code, typeof Refusal>> = {
   step_limit: StepLimit,
 };
 
+/** A refusal's, wherever its route has put them. S3's XML and an answer to HEAD have none. */
+function membersOf(text: string): Partial<Problem> {
+  let body;
+  try {
+    body = JSON.parse(text);
+  } catch {
+    return {};
+  }
+  if (body?.detail) return body;
+  const graphql = body?.errors?.[0];
+  if (!graphql?.extensions) return body?.error?.data ?? {}; // MCP
+  return { ...graphql.extensions, detail: graphql.message.replace(/^\w+: /, "") };
+}
+
 /** Throws if the response is a refusal of picket's. An upstream's own error is returned. */
 export async function check(response: Response): Promise<Response> {
   const code = response.headers.get("Picket-Error") as Code | null;
   if (code === null) return response;
   const text = await response.text();
-  // S3, MCP and GraphQL routes refuse in their own formats, and an answer to HEAD has no body.
-  const isProblem = text && response.headers.get("Content-Type")?.includes("problem+json");
   const problem: Problem = {
     detail: text,
     status: response.status,
     operation: response.headers.get("Picket-Operation") ?? undefined,
-    ...(isProblem ? JSON.parse(text) : {}),
+    ...membersOf(text),
     code, // a route may give the JSON another
   };
   const Type = problem.in_doubt ? InDoubt : (TYPES[code] ?? Refusal);

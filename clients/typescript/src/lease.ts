@@ -14,6 +14,7 @@ export interface Claim {
   claim_count: number;
   error: string | null;
   checkpoint: unknown;
+  steps_round: number;
 }
 
 export const leaseEnded = (detail: string) => ({ code: "lease_ended", detail }) as const;

@@ -1,11 +1,12 @@
 // What a task keeps for its later claims. The node has one checkpoint for each task, so that holds
-// the handler's own value, or `{"picket_steps": {NAME: VALUE}, "value": VALUE}` once there are steps.
+// the handler's own value, or `{"picket_steps": {NAME: VALUE}, "round": N, "value": VALUE}` once there
+// are steps. Those of an earlier round are from before a `forget_steps`, and do not count.
 
 import type { Lease } from "./lease.js";
 
 const STEPS = "picket_steps";
 
-const hasSteps = (value: unknown): value is { [STEPS]: object; value: unknown } =>
+const hasSteps = (value: unknown): value is { [STEPS]: object; round: number; value: unknown } =>
   typeof value === "object" && value !== null && STEPS in value;
 
 /** A value as a later claim will see it. */
@@ -17,10 +18,10 @@ export class Memory {
   readonly #running = new Map<string, Promise<void>>();
 
   constructor(private readonly lease: Lease) {
-    const { checkpoint } = lease.claim;
-    this.#kept = hasSteps(checkpoint)
-      ? { steps: new Map(Object.entries(checkpoint[STEPS] ?? {})), value: checkpoint.value }
-      : { steps: new Map(), value: checkpoint };
+    const { checkpoint, steps_round } = lease.claim;
+    const kept = hasSteps(checkpoint) ? checkpoint : { [STEPS]: {}, round: 0, value: checkpoint };
+    const steps = kept.round === steps_round ? Object.entries(kept[STEPS] ?? {}) : [];
+    this.#kept = { steps: new Map(steps), value: kept.value };
   }
 
   get value() {
@@ -49,7 +50,8 @@ export class Memory {
       const { steps, value } = next;
       // To the node, null means no change.
       const isPlain = steps.size === 0 && value !== null && !hasSteps(value);
-      const checkpoint = isPlain ? value : { [STEPS]: Object.fromEntries(steps), value };
+      const round = this.lease.claim.steps_round;
+      const checkpoint = isPlain ? value : { [STEPS]: Object.fromEntries(steps), round, value };
       await this.lease.tell({ checkpoint });
       this.#kept = next;
     });

@@ -18,6 +18,7 @@ def test_claiming_an_unknown_name_makes_a_task_in_no_pool(board):
         "in_doubt": [],
         "unresolved": [],
         "checkpoint": None,
+        "steps_round": 0,
         "operations": [],
     }
     assert board.task("t")["pool"] is None
@@ -49,7 +50,7 @@ def test_a_held_task_names_its_owner_and_hides_its_token(board):
 
 def test_a_renewal_keeps_the_token_and_remembers_its_ttl(board):
     claim = board.claim("t")
-    del claim["checkpoint"], claim["operations"]  # which only a grant has
+    del claim["checkpoint"], claim["steps_round"], claim["operations"]  # which only a grant has
     assert ok(board.use(claim, "renew", ttl_ms=2 * LONG)) == claim | {"expires_in_ms": 2 * LONG}
     assert ok(board.use(claim, "renew"))["expires_in_ms"] == 2 * LONG
 

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import importlib.util
 import re
 import signal
 
@@ -22,8 +23,25 @@ upstream = "{upstream}"
 url = "https://chat.example"
 upstream = "{upstream}"
 route = [{{ path = "/post", step = "post" }}, {{ path = "/once", step = "once", max_per_task = 1 }}]
+
+[[origin]]
+url = "https://slack.example"
+upstream = "{upstream}"
+preset = "slack"
+
+[[origin]]
+url = "https://github.example"
+upstream = "{upstream}"
+preset = "github"
+
+[[origin]]
+url = "https://tools.example"
+upstream = "{upstream}"
+route = [{{ protocol = "mcp", step = "call" }}]
 """
 ADAPTERS = ["plain+httpx", "plain+requests", "asynchronous+httpx"]
+if importlib.util.find_spec("httpx2"):  # Debian 12 has none
+    ADAPTERS += ["plain+httpx2", "asynchronous+httpx2"]
 with_each_client = pytest.mark.parametrize(
     "flavour", ["typescript", "plain", "asynchronous", *ADAPTERS]
 )
@@ -101,6 +119,19 @@ def test_tasks_run_side_by_side_and_a_rerun_sees_what_was_kept(node, board, work
     assert puppet.wait() == 0 and "try again" in puppet.output
 
 
+def test_forget_steps_drops_the_values_of_steps_and_keeps_the_checkpoint(node, board, worker):
+    board.add("t", pool="jobs")
+    puppet = worker(node)
+    for forgets, made, seen in [(False, 1, 1), (True, 2, 1), (False, 3, 3), (False, 4, 3)]:
+        handler = puppet.next()
+        assert handler.do("steps", [["id", made]]) == [seen]
+        assert handler.do("saved") == (made - 1 or None)
+        handler.do("checkpoint", made)
+        handler.begin("return", made)
+        once_it_has(board, "t", "result")
+        ok(board.post("/v1/tasks/reopen", task="t", note="again", forget_steps=forgets))
+
+
 def test_a_task_fans_out_and_waits_through_a_restart_of_the_node(node, board, worker):
     node.flags.update(listen=node.url[7:], api_listen=node.api.url[7:])
     board.add("goal +1", pool="jobs")
@@ -154,6 +185,45 @@ def test_requests_go_through_the_node_and_refusals_have_types(node, board, upstr
     assert handler.fail("heard", board.task("café: 1")["in_doubt"])["error"] == "InDoubt"
     refusal = handler.fail("fetch", "http://127.0.0.1:1/")
     assert refusal["code"] == "forbidden" and "[[origin]]" in refusal["text"]
+
+
+@pytest.mark.parametrize("flavour", ["typescript", "plain"])
+def test_a_refusal_in_another_shape_has_its_type_and_members(node, board, upstream, worker):
+    def writes(text):
+        query = f'mutation {{ createIssue(input: {{title: "{text}"}}) {{ id }} }}'
+        call = {"name": "send", "arguments": {"text": text}}
+        rpc = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        yield "https://slack.example/api/chat.postMessage", {"json": {"text": text}}
+        yield "https://github.example/graphql", {"json": {"query": query}}
+        yield "https://tools.example/mcp", {"json": rpc}
+
+    answer = {"ok": True, "data": {"createIssue": {}}, "jsonrpc": "2.0", "id": 1, "result": {}}
+    upstream.handler = lambda call: call.release(200, answer)
+    board.add("t", pool="jobs", backoff_ms=1)
+    puppet = worker(node)
+    handler = puppet.next()
+    for write in writes("first"):
+        handler.do("fetch", *write)
+    handler.begin("raise", "again")
+    handler = puppet.next()
+    refusals = [handler.fail("fetch", *write) for write in writes("reworded")]
+    assert all(each["text"].startswith("maybe_done: Nothing was sent") for each in refusals)
+    earlier = [write["id"] for each in refusals for write in each["earlier"]]
+    assert sorted(earlier) == sorted(board.column("operations", "id")) and len(earlier) == 3
+
+    ok(board.post("/v1/tasks/cancel", task="t", note="enough"))
+    assert handler.fail("fetch", *next(writes("late")))["error"] == "LeaseLost"  # under 200
+    assert len(upstream.requests) == 3
+
+
+@pytest.mark.parametrize("flavour", [each for each in ADAPTERS if each.startswith("plain")])
+def test_an_upload_stops_with_the_lease(node, board, upstream, worker):
+    board.add("t", pool="jobs")
+    handler = worker(node).next()
+    assert handler.do("upload", f"{ORIGIN}/things", False) == 200
+    # The node would let this claim go on, so only the library can stop it.
+    assert handler.fail("upload", f"{ORIGIN}/things", True)["error"] == "LeaseLost"
+    assert [each.body for each in upstream.requests] == [b"one two"]
 
 
 @with_each_client

@@ -11,9 +11,11 @@ from plain import CLIENT, MODE, POOL, PORT, SETTINGS, describe, ending, greeting
 
 
 async def fetch(task: picket.aio.Task, url: str, options: dict[str, Any]) -> object:
-    if CLIENT == "httpx":
+    if CLIENT.startswith("httpx"):
         method = "POST" if "json" in options else "GET"
-        answer = picket.check(await task.httpx(timeout=60).request(method, url, **options))
+        answer = picket.check(
+            await getattr(task, CLIENT)(timeout=60).request(method, url, **options)
+        )
         return answer.status_code, answer.text
     timeout = options.pop("timeout", None)
     response = await asyncio.wait_for(task.fetch(url, **options), timeout)

@@ -1,9 +1,11 @@
 """A worker whose handlers do what a test tells them, and swallow every error. See conftest.py."""
 
 import contextlib
+import io
 import json
 import socket
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import picket
@@ -30,8 +32,8 @@ def ending(verb: str, words: list[Any]) -> object:
 
 def fetch(task: picket.Task, url: str, options: dict[str, Any]) -> object:
     method = "POST" if "json" in options else "GET"
-    if CLIENT == "httpx":
-        answer = picket.check(task.httpx(timeout=60).request(method, url, **options))
+    if CLIENT.startswith("httpx"):
+        answer = picket.check(getattr(task, CLIENT)(timeout=60).request(method, url, **options))
         return answer.status_code, answer.text
     if CLIENT == "requests":
         reply = picket.check(task.requests().request(method, url, **options))
@@ -40,10 +42,25 @@ def fetch(task: picket.Task, url: str, options: dict[str, Any]) -> object:
     return response.status, response.text
 
 
+def upload(task: picket.Task, url: str, outlasts_lease: bool) -> object:
+    def chunks() -> Iterator[bytes]:
+        yield b"one "
+        if outlasts_lease:
+            task.signal.fire(picket.LeaseLost({"code": "lease_ended", "detail": "midway"}))
+        yield b"two"
+
+    if CLIENT == "requests":
+        body = chunks() if outlasts_lease else io.BytesIO(b"".join(chunks()))
+        return task.requests().post(url, data=body).status_code
+    return getattr(task, CLIENT)(timeout=60).post(url, content=chunks()).status_code
+
+
 def obey(task: picket.Task, verb: str, words: list[Any]) -> Any:
     match verb:
         case "fetch":
             return fetch(task, words[0], words[1] if words[1:] else {})
+        case "upload":
+            return upload(task, *words)
         case "saved":
             return task.saved
         case "steps":
