@@ -1,8 +1,13 @@
 // Calls to the node's API. The secret lives here, in memory only.
 
-const patienceMs = 15000;
+const patienceMs = { pulse: 3000, read: 20_000, change: 600_000 };
+/** A browser opens six connections to a host. Two stay free for the pulse, or for a change. */
+const mostReadsAtOnce = 4;
+
 let authorization = null;
-let role = null;
+let reads = new AbortController();
+let readsUnderWay = 0;
+const waitingReads = [];
 
 /** An answer that is no success. `status` is 0 if none came. */
 export class Failure extends Error {
@@ -10,47 +15,92 @@ export class Failure extends Error {
     super(message);
     this.status = status;
   }
+
+  /** Whether the node has refused what was asked, as against being unable to answer. */
+  get isRefusal() {
+    return this.status >= 400 && this.status < 500 && this.status !== 401;
+  }
 }
+
+/** What a read throws once nobody waits for it. */
+export class Dropped extends Error {}
 
 export function useSecret(secret) {
   // fetch takes a header as one character for each byte.
   authorization = secret && `Bearer ${String.fromCharCode(...new TextEncoder().encode(secret))}`;
-  role = null;
 }
 
 export const hasSecret = () => Boolean(authorization);
 
-/** Tokens become strings, since JSON.parse would round those above 2^53. */
-const parse = (text) => JSON.parse(text.replace(/"token":(\d+)(?=[,}])/g, '"token":"$1"'));
+export function dropReads() {
+  reads.abort();
+  reads = new AbortController();
+}
 
-export async function fetchText(path, options = {}) {
+/** JSON.parse rounds above 2^53. Long tokens become strings, and users' numbers keep their text. */
+function parse(text) {
+  const keepDigits = (_name, value, context) =>
+    typeof value === "number" && context && String(value) !== context.source
+      ? JSON.rawJSON(context.source)
+      : value;
+  return JSON.parse(text.replace(/"token":(\d{16,})(?=[,}])/g, '"token":"$1"'), keepDigits);
+}
+
+/** A refusal's first sentence. The others are advice for a program. */
+const causeIn = (detail) => detail.match(/^(?:"(?:[^"\\]|\\.)*"|[^"])*?(?=\.( |$))/)?.[0] ?? detail;
+
+async function exchange(path, patience, { signal, headers, ...options } = {}) {
   let response, text;
   try {
     response = await fetch(path, {
       ...options,
-      headers: { ...options.headers, ...(authorization && { authorization }) },
-      signal: AbortSignal.timeout(patienceMs),
+      headers: { ...headers, ...(authorization && { authorization }) },
+      signal: AbortSignal.any([AbortSignal.timeout(patience), signal].filter(Boolean)),
     });
     text = await response.text();
   } catch {
-    throw new Failure(0, "The node does not answer.");
+    throw signal?.aborted ? new Dropped() : new Failure(0, "the node does not answer");
   }
   if (!response.ok) {
     const isOwn = response.headers.has("Picket-Error");
-    throw new Failure(response.status, isOwn ? parse(text).detail : `HTTP ${response.status}`);
+    const cause = isOwn
+      ? causeIn(parse(text).detail)
+      : `something in between answered ${response.status}`;
+    throw new Failure(response.status, cause);
   }
   return text;
 }
 
-/** Empty members of `query` are left out. */
-export async function get(path, query = {}) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-  return parse(await fetchText(`${path}?${given}`));
+export async function readText(path) {
+  const { signal } = reads;
+  if (readsUnderWay < mostReadsAtOnce) readsUnderWay++;
+  else await new Promise((goOn) => waitingReads.push(goOn));
+  try {
+    return await exchange(path, patienceMs.read, { signal });
+  } finally {
+    if (waitingReads.length > 0) waitingReads.shift()();
+    else readsUnderWay--;
+  }
 }
 
-export async function post(path, body) {
+/** For what a node answers at once, whatever its ledger does. */
+export const pulse = async (path) => parse(await exchange(path, patienceMs.pulse));
+
+export const withoutEmpty = (fields) =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+
+export const get = async (path, query = {}) =>
+  parse(await readText(`${path}?${new URLSearchParams(withoutEmpty(query))}`));
+
+export async function post(path, fields) {
   const headers = { "Content-Type": "application/json" };
-  return parse(await fetchText(path, { method: "POST", headers, body: JSON.stringify(body) }));
+  const options = { method: "POST", headers, body: JSON.stringify(fields) };
+  return parse(await exchange(path, patienceMs.change, options));
+}
+
+/** For `catch`: gives undefined for what does not exist, or is not for this caller. */
+export function ignoreRefusal(failure) {
+  if (!failure.isRefusal) throw failure;
 }
 
 /**
@@ -67,17 +117,4 @@ export async function list(path, query, count) {
     after = page.next;
   } while (after && items.length < count && --pages > 0);
   return { items, hasMore: Boolean(after) };
-}
-
-/** The API does not name a caller's role, but it shows events to operators alone. */
-export async function isOperator() {
-  role ??= get("v1/events", { limit: 1 }).then(
-    () => "operator",
-    (failure) => {
-      if (failure.status === 403) return "worker";
-      role = null;
-      throw failure;
-    },
-  );
-  return (await role) === "operator";
 }

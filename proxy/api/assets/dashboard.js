@@ -1,176 +1,188 @@
-// Keeps the panels fresh, and acts on what the reader does.
+// The frame around the pages: signing in, the node's pulse, the tabs and the search box.
 
-import { Failure, hasSecret, useSecret } from "./client.js";
+import { Failure, hasSecret, pulse, useSecret } from "./client.js";
 import { html, patch } from "./dom.js";
-import { operation, resolve, unknown } from "./evidence.js";
-import { fences, operations, tasks, timeline } from "./lists.js";
-import { address, words } from "./parts.js";
-import { traffic } from "./traffic.js";
+import { explain } from "./forms.js";
+import { tabs } from "./pages.js";
+import { address, code, duration, short, time } from "./parts.js";
+import { Screen, refreshMs } from "./screen.js";
+import { searchPage } from "./search.js";
 
-const refreshMs = 2000;
-const typingMs = 200;
-
-/** By the id of its element: a function from the view to a panel's content. */
-const panels = { unknown, traffic, fences, tasks, operations, timeline, operation };
-const counts = { unknown: 5, fences: 10, tasks: 10, operations: 10, timeline: 10 };
+const typingMs = 150;
 
 const byId = (id) => document.getElementById(id);
-const filters = document.querySelectorAll("#search input, #board select");
-const chosen = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+const searchBox = byId("search").querySelector("input");
+const signIn = byId("sign-in");
 
-let timer = 0;
-let latestTurn = 0;
 let isPaused = false;
+let health = {}; // the node's `failure` or `pausedMs`, and when it was last well
+let pulseTimer = 0;
+let pulseTurn = 0;
+let typingTimer = 0;
+let beforeSearch = null;
 
-function showStatus(status, trouble = "") {
+const session = {
+  caller: null,
+  get isResting() {
+    return isPaused || document.hidden;
+  },
+  onChange: paint,
+  onLockedOut: lock,
+};
+const screen = new Screen(session);
+
+function describeCaller({ name, role, prefix }) {
+  return [
+    name ? [html("strong", {}, short(name, 24)), `, ${role}`] : `Local ${role}`,
+    prefix && [", only ", code(short(prefix, 24))],
+  ];
+}
+
+function describeTrouble(failure) {
+  if (failure) {
+    const since = health.failure &&
+      health.wellAt && [" It was last well at ", time(health.wellAt), "."];
+    return [explain(failure), since, " What is shown may be out of date."];
+  }
+  return (
+    health.pausedMs > 0 &&
+    `After a restore or a failover, claims and writes are held for another ${duration(health.pausedMs)}.`
+  );
+}
+
+function tabLink({ tab, title }) {
+  const href = address({ view: tab !== "overview" && tab });
+  return html("a", { href, "aria-current": screen.visit?.page.tab === tab && "page" }, title);
+}
+
+function paint() {
+  const { caller } = session;
+  const failure = health.failure ?? screen.failure;
+  const ordinary = isPaused ? "Paused" : "Live";
+  const status = !signIn.hidden ? "Locked" : failure ? "Stale" : caller ? ordinary : "Connecting";
   patch(byId("status"), status);
   byId("status").className = status.toLowerCase();
-  patch(byId("trouble"), trouble || null);
+  patch(byId("trouble"), signIn.hidden && describeTrouble(failure));
+  patch(byId("caller"), caller && describeCaller(caller));
+  patch(byId("pause"), isPaused ? "Resume" : "Pause");
+  patch(document.querySelector("nav"), tabs.map(tabLink));
+  for (const part of document.querySelectorAll("[data-signed-in]")) part.hidden = !caller;
+  byId("sign-out").hidden = !caller || !hasSecret();
 }
 
-function showBoard(isShown) {
-  byId("board").hidden = byId("pause").hidden = !isShown;
-  byId("sign-in").hidden = isShown;
-  byId("sign-out").hidden = !isShown || !hasSecret();
-}
-
-function askForSecret() {
-  const form = byId("sign-in");
-  form.querySelector("output").value = hasSecret() ? "The node does not know that secret." : "";
+function lock() {
+  const hadSecret = hasSecret();
+  clearTimeout(pulseTimer);
+  pulseTurn++;
   useSecret(null);
-  for (const id of Object.keys(panels)) patch(byId(id), null);
-  patch(byId("done"), null);
-  document.title = "picket";
-  byId("dialog").close();
-  showBoard(false);
-  showStatus("Locked");
-  form.elements.secret.focus();
+  session.caller = null;
+  screen.clear();
+  signIn.hidden = false;
+  signIn.querySelector("output").value = hadSecret ? "The node does not know that secret." : "";
+  signIn.elements.secret.focus();
+  paint();
 }
 
-/** A refusal of what a panel asked for is shown there. With any other failure it stays as it is. */
-async function load(id, view) {
-  try {
-    return { id, content: await panels[id]({ ...view, count: counts[id] }) };
-  } catch (failure) {
-    if (!(failure instanceof Failure)) reportError(failure);
-    const isRefusal = [400, 403, 404].includes(failure.status);
-    return isRefusal
-      ? { id, content: html("p", { class: "empty problem" }, failure.message) }
-      : { id, failure };
-  }
+function followAddress(options) {
+  if (!session.caller) return;
+  clearTimeout(typingTimer);
+  screen.follow(options);
+  searchBox.value = screen.visit.page === searchPage ? screen.chosen.prefix : "";
 }
 
-async function refresh() {
-  clearTimeout(timer);
-  const turn = ++latestTurn;
-  const view = chosen();
-  const results = await Promise.all(Object.keys(panels).map((id) => load(id, view)));
-  if (turn !== latestTurn) return;
-
-  const failures = results.map((result) => result.failure).filter(Boolean);
-  if (failures.some((failure) => failure.status === 401)) return askForSecret();
-  for (const { id, content, failure } of results) {
-    if (!failure) patch(byId(id), content);
-  }
-  showBoard(true);
-  if (failures.length > 0) {
-    showStatus("Stale", `${failures[0].message} What is shown may be out of date.`);
-  } else {
-    showStatus(isPaused ? "Paused" : "Live");
-  }
-  if (!view.operation) byId("dialog").close();
-  else if (!byId("dialog").open) byId("dialog").showModal();
-  if (!isPaused && !document.hidden) timer = setTimeout(refresh, refreshMs);
+/** Asks what needs no ledger, with little patience, so that a hung node shows within seconds. */
+async function takePulse() {
+  clearTimeout(pulseTimer);
+  const turn = ++pulseTurn;
+  const [caller, readiness] = await Promise.allSettled([pulse("v1/caller"), pulse("readyz")]);
+  if (turn !== pulseTurn) return;
+  if (caller.reason?.status === 401) return lock();
+  const failure = caller.reason ?? readiness.reason;
+  const hasRecovered = health.failure && !failure;
+  const wellAt = failure ? health.wellAt : new Date().toJSON();
+  health = { failure, wellAt, pausedMs: readiness.value?.paused_for_ms };
+  session.caller = caller.value ?? session.caller;
+  if (!screen.visit) followAddress({ movesFocus: hasSecret() });
+  else if (hasRecovered) screen.refresh();
+  paint();
+  pulseTimer = setTimeout(() => session.isResting || takePulse(), refreshMs);
 }
 
-function refreshSoon(delayMs = 0) {
-  ++latestTurn;
-  clearTimeout(timer);
-  timer = setTimeout(refresh, delayMs);
-}
-
-function choose(changes, delayMs) {
-  history.replaceState(null, "", address(changes));
-  refreshSoon(delayMs);
-}
-
-function followAddress() {
-  for (const filter of filters) filter.value = chosen()[filter.name] ?? "";
-  refreshSoon();
-}
-
-async function submitVerdict(form) {
-  if (form.getAttribute("aria-busy")) return;
-  const output = form.querySelector("output");
-  output.value = "";
-  form.setAttribute("aria-busy", "true");
-  try {
-    const { id, resolution } = await resolve(form);
-    patch(byId("done"), `Resolved ${id} as ${words(resolution.outcome)}.`);
-    form.reset();
-  } catch (failure) {
-    output.value = failure.message;
-  }
-  form.removeAttribute("aria-busy");
-  refreshSoon();
-}
-
-document.addEventListener("submit", (event) => {
+signIn.addEventListener("submit", async (event) => {
   event.preventDefault();
-  const form = event.target;
-  if (form.dataset.resolves) {
-    submitVerdict(form);
-  } else if (form === byId("sign-in")) {
-    useSecret(form.elements.secret.value.trim());
-    form.reset();
-    refreshSoon();
+  useSecret(signIn.elements.secret.value.trim());
+  try {
+    session.caller = await pulse("v1/caller");
+  } catch (failure) {
+    if (!(failure instanceof Failure)) throw failure;
+    if (failure.status === 401) signIn.reset();
+    else useSecret(null);
+    lock();
+    signIn.querySelector("output").value ||= `${explain(failure)} The secret was not checked.`;
+    return;
   }
+  signIn.reset();
+  signIn.hidden = true;
+  takePulse();
 });
 
-// A resolve form goes once it is empty, so the focus needs another place.
-document.addEventListener("reset", ({ target }) => {
-  if (!target.dataset.resolves) return;
-  byId(byId("dialog").open ? "close" : "unknown-title").focus();
-  refreshSoon();
+signIn.addEventListener("input", () => (signIn.querySelector("output").value = ""));
+
+/** An empty box leads back to where the search began. */
+function search() {
+  clearTimeout(typingTimer);
+  const prefix = searchBox.value.trim();
+  const isSearching = screen.visit.page === searchPage;
+  if (prefix && isSearching) return screen.narrow({ prefix });
+  if (prefix) {
+    beforeSearch = screen.visit;
+    history.pushState(null, "", address({ prefix }));
+  } else if (isSearching) {
+    history.replaceState(beforeSearch?.id, "", beforeSearch?.hash || "#");
+  } else {
+    return;
+  }
+  screen.follow({ movesFocus: false });
+}
+
+searchBox.addEventListener("input", () => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(search, typingMs);
 });
 
-document.addEventListener("click", ({ target }) => {
-  const panel = target.closest("[data-more]")?.dataset.more;
-  if (panel) {
-    counts[panel] *= 2;
-    refreshSoon();
-  } else if (target.closest("[data-fence]")) {
-    byId("dialog").close();
-    byId("timeline-title").focus();
-  }
+byId("search").addEventListener("submit", async (event) => {
+  event.preventDefault();
+  search();
+  const { visit } = screen;
+  await screen.refresh();
+  const found = [...visit.element.querySelectorAll("#exact li > a")];
+  if (found.length === 1 && visit === screen.visit) found[0].click();
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.matches("input, textarea, select")) {
+  const isPlain =
+    !event.ctrlKey && !event.metaKey && !event.target.matches("input, textarea, select");
+  if (event.key === "/" && isPlain) {
     event.preventDefault();
-    byId("search").elements.prefix.focus();
+    searchBox.focus();
+    searchBox.select();
   }
 });
 
-for (const filter of filters) {
-  filter.addEventListener("input", () => choose({ [filter.name]: filter.value }, typingMs));
+function wake() {
+  if (!session.isResting && signIn.hidden) {
+    takePulse();
+    screen.refresh();
+  }
+  paint();
 }
 
 byId("pause").addEventListener("click", () => {
   isPaused = !isPaused;
-  patch(byId("pause"), isPaused ? "Resume" : "Pause");
-  refreshSoon();
+  wake();
 });
 
 byId("sign-out").addEventListener("click", () => location.reload());
-byId("close").addEventListener("click", () => byId("dialog").close());
-byId("dialog").addEventListener("close", () => {
-  if (!byId("board").hidden) choose({ operation: null });
-});
-
-document.addEventListener("visibilitychange", () => {
-  if (!document.hidden && !isPaused && !byId("board").hidden) refreshSoon();
-});
-
-window.addEventListener("hashchange", followAddress);
-followAddress();
+document.addEventListener("visibilitychange", wake);
+window.addEventListener("popstate", () => followAddress());
+takePulse();

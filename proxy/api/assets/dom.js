@@ -12,9 +12,12 @@ function nodesOf(children) {
   return given.map((child) => (child instanceof Node ? child : toText(child)));
 }
 
+const handlers = ["onclick", "oninput", "onchange", "onsubmit"];
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (isThere(value)) element.setAttribute(name, value === true ? "" : value);
+    if (handlers.includes(name)) element[name] = value;
+    else if (isThere(value)) element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...nodesOf(children));
   return element;
@@ -27,8 +30,8 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Attributes that come from what the reader does, and not from the node. */
-const lasting = ["open", "aria-busy"];
+/** Attributes that follow what the reader does, once an element is on the page. */
+const lasting = ["open", "tabindex"];
 
 const identityOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
 
@@ -41,27 +44,45 @@ function update(node, wanted) {
     if (!lasting.includes(name) && !wanted.hasAttribute(name)) node.removeAttribute(name);
   }
   for (const { name, value } of wanted.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    if (!lasting.includes(name) && node.getAttribute(name) !== value)
+      node.setAttribute(name, value);
   }
-  if (!(node instanceof HTMLOutputElement)) patch(node, [...wanted.childNodes]);
+  for (const handler of handlers) node[handler] = wanted[handler];
+  patch(node, [...wanted.childNodes]);
+}
+
+export function focusInPlace(element) {
+  if (element.tabIndex < 0) element.tabIndex = -1;
+  element.focus({ preventScroll: true });
+}
+
+/** If the focus is in a node that goes, it moves to the next one that stays, or to the parent. */
+function remove(nodes, parent) {
+  let heir = [...nodes].find((node) => node.contains(document.activeElement));
+  if (heir) {
+    while (nodes.has(heir)) heir = heir.nextElementSibling;
+    focusInPlace(heir ?? parent);
+  }
+  for (const node of nodes) node.remove();
 }
 
 /**
  * Makes `parent` hold `children`, reusing each node of the same tag and `data-key`. So focus, the
- * selection, typed values, an open <details> and the text of an <output> all outlive a refresh.
+ * selection, typed values and an open <details> all outlive a refresh.
  */
 export function patch(parent, children) {
   const spare = new Map();
   for (const node of parent.childNodes) {
     const identity = identityOf(node);
-    spare.set(identity, [...(spare.get(identity) ?? []), node]);
+    if (!spare.has(identity)) spare.set(identity, []);
+    spare.get(identity).push(node);
   }
   const nodes = nodesOf(children).map((wanted) => {
     const node = spare.get(identityOf(wanted))?.shift();
     if (node) update(node, wanted);
     return node ?? wanted;
   });
-  for (const node of [...spare.values()].flat()) node.remove();
+  remove(new Set([...spare.values()].flat()), parent);
 
   let place = parent.firstChild;
   for (const node of nodes) {

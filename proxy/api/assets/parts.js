@@ -1,35 +1,52 @@
-// Small pieces that several panels show.
+// Small pieces that several pages show.
 
+import { withoutEmpty } from "./client.js";
 import { html } from "./dom.js";
 
+const longestName = 56;
+const longestText = 20_000;
+
 export const words = (name) => name.replaceAll("_", " ");
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const number = (value) => value.toLocaleString();
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const line = (...children) => html("p", {}, children);
+export const remark = (...children) => html("p", { class: "quiet" }, children);
+export const empty = (...children) => html("p", { class: "empty" }, children);
 export const quiet = (...children) => html("span", { class: "quiet" }, children);
+export const aside = (...children) => html("small", {}, children);
 export const code = (...children) => html("code", {}, children);
 export const badge = (state) => html("span", { class: `badge ${state}` }, words(state));
+export const heading = (title, ...rest) => html("header", {}, html("h2", {}, title), rest);
+export const joined = (items, mark) => items.filter(Boolean).map((it, at) => [at > 0 && mark, it]);
 
-/** The page's address holds what is chosen, so that it can be shared. This changes part of it. */
-export function address(changes) {
-  const chosen = new URLSearchParams(location.hash.slice(1));
-  for (const [name, value] of Object.entries(changes)) {
-    if (value) chosen.set(name, value);
-    else chosen.delete(name);
-  }
-  return `#${chosen}`;
+/** A long text loses its middle, since names tend to differ at their ends. */
+export function short(text, most = longestName) {
+  const marks = [...text];
+  if (marks.length <= most) return text;
+  const ends = [marks.slice(0, most / 2), marks.slice(1 - most / 2)].map((end) => end.join(""));
+  return html("span", { title: text }, ends.join("…"));
 }
 
-export const fenceLink = (fence) =>
-  html("a", { href: address({ fence, operation: null }), "data-fence": true }, code(fence));
+/** Each view has an address, so that it can be shared. */
+export const address = (members) => `#${new URLSearchParams(withoutEmpty(members))}`;
+export const link = (members, ...label) => html("a", { href: address(members) }, label);
+export const taskLink = (task) => link({ task }, code(short(task)));
+export const fenceLink = (fence) => link({ fence }, code(short(fence)));
+export const operationLink = (id, label = id) => link({ operation: id }, code(short(label)));
 
-export const operationLink = (id, label = id) =>
-  html("a", { href: address({ operation: id }) }, code(label));
-
-/** In the reader's time zone, with the date unless it is today's. */
-export function time(text) {
+/** In the reader's time zone, with the date unless it is that of `day`. */
+export function time(text, day = Date.now()) {
   const date = new Date(text);
-  const isToday = date.toDateString() === new Date().toDateString();
   const format = { timeStyle: "medium", hourCycle: "h23" };
-  if (!isToday) format.dateStyle = "medium";
+  if (date.toDateString() !== new Date(day).toDateString()) format.dateStyle = "medium";
   return html("time", { datetime: text, title: text }, date.toLocaleString(undefined, format));
+}
+
+export function period(since, until) {
+  const isOneSecond = since.slice(0, 19) === until.slice(0, 19);
+  return isOneSecond ? time(since) : [time(since), " to ", time(until, since)];
 }
 
 /** Its two largest units: "3m 20s". */
@@ -41,21 +58,49 @@ export function duration(milliseconds) {
   return minutes ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
 
+export function block(text) {
+  const more = text.length - longestText;
+  return [
+    html("pre", { tabindex: 0 }, text.slice(0, longestText)),
+    more > 0 && aside(`${counted(more, "more character")} can be read through the API.`),
+  ];
+}
+
+export function json(value) {
+  const compact = JSON.stringify(value);
+  return block(compact.length <= 80 ? compact : JSON.stringify(value, null, 2));
+}
+
+export const folded = (summary, ...content) =>
+  html("details", { "data-key": summary }, html("summary", {}, summary), content);
+
+export const fact = (name, ...children) =>
+  html("div", { "data-key": name }, html("dt", {}, name), html("dd", {}, children));
+
+export const facts = (...children) => html("dl", { class: "facts" }, children);
+
 /** `columns` maps each heading to a function from an item to its cell. */
 export function table(items, keyOf, columns) {
-  const headings = Object.keys(columns).map((heading) => html("th", { scope: "col" }, heading));
+  const headings = Object.keys(columns).map((name) => html("th", { scope: "col" }, name));
   const cells = (item) =>
-    Object.entries(columns).map(([heading, cell]) =>
-      html("td", { "data-heading": heading }, cell(item)));
+    Object.entries(columns).map(([name, cell]) => html("td", { "data-heading": name }, cell(item)));
   const rows = items.map((item) => html("tr", { "data-key": keyOf(item) }, cells(item)));
   return html("table", {}, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows));
 }
 
-/** What a panel shows of a list: `content`, or else `nothing`; and a way to see more. */
-export function listing(panel, { items, hasMore }, content, nothing) {
-  const empty = html("p", { class: "empty" }, hasMore ? "Nothing found so far." : nothing);
-  return [
-    items.length > 0 ? content : empty,
-    hasMore && html("button", { type: "button", class: "more", "data-more": panel }, "Show more"),
-  ];
+/** Once it has been used it stays, so that it keeps the focus. */
+export function moreButton(view, hasMore, label = "Show more") {
+  if (!hasMore && view.growth === 1) return null;
+  const state = hasMore ? { onclick: view.grow } : { "aria-disabled": "true" };
+  return html(
+    "button",
+    { type: "button", class: "more", ...state },
+    hasMore ? label : "That is all",
+  );
 }
+
+/** What a section shows of a list: `content`, or else `nothing`; and a way to see more. */
+export const listing = (view, { items, hasMore }, content, nothing) => [
+  items.length > 0 ? content : empty(hasMore ? "Nothing found so far." : nothing),
+  moreButton(view, hasMore),
+];

@@ -1,9 +1,16 @@
-// The chart of writes. A node keeps only totals, so the page remembers its own readings of them.
+// The chart of requests. A node keeps only totals, so the page remembers its own readings of them.
 
-import { fetchText } from "./client.js";
+import { readText } from "./client.js";
 import { html, svg } from "./dom.js";
+import { heading, number, quiet } from "./parts.js";
 
-const outcomes = ["forwarded", "replayed", "refused"];
+const outcomes = ["forwarded", "replayed", "refused", "passed"];
+const meanings = {
+  forwarded: "Writes that were recorded and sent",
+  replayed: "Retries that got a recorded answer",
+  refused: "Requests that picket turned away",
+  passed: "Reads, and writes with no key or fence",
+};
 const windowMs = 120000;
 const shortestStepMs = 1000;
 const [width, height] = [1000, 100];
@@ -49,9 +56,12 @@ function curve(outcome, top) {
     return `${isFlat ? `${x(point.from)},${y(point)} ` : ""}${x(point.at)},${y(point)}`;
   });
   const floor = `${width},${height} ${x(points[0].from)},${height}`;
-  return svg("g", { class: outcome },
+  return svg(
+    "g",
+    { class: outcome },
     svg("polygon", { points: `${steps.join(" ")} ${floor}` }),
-    svg("polyline", { points: steps.join(" ") }));
+    svg("polyline", { points: steps.join(" ") }),
+  );
 }
 
 const rate = (value) => `${value.toLocaleString(undefined, { maximumFractionDigits: 1 })}/s`;
@@ -61,25 +71,42 @@ function chart() {
   const top = ceiling(Math.max(...peaks));
   const summary = outcomes.map((outcome, index) => `${outcome} ${rate(peaks[index])}`).join(", ");
   const axis = (name, labels) =>
-    html("div", { class: name, "aria-hidden": "true" }, labels.map((l) => html("span", {}, l)));
-  return html("div", { class: "chart" },
+    html(
+      "div",
+      { class: name, "aria-hidden": "true" },
+      labels.map((l) => html("span", {}, l)),
+    );
+  return html(
+    "div",
+    { class: "chart" },
     axis("scale", [rate(top), rate(top / 2), "0"]),
-    svg("svg", {
-      viewBox: `0 0 ${width} ${height}`,
-      preserveAspectRatio: "none",
-      role: "img",
-      "aria-label": `Peaks in the last two minutes: ${summary}`,
-    },
-    svg("path", { d: [0, height / 2, height].map((y) => `M0 ${y}H${width}`).join("") }),
-    points.length > 0 && outcomes.map((outcome) => curve(outcome, top))),
-    axis("span", ["2 min ago", "1 min ago", "now"]));
+    svg(
+      "svg",
+      {
+        viewBox: `0 0 ${width} ${height}`,
+        preserveAspectRatio: "none",
+        role: "img",
+        "aria-label": `Peaks in the last two minutes: ${summary}`,
+      },
+      svg("path", { d: [0, height / 2, height].map((y) => `M0 ${y}H${width}`).join("") }),
+      points.length > 0 && outcomes.map((outcome) => curve(outcome, top)),
+    ),
+    axis("span", ["2 min ago", "1 min ago", "now"]),
+  );
 }
 
 export async function traffic() {
-  const totals = totalsIn(await fetchText("metrics"));
+  const totals = totalsIn(await readText("metrics"));
   remember(totals, performance.now());
   const figure = (outcome) =>
-    html("div", { class: outcome },
-      html("dt", {}, outcome), html("dd", {}, totals[outcome].toLocaleString()));
-  return [html("dl", { class: "totals" }, outcomes.map(figure)), chart()];
+    html(
+      "div",
+      { class: outcome, title: meanings[outcome] },
+      html("dt", {}, outcome),
+      html("dd", {}, number(totals[outcome])),
+    );
+  return [
+    heading("Requests", quiet("on this node, since it started")),
+    html("div", { class: "body" }, html("dl", { class: "totals" }, outcomes.map(figure)), chart()),
+  ];
 }

@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
-from harness import PATIENCE, eventually
+from harness import PATIENCE
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
---disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --lang=en-US"""
+--disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --lang=en-US
+--ignore-certificate-errors"""
 
 
 class Page:
@@ -18,9 +20,21 @@ class Page:
         self.browser = browser
         self.run = browser.execute_script
 
+    def until(self, condition, what):
+        """Looks less often than `eventually`, as each look costs the browser some work."""
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, f"no {what} on the page: {self.text('body')}"
+            time.sleep(0.1)
+
+    def go(self, address):
+        """As a link would, so with no reload."""
+        self.run("location.hash = arguments[0]", address)
+        return self
+
     def open(self, node, address=""):
         self.browser.get(f"{node.api.url}/{address}")
-        eventually(lambda: self.text("#status") != "Connecting", "the page to load")
+        self.until(lambda: self.text("#status") != "Connecting", "the page to load")
         return self
 
     def emulate(self, width=1280, height=1600, scheme="light"):
@@ -39,14 +53,24 @@ class Page:
         return " ".join(self.texts(selector))
 
     def wait_for(self, selector, text):
-        eventually(lambda: text in self.text(selector), f"{text!r} in {selector}")
+        self.until(lambda: text in self.text(selector), f"{text!r} in {selector}")
 
     def wait_for_all(self, selector, texts):
-        eventually(lambda: self.texts(selector) == texts, f"{selector} to be {texts}")
+        self.until(lambda: self.texts(selector) == texts, f"{selector} to be {texts}")
 
     def find(self, selector):
-        eventually(lambda: self.texts(selector), selector)
+        self.until(lambda: self.texts(selector), selector)
         return self.browser.find_element("css selector", selector)
+
+    def click(self, selector, text=""):
+        """The first match that has the text, once there is one."""
+        script = """return [...document.querySelectorAll(arguments[0])]
+            .find((each) => each.checkVisibility() && each.innerText.includes(arguments[1]))"""
+        self.until(lambda: self.run(script, selector, text), f"{text!r} in {selector}")
+        self.run(script, selector, text).click()
+
+    def value(self, selector):
+        return self.find(selector).get_property("value")
 
     def has_focus(self, selector):
         return self.run("return document.activeElement.matches(arguments[0])", selector)

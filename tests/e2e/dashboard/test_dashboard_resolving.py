@@ -1,125 +1,146 @@
-"""Unknown outcomes on the dashboard: their evidence, and the form that resolves them."""
+"""Unknown writes on the dashboard: their evidence, and verdicts on one and on many."""
 
 import pytest
+from harness.board import Board, ok
 
 pytestmark = pytest.mark.full
 
-
-def fill(page, outcome, note):
-    page.find(f"#unknown [value={outcome}]").click()
-    page.find("#unknown [name=note]").send_keys(note)
+MANY = "[data-key=many]"
+THEIRS = {"outcome": "applied", "note": "theirs"}
 
 
-def test_an_unknown_outcome_comes_first_with_its_attempts(page, node, lose):
-    operation = lose(node, "charge-7", fence="order/7", token=34)
-    [attempt] = node.api.get(f"/v1/operations/{operation}").json["attempts"]
-    page.open(node).wait_for("#board > :first-child", "POST /charges unknown")
-    evidence = page.text("#unknown dl")
-    assert f"Key charge-7 Fence order/7 Attempt 1 {attempt['cause']}" in evidence
-    assert "with token 34" in evidence and "Holds back higher tokens" in evidence
-    assert page.find(f"#unknown time[datetime='{attempt['settles_at']}']")
-    assert page.browser.title == "(1) picket"
+def card(operation):
+    return f"article[data-key={operation}]"
 
 
-def test_a_kept_request_is_shown_as_text(page, serve, upstream):
-    node = serve('defaults = { keep_request = "1KiB" }')
-    upstream.answer(502)
-    node.post("/charges?ref=7", "<b>book</b>", key="k")
-    page.open(node).find("#unknown [data-key=Request] summary").click()
-    page.wait_for("#unknown [data-key=Request]", "?ref=7 <b>book</b>")
+def fill(page, within, outcome, note):
+    page.click(f"{within} [value={outcome}]")
+    page.find(f"{within} [name=note]").send_keys(note)
 
 
-def test_the_keyboard_alone_resolves_an_outcome(page, node, lose):
-    operation = lose(node, "k")
-    page.open(node).find("#unknown form")
-    page.press("TAB", "TAB", "DOWN", "TAB", "not in the books", "ENTER")
-    page.wait_for("#done", f"Resolved {operation} as not applied.")
-    page.wait_for("#unknown", "None. No write")
-    assert page.has_focus("#unknown-title")
-    resolution = node.api.get(f"/v1/operations/{operation}").json["resolution"]
-    assert (resolution["outcome"], resolution["note"]) == ("not_applied", "not in the books")
+def test_an_outage_is_one_line_and_takes_one_verdict_after_a_preview(page, serve, upstream, lose):
+    node = serve('defaults = { settle = "0s" }\nroute = [{ path = "/charges" }]')
+    board = Board(node)
+    other = lose(node, "mail", "/mails")
+    held = upstream.hold()
+    slow = node.begin("POST", "/charges", b"", key="slow")
+    held.wait()
+    upstream.handler = lambda call: call.release(502)
+    board.add("order/1")
+    for _ in range(3):
+        claim = board.claim(pool="default")
+        board.write(claim, "/charges", key="charge/0")
+        board.use(claim, "release")
+    for number in range(1, 120):
+        node.post("/charges", key=f"charge/{number}")
+
+    page.open(node).wait_for(".tiles", "121 unknown writes 1 blocked task 0 failed tasks")
+    assert page.browser.title == "(122) picket"
+    page.wait_for("#attention li", "120 unknown writes to /charges got 502 · 1 task blocked")
+    page.click("#attention li a", "/charges")
+    page.find("[name=since]").clear()
+    page.until(lambda: "since" not in page.browser.current_url, "wider filter")
+    fill(page, MANY, "not_applied", "no server\n\n")
+    page.wait_for(".proposal", "Mark 120 writes as not applied?")
+    assert "120 to /charges" in page.text(".proposal") and "charge/0" in page.text(".proposal")
+
+    held.cut()
+    slow.response()
+    page.click(".proposal .primary")
+    page.wait_for(f"{MANY} output", "Nothing was changed: the preview had 120, and there are 121")
+    page.click(f"{MANY} button", "Preview")
+    page.wait_for(".proposal", "Mark 121 writes")
+    later = lose(node, "later")
+    page.press("TAB", "ENTER")
+    page.wait_for("#done", "Resolved 121 writes as not applied.")
+    assert board.column("operations", "id", state="unknown") == [other, later]
+    page.click("nav a", "Overview")
+    page.wait_for(".tiles", "2 unknown writes 0 blocked tasks")
+    assert page.text("#done") == ""
 
 
-def test_retries_get_the_answer_that_the_form_sets(page, node, lose):
-    lose(node, "k")
-    fill(page.open(node), "applied", "seen")
-    page.find("#unknown .reply summary").click()
-    page.find("#unknown [name=status]").send_keys("201")
-    page.find("#unknown [name=body]").send_keys('{"id": 7}')
-    page.find("#unknown button").click()
-    page.wait_for("#done", "as applied.")
-    retry = node.post("/charges", "x", key="k")
-    assert (retry.status, retry["Content-Type"], retry.json) == (201, "application/json", {"id": 7})
-
-
-def test_a_refused_form_says_why_and_keeps_its_text(page, node, lose):
-    lose(node, "k")
-    fill(page.open(node), "applied", "seen")
-    page.find("#unknown .reply summary").click()
-    page.find("#unknown [name=body]").send_keys("text")
-    page.find("#unknown [name=status]").send_keys("204", "\n")
-    page.wait_for("#unknown output", "cannot go with this status")
-    lose(node, "later")
-    page.wait_for("#unknown", "later")
-    assert "cannot go with this status" in page.text("#unknown output")
-    assert page.find("#unknown [name=note]").get_property("value") == "seen"
-
-
-def test_a_refresh_keeps_the_focus_and_a_half_typed_form(page, node, lose):
-    first, second = lose(node, "first"), lose(node, "second")
-    form = f"[data-resolves='{second}']"
-    page.open(node).find(f"{form} [value=applied]").click()
-    page.find(f"{form} [name=note]").send_keys("half")
-    node.api.post(f"/v1/operations/{first}/resolve", {"outcome": "applied", "note": "seen"})
-    lose(node, "third")
-    page.wait_for_all("#unknown [data-key=Key] dd", ["second", "third"])
-    page.press(" typed", "ENTER")
-    page.wait_for("#done", f"Resolved {second} as applied.")
-    assert node.api.get(f"/v1/operations/{second}").json["resolution"]["note"] == "half typed"
-
-
-def test_a_begun_form_stays_but_is_disabled_when_another_operator_was_first(page, node, lose):
-    operation = lose(node, "k")
-    fill(page.open(node), "not_applied", "half")
-    node.api.post(f"/v1/operations/{operation}/resolve", {"outcome": "applied", "note": "theirs"})
-    page.wait_for("#unknown", "applied: theirs")
-    assert page.find("#unknown [name=note]").get_property("value") == "half"
-    assert not page.find("#unknown .primary").is_enabled()
-    page.find("#unknown [type=reset]").click()
-    page.wait_for("#unknown", "None. No write")
-
-
-def test_a_page_that_is_out_of_date_does_not_free_a_completed_key(page, node, lose):
-    operation = lose(node, "k")
-    page.open(node).find("#pause").click()
-    page.wait_for("#status", "Paused")
-    node.api.post(f"/v1/operations/{operation}/resolve", {"outcome": "applied", "note": "theirs"})
-    fill(page, "not_applied", "mine\n")
-    page.wait_for("#unknown output", "Nothing was changed")
-    assert node.post("/charges", "x", key="k").is_replay
-
-
-def test_many_unknown_outcomes_are_shown_oldest_first(page, node, lose):
-    keys = [f"k{number}" for number in range(7)]
-    for key in keys:
-        lose(node, key)
-    page.open(node).wait_for("#unknown", "The oldest 5 of 7.")
-    page.find("#unknown .more").click()
-    page.wait_for_all("#unknown [data-key=Key] dd", keys)
-
-
-def test_a_probes_finding_and_answer_are_shown_as_evidence(page, serve, upstream, lose):
+def test_a_verdict_shows_its_evidence_checks_its_form_and_keeps_the_place(page, serve, upstream):
     node = serve(
         """
-        [[route]]
-        path = "/charges/{id}"
-        probe = { get = "/books/{id}", applied_if = "exists" }
+        defaults = { keep_request = "1KiB" }
+        route = [{ path = "/charges/{id}", probe = { get = "/books/{id}", applied_if = "exists" } }]
         """
     )
-    upstream.handler = lambda call: call.release(404, "<b>no such charge")
-    lose(node, "k", "/charges/7")
-    node.api.post("/v1/reconcile")
-    page.open(node).wait_for("#unknown [data-key=Probe]", "Found nothing.")
-    assert "GET /books/7, applied if exists Ran " in page.text("#unknown [data-key=Probe]")
-    page.find("#unknown [data-key=Probe] summary").click()
-    page.wait_for("#unknown [data-key=Probe]", "Its answer: 404 <b>no such charge")
+    upstream.handler = lambda call: call.release(404 if call.request.method == "GET" else 502, "no")
+    writes = [node.post(f"/charges/{n}?ref=7", "<b>book", key=f"k{n}") for n in range(6)]
+    ids = [each["Picket-Operation"] for each in writes]
+    keyless = node.put("/stock", fence="stock", token=34)["Picket-Operation"]
+    page.emulate(height=500)
+    page.open(node, "#view=unknown").click("#unknown header button")
+    page.wait_for("#done", "Probed 6 writes: 0 applied, 0 not applied, 7 still unknown.")
+    third = card(ids[2])
+    page.wait_for(third, "Probe Found nothing.")
+    assert "Request ?ref=7 <b>book Attempt 1 The upstream answered 502" in page.text(third)
+
+    fill(page, third, "applied", "  \n")
+    page.wait_for(f"{third} output", "Write a note")
+    page.press("seen")
+    assert page.text(f"{third} output") == ""
+    page.click(f"{third} .reply summary")
+    page.find(f"{third} [name=body]").send_keys('{"id": 7}')
+    page.find(f"{third} [name=status]").send_keys("204\n")
+    page.wait_for(f"{third} output", "The body cannot go with this status. Nothing was changed.")
+    page.press("BACKSPACE", "1", "ENTER")
+    page.wait_for("#done", f"Resolved {ids[2]} as applied.")
+    page.until(lambda: page.has_focus(card(ids[3])), "focus on the next write")
+    assert page.run("return scrollY") > 0
+    retry = node.post("/charges/2?ref=7", "<b>book", key="k2")
+    assert (retry.status, retry["Content-Type"], retry.json) == (201, "application/json", {"id": 7})
+
+    page.go(f"operation={keyless}").wait_for("#operation", "so a retry is sent again either way")
+    assert "with token 34. Holds back higher tokens" in page.text("#operation")
+    page.press("TAB", "TAB", "SPACE", "TAB", "in the log", "ENTER")
+    page.wait_for("#operation", "Verdict Applied: in the log")
+    assert "The upstream answered 502" in page.text("#operation")
+
+
+def test_a_note_outlasts_refreshes_pages_and_another_operator(page, node, board, lose):
+    first, second = lose(node, "first"), lose(node, "second")
+    note = f"{card(second)} [name=note]"
+    fill(page.open(node, "#view=unknown"), card(second), "not_applied", "half")
+    ok(board.post(f"/v1/operations/{first}/resolve", **THEIRS))
+    lose(node, "third")
+    page.wait_for_all("#unknown [data-key=Key] dd", ["second", "third"])
+    page.press(" typed", "ESCAPE")
+    page.click(f"{card(second)} h3 a")
+    page.find("#operation [name=note]").send_keys(" here")
+    page.browser.back()
+    page.wait_for("#unknown", "third")
+    assert page.value(note) == "half typed here"
+    assert page.find(f"{card(second)} [value=not_applied]").is_selected()
+
+    page.click("#pause")
+    ok(board.post(f"/v1/operations/{second}/resolve", **THEIRS))
+    page.find(note).send_keys("\n")
+    page.wait_for(card(second), "This write is completed now, so your verdict is not recorded.")
+    assert page.text("#status") == "Paused" and page.value(note) == "half typed here"
+    assert node.post("/charges", "x", key="second").is_replay
+    page.click(f"{card(second)} button", "Discard")
+    page.wait_for_all("#unknown [data-key=Key] dd", ["third"])
+
+
+def test_a_verdict_closes_no_attempt_that_the_operator_has_not_seen(page, serve, upstream, lose):
+    node = serve('defaults = { on_unknown = "resend" }')
+    board = Board(node)
+    operation = lose(node, "k")
+    fill(page.open(node, f"#operation={operation}"), "#operation", "not_applied", "not in the log")
+    page.click("#pause")
+    lose(node, "k")
+    page.find("[name=note]").send_keys("\n")
+    page.wait_for("#operation", "It has been sent again. Look at attempt 2, and choose anew.")
+    assert board.column("operations", "state") == ["unknown"]
+    assert not page.find("[value=not_applied]").is_selected()
+    fill(page, "#operation", "not_applied", " at all\n")
+    page.wait_for("#operation", "Not applied: not in the log at all")
+
+    held = upstream.hold()
+    node.begin("POST", "/charges", b"", key="hangs")
+    held.wait()
+    page.go("view=writes&state=in_flight").click("#writes a", "hangs")
+    page.find("#operation [name=note]").send_keys("its server is gone\n")
+    page.wait_for("#operation", "What does the upstream show?")
