@@ -76,7 +76,7 @@ def test_a_woken_node_does_not_send_what_it_admitted_long_ago(
 # so it is active, and no timeout of its own applies.
 @pytest.mark.parametrize("marker", ["the-key", "the-answer"], ids=["idle", "active"])
 def test_a_node_paused_inside_a_transaction_does_not_block_the_others(
-    relayed, relay, join, upstream, watch, marker
+    relayed, relay, join, database, upstream, watch, marker
 ):
     other = join()
     upstream.handler = lambda call: call.release(201, "the-answer")
@@ -84,6 +84,10 @@ def test_a_node_paused_inside_a_transaction_does_not_block_the_others(
     pending = relayed.begin("POST", "/paused", key="the-key")
     trap.wait()
     pause(relayed)
+    now = database.sql("SELECT now()").strip()
+    sessions = "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+    older = f"{sessions} AND xact_start < '{now}'"
+    eventually(lambda: not database.sql(older).strip(), "its transaction to be ended")
     eventually(lambda: other.post("/other", key="other").status == 201, "the lock to be freed")
 
     trap.release()

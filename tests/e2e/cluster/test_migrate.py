@@ -37,7 +37,8 @@ def vacant(join, database):
 
 
 def test_the_whole_ledger_moves(serve, join, database, upstream):
-    node = serve('route = [{ path = "/a", fence = "a" }, { path = "/b", fence = "b" }]')
+    step = '{ path = "/post", step = "post" }'
+    node = serve('route = [{ path = "/a", fence = "a" }, { path = "/b", fence = "b" }, %s]' % step)
     board = Board(node)
     large = random.Random(1).randbytes(3 << 20)
     for key in "large1", "large2":
@@ -49,6 +50,9 @@ def test_the_whole_ledger_moves(serve, join, database, upstream):
     ok(board.use(board.claim("done"), "complete", result=[7]))
     claim = board.claim("held", key="claim-key")
     make_unknown(node, upstream, key="lost", fence="held", token=claim["token"])
+    posted = board.claim("posted")
+    assert board.write(posted, "/post", body="hello").status == 200
+    ok(board.use(posted, "release"))
     before, findings = lists_of(node), node.run("findings").stdout
 
     done = migrate(node.stop(), database)
@@ -58,7 +62,7 @@ def test_the_whole_ledger_moves(serve, join, database, upstream):
     assert {table for table, _ in checked} == set(tables) - {"ledger", "nodes"}
     assert database.server.password not in done.stdout
 
-    moved = join()
+    moved = join(f"route = [{step}]")
     assert lists_of(moved) == before and moved.run("findings").stdout == findings
     replay = moved.post("/things", key="large2")
     assert replay.is_replay and replay.body == large
@@ -68,6 +72,9 @@ def test_the_whole_ledger_moves(serve, join, database, upstream):
     ok(Board(moved).use(claim, "release"))
     assert Board(moved).try_claim("held").error == "fence_draining"
     assert Board(moved).claim(pool="p")["token"] > claim["token"]
+    assert (
+        Board(moved).write(Board(moved).claim("posted"), "/post", body="hi").error == "maybe_done"
+    )
 
 
 @pytest.mark.full
