@@ -157,7 +157,7 @@ class Worker {
       case Call::Kind::complete:
         finished_.insert(call_.fence);
         [[fallthrough]];
-      case Call::Kind::release:
+      default:
         rest();
     }
   }
