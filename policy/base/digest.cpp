@@ -11,6 +11,13 @@
 #include "policy/base/invariant.hpp"
 
 namespace picket {
+namespace {
+
+/// Making and freeing a context costs as much as hashing a short text.
+thread_local std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> spare_context(nullptr,
+                                                                              EVP_MD_CTX_free);
+
+}  // namespace
 
 std::string Digest::hex() const {
   std::string text;
@@ -43,13 +50,13 @@ void Hasher::flush(std::string_view more) {
   // Fetched once: EVP_sha256() would look the algorithm up for every digest.
   static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
   if (!context_) {
-    context_.reset(EVP_MD_CTX_new());
-    invariant(context_ && EVP_DigestInit_ex(context_.get(), algorithm, nullptr) == 1,
+    context_.reset(spare_context ? spare_context.release() : EVP_MD_CTX_new());
+    invariant(context_ && EVP_DigestInit_ex2(context_.get(), algorithm, nullptr) == 1,
               "OpenSSL provides SHA-256");
   }
   invariant(
       EVP_DigestUpdate(context_.get(), pending_.data(), std::exchange(pending_size_, 0)) == 1 &&
-          EVP_DigestUpdate(context_.get(), more.data(), more.size()) == 1,
+          (more.empty() || EVP_DigestUpdate(context_.get(), more.data(), more.size()) == 1),
       "hashing works");
 }
 
@@ -73,7 +80,7 @@ Digest Hasher::finish() {
   Digest digest;
   auto* const out = reinterpret_cast<unsigned char*>(digest.bytes.data());
   invariant(EVP_DigestFinal_ex(context_.get(), out, nullptr) == 1, "hashing works");
-  context_.reset();
+  spare_context = std::move(context_);
   return digest;
 }
 

@@ -45,12 +45,10 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
-  const std::size_t at = text.find(separator);
-  if (at == std::string_view::npos) {
-    return {text, {}};
+void append_all(std::string& out, std::initializer_list<std::string_view> pieces) {
+  for (const std::string_view piece : pieces) {
+    out += piece;
   }
-  return {text.substr(0, at), text.substr(at + 1)};
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -157,10 +155,8 @@ bool has_control(std::string_view text) {
 }
 
 bool is_http_token(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](char c) {
-    return c > ' ' && c < '\x7f' &&
-           std::string_view(R"x("(),/:;<=>?@[\]{})x").find(c) == std::string_view::npos;
-  });
+  static constexpr VisibleBut allowed(R"x("(),/:;<=>?@[\]{})x");
+  return !text.empty() && allowed.has_all(text);
 }
 
 std::string printable(std::string_view text) {

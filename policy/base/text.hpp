@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -17,7 +19,7 @@ constexpr char to_lower(char c) {
 }
 
 /// Equality without regard to ASCII letter case.
-constexpr bool iequals(std::string_view a, std::string_view b) {
+[[gnu::always_inline]] constexpr bool iequals(std::string_view a, std::string_view b) {
   // Most that differ do so at their last byte, and most that do not are spelt alike.
   return a.size() == b.size() &&
          (a.empty() || ((a.back() | 0x20) == (b.back() | 0x20) &&
@@ -69,13 +71,53 @@ class NameSet {
   std::array<std::uint32_t, 32> filter_{};
 };
 
+/// The printable ASCII characters, other than the space and the given ones.
+class VisibleBut {
+ public:
+  constexpr explicit VisibleBut(std::string_view excluded) {
+    for (char c = '!'; c <= '~'; ++c) {
+      table_[static_cast<unsigned char>(c)] = excluded.find(c) == std::string_view::npos;
+    }
+  }
+
+  constexpr bool has_all(std::string_view text) const {
+    return std::ranges::all_of(text, [&](char c) { return table_[static_cast<unsigned char>(c)]; });
+  }
+
+ private:
+  std::array<bool, 256> table_{};
+};
+
+/// A number's digits.
+class Decimal {
+ public:
+  explicit Decimal(std::uint64_t number)
+      : size_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
+                                       digits_.begin())) {}
+
+  operator std::string_view() const { return {digits_.data(), size_}; }
+
+ private:
+  std::array<char, 20> digits_;
+  std::size_t size_;
+};
+
+/// No piece may lie in `out`.
+void append_all(std::string& out, std::initializer_list<std::string_view> pieces);
+
 std::string lowercase(std::string_view text);
 
 /// Without the spaces and tabs at either end.
 std::string_view trim(std::string_view text);
 
 /// What stands before and after the first `separator`. Without one, all of it stands before.
-std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator);
+constexpr std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) {
+    return {text, {}};
+  }
+  return {text.substr(0, at), text.substr(at + 1)};
+}
 
 /// The pieces between separators, empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -83,7 +83,9 @@ struct Printer {
       if (is_object && is_ignored(child)) {
         return;
       }
-      out.append(out.size() > start ? 1 : 0, ',');
+      if (out.size() > start) {
+        out += ',';
+      }
       if (is_object) {
         append_json_string(out, tape.name(child), true);
         out += ':';

@@ -51,7 +51,7 @@ struct JsonTape {
   }
 
   std::string_view slice(Index start, Index end) const {
-    return std::string_view(characters).substr(start, end - start);
+    return {characters.data() + start, end - start};
   }
 };
 

@@ -35,27 +35,33 @@ bool Headers::try_add(std::string_view name, std::string_view value) {
   return true;
 }
 
+char* Headers::extend(std::size_t bytes) {
+  if (used_ + bytes > text_.size()) {
+    text_.resize(2 * used_ + bytes);
+  }
+  return text_.data() + std::exchange(used_, used_ + bytes);
+}
+
 void Headers::append(std::string_view name, std::string_view value) {
-  lines_.push_back({static_cast<std::uint32_t>(text_.size()),
-                    static_cast<std::uint32_t>(name.size()),
+  lines_.push_back({static_cast<std::uint32_t>(used_), static_cast<std::uint32_t>(name.size()),
                     static_cast<std::uint32_t>(value.size())});
   name_bits_ |= bit_of(name);
-  text_.append(name.size() + value.size() + 4, '\n');
-  char* const colon = std::copy_n(name.data(), name.size(), text_.data() + lines_.back().start);
-  colon[0] = ':';
-  colon[1] = ' ';
-  *std::copy_n(value.data(), value.size(), colon + 2) = '\r';
+  char* const colon = std::copy_n(name.data(), name.size(), extend(name.size() + value.size() + 4));
+  char* const end = std::copy_n(value.data(), value.size(), std::copy_n(": ", 2, colon));
+  std::copy_n("\r\n", 2, end);
 }
 
 void Headers::add_all_but(std::string_view name, const Headers& other) {
   for (Line line : other.lines_) {
     if (!other.is_named(line, name)) {
-      line.start += static_cast<std::uint32_t>(text_.size());
+      line.start += static_cast<std::uint32_t>(used_);
       lines_.push_back(line);
     }
   }
   name_bits_ |= other.name_bits_;
-  text_ += other.text_;
+  if (!other.lines_.empty()) {
+    std::copy_n(other.text_.data(), other.used_, extend(other.used_));
+  }
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -80,6 +86,16 @@ std::optional<std::string_view> Headers::find(std::string_view name) const {
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string_view> Headers::only(std::string_view name) const {
+  std::optional<std::string_view> value;
+  for (const Line& line : lines_to_search(name)) {
+    if (is_named(line, name) && std::exchange(value, field(line).value)) {
+      return std::nullopt;
+    }
+  }
+  return value;
 }
 
 std::size_t Headers::count(std::string_view name) const {
@@ -153,7 +169,7 @@ bool Headers::operator==(const Headers& other) const {
 }
 
 void Headers::reserve(std::size_t bytes) {
-  text_.reserve(bytes);
+  text_.resize(std::max(bytes, text_.size()));
   lines_.reserve(16);
 }
 
@@ -162,12 +178,12 @@ void Headers::append_to(std::string& out) const {
   std::size_t end = 0;
   for (const Line& line : lines_) {
     if (line.start != end) {
-      out.append(text_, start, end - start);
+      out.append(text_.data() + start, end - start);
       start = line.start;
     }
     end = std::size_t{line.start} + line.name_size + line.value_size + 4;
   }
-  out.append(text_, start, end - start);
+  out.append(text_.data() + start, end - start);
 }
 
 Response make_response(unsigned status, std::string_view media_type, std::string body) {
@@ -182,8 +198,10 @@ bool is_hop_by_hop(std::string_view name) {
 
 void remove_hop_by_hop(Headers& headers) {
   // Removing a field leaves the text of all fields in place, so these views stay valid.
-  for (const std::string_view name : headers.list("Connection")) {
-    headers.remove(name);
+  if (headers.only("Connection") != "keep-alive") {
+    for (const std::string_view name : headers.list("Connection")) {
+      headers.remove(name);
+    }
   }
   // Written out, so that each name's bit in the filter is a constant.
   std::apply([&](auto... names) { (headers.remove(names), ...); }, hop_by_hop);

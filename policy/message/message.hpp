@@ -34,7 +34,7 @@ class Headers {
   /// Adds all of `other`'s fields but those called `name`.
   void add_all_but(std::string_view name, const Headers& other);
 
-  void remove(std::string_view name) {
+  [[gnu::always_inline]] void remove(std::string_view name) {
     if (may_have(name)) {
       erase(name);
     }
@@ -43,21 +43,23 @@ class Headers {
   void replace(std::size_t index, const std::string& value);
 
   /// The first value.
-  std::optional<std::string_view> get(std::string_view name) const {
+  [[gnu::always_inline]] std::optional<std::string_view> get(std::string_view name) const {
     return may_have(name) ? find(name) : std::nullopt;
   }
-  bool has(std::string_view name) const { return get(name).has_value(); }
+  /// Nothing if it is repeated.
+  std::optional<std::string_view> only(std::string_view name) const;
+  [[gnu::always_inline]] bool has(std::string_view name) const { return get(name).has_value(); }
   std::size_t count(std::string_view name) const;
   std::vector<std::string_view> values(std::string_view name) const;
 
   /// The elements of a comma-separated field, from all of its lines.
-  std::vector<std::string_view> list(std::string_view name) const {
+  [[gnu::always_inline]] std::vector<std::string_view> list(std::string_view name) const {
     return may_have(name) ? elements(name) : std::vector<std::string_view>();
   }
   /// In lower case, sorted, and each once.
   std::vector<std::string> names_where(bool (*test)(std::string_view name)) const;
 
-  bool lists(std::string_view name, std::string_view element) const {
+  [[gnu::always_inline]] bool lists(std::string_view name, std::string_view element) const {
     return may_have(name) && finds(name, element);
   }
 
@@ -68,7 +70,7 @@ class Headers {
   bool is_coded() const { return has("Content-Encoding") && !codings().empty(); }
 
   std::size_t size() const { return lines_.size(); }
-  std::size_t bytes() const { return text_.size(); }
+  std::size_t bytes() const { return used_; }
   Field operator[](std::size_t index) const { return field(lines_[index]); }
 
   /// The same fields, in the same order and spelling.
@@ -97,6 +99,7 @@ class Headers {
   }
 
   /// A filter, as most names that are asked for are absent: a clear bit proves that one is.
+  /// Where its callers are inlined, the bit of a literal name is a constant.
   static constexpr std::uint64_t bit_of(std::string_view name) {
     const auto last = static_cast<unsigned char>(name.empty() ? '\0' : to_lower(name.back()));
     return std::uint64_t{1} << ((name.size() * 7 + last) % 64);
@@ -112,9 +115,12 @@ class Headers {
   std::vector<std::string_view> elements(std::string_view name) const;
   bool finds(std::string_view name, std::string_view element) const;
   void append(std::string_view name, std::string_view value);
+  /// Returns where so many further bytes of the text are to be written.
+  char* extend(std::size_t bytes);
 
   std::uint64_t name_bits_ = 0;
-  std::string text_;  // the lines as they go on the wire, removed ones too
+  std::vector<char> text_;  // the lines as they go on the wire, removed ones too, and then room
+  std::size_t used_ = 0;
   std::vector<Line> lines_;
 };
 

@@ -120,10 +120,10 @@ std::optional<std::string> Target::with_encoded_slashes() const {
 }
 
 std::optional<Target> Target::without_parameters() const {
-  std::string path(raw_path().find_first_of(";\\") != std::string_view::npos ? raw_path() : "");
-  if (path.empty()) {
+  if (std::ranges::none_of(raw_path(), [](char c) { return c == ';' || c == '\\'; })) {
     return std::nullopt;
   }
+  std::string path(raw_path());
   std::ranges::replace(path, '\\', '/');
   Target plain{.authority = authority};
   for (const std::string_view segment : split(std::string_view(path).substr(1), '/')) {
@@ -163,10 +163,8 @@ std::string host_name(std::string_view authority) {
 }
 
 bool is_authority(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) {
-    return c > ' ' && c < '\x7f' &&
-           std::string_view(R"("#/<>?@\^`{|})").find(c) == std::string_view::npos;
-  });
+  static constexpr VisibleBut allowed(R"("#/<>?@\^`{|})");
+  return allowed.has_all(text);
 }
 
 }  // namespace picket

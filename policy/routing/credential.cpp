@@ -101,8 +101,10 @@ std::string credential_of(const Headers& headers, Version version) {
   std::string text;
   bool has_explicit = false;
   for (const std::string_view name : explicit_headers) {
-    append_values(text, headers, name, version);
-    has_explicit = has_explicit || !headers.get(name).value_or("").empty();
+    if (const auto value = headers.get(name)) {
+      append_values(text, headers, name, version);
+      has_explicit = has_explicit || !value->empty();
+    }
   }
   if (!has_explicit) {
     append_values(text, headers, fallback_header, version);

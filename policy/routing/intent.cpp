@@ -135,6 +135,21 @@ Checked<std::optional<Key>> build_key(const Template& key_from, const Template::
   return text.error().refusal(Code::bad_key, "the key cannot be built");
 }
 
+/// An origin's host. It has no scheme, so that a retry by the other one is still a retry.
+std::string_view key_space_of(const Request& request) {
+  return request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
+}
+
+Digest hash_key(std::string_view host, std::string_view scope, const Key& key,
+                const Intent& intent) {
+  Digest hash = hash_in_scope(scope, key);
+  if (!host.empty()) {
+    // No scope is as long as these first bytes would say, so no other key gives this text.
+    hash = Hasher().append("origin").field(host).append(hash.view()).finish();
+  }
+  return intent.is_observed ? sha256(hash.view()) : hash;  // an observed one has a shadow
+}
+
 }  // namespace
 
 Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
@@ -225,18 +240,9 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   if (!scope) {
     return scope.error().refusal(Code::bad_request, "the key's scope cannot be built");
   }
-  // Without the scheme, so that a retry by the other one is still a retry.
-  const std::string_view host =
-      request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
+  const std::string_view host = key_space_of(request);
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
-  const auto hash_of = [&](const Key& its) {
-    Digest hash = hash_in_scope(*scope, its);
-    if (!host.empty()) {
-      // No scope is as long as these first bytes would say, so no other key gives this text.
-      hash = Hasher().append("origin").field(host).append(hash.view()).finish();
-    }
-    return intent.is_observed ? sha256(hash.view()) : hash;  // an observed one has a shadow
-  };
+  const auto hash_of = [&](const Key& its) { return hash_key(host, *scope, its, intent); };
   intent.key_hash = hash_of(*key);
   if (transient && transient->has_value()) {
     intent.first_key_hash = hash_of(known(*transient));

@@ -29,9 +29,8 @@ Checked<std::optional<Carried>> take_carried(const RequestHead& head, Target& ta
 }  // namespace
 
 bool is_write(std::string_view method) {
-  constexpr auto reads = std::to_array<std::string_view>(
-      {"GET", "HEAD", "OPTIONS", "TRACE", "PROPFIND", "QUERY", "REPORT", "SEARCH"});
-  return std::ranges::count(reads, method) == 0;
+  return method != "GET" && method != "HEAD" && method != "OPTIONS" && method != "TRACE" &&
+         method != "PROPFIND" && method != "QUERY" && method != "REPORT" && method != "SEARCH";
 }
 
 std::optional<Refusal> Request::locate(const Parts& parts, const Routes& routes) {

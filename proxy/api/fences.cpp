@@ -33,7 +33,7 @@ Answer reset(Call& call) {
   co_return answer_move(done, move);
 }
 
-Answer list(Call& call) { return call.show(ledger::list_fences, call.names("fence")); }
+Answer list_fences(Call& call) { return call.show(ledger::list_fences, call.names("fence")); }
 
 Answer events(Call& call) {
   call.input.ignore_empty({"fence", "kind"});
@@ -47,7 +47,7 @@ Answer events(Call& call) {
 
 std::vector<Endpoint> fence_endpoints() {
   return {
-      {"GET", "/v1/fences", Audience::workers, list, Weight::page},
+      {"GET", "/v1/fences", Audience::workers, list_fences, Weight::page},
       {"POST", "/v1/fences/raise", Audience::workers, raise},
       {"POST", "/v1/fences/reset", Audience::operators, reset},
       {"GET", "/v1/events", Audience::operators, events, Weight::page},

@@ -45,7 +45,7 @@ std::shared_ptr<const Response> read_response(Input& input) {
   return std::make_shared<const Response>(std::move(response));
 }
 
-Answer list(Call& call) {
+Answer list_operations(Call& call) {
   const ledger::OperationFilter filter{call.caller, call.selection(), call.cursor(), call.limit()};
   return call.show(ledger::list_operations, filter);
 }
@@ -99,7 +99,7 @@ Verdict read_verdict(Input& input, const Caller& caller, OperationId operation) 
 
 std::vector<Endpoint> operation_endpoints() {
   return {
-      {"GET", "/v1/operations", Audience::workers, list, Weight::page},
+      {"GET", "/v1/operations", Audience::workers, list_operations, Weight::page},
       {"GET", "/v1/operations/{id}", Audience::workers, show, Weight::page},
       {"POST", "/v1/operations/{id}/resolve", Audience::operators, resolve, Weight::page},
       {"POST", "/v1/operations/{id}/abandon", Audience::operators, abandon, Weight::page},

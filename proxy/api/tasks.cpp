@@ -164,7 +164,7 @@ Answer summarize(Call& call) {
   }
 }
 
-Answer list(Call& call) {
+Answer list_tasks(Call& call) {
   const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
                                   call.input.word<TaskGroup>("state")};
   return call.show(ledger::list_tasks, filter);
@@ -191,7 +191,7 @@ std::vector<Endpoint> task_endpoints() {
       {"POST", "/v1/tasks", Audience::workers, add},
       {"POST", "/v1/tasks/reopen", Audience::operators, reopen},
       {"POST", "/v1/tasks/cancel", Audience::operators, cancel},
-      {"GET", "/v1/tasks", Audience::workers, list, Weight::page},
+      {"GET", "/v1/tasks", Audience::workers, list_tasks, Weight::page},
       {"GET", "/v1/tasks/summary", Audience::workers, summarize},
   };
 }

@@ -121,7 +121,7 @@ std::optional<std::size_t> limit_or_false(const Field& field) {
 using R = Route&;
 using F = const Field&;
 
-constexpr auto settings = std::to_array<Setting<Route>>({
+constexpr auto route_settings = std::to_array<Setting<Route>>({
     {"protocol", read_protocol},
     {"mode", [](R r, F f) { r.mode = f.word<Mode>(); }},
     {"ca_file", read_ca_file},
@@ -198,13 +198,13 @@ void number_routes(Routes& routes, std::uint32_t& next) {
 }  // namespace
 
 std::vector<std::string_view> route_setting_names(std::initializer_list<std::string_view> others) {
-  std::vector<std::string_view> names = names_of(settings, others);
+  std::vector<std::string_view> names = names_of(route_settings, others);
   std::ranges::copy(names_of(own_settings), std::back_inserter(names));
   return names;
 }
 
 void read_route_settings(const Field& table, Route& route) {
-  read_settings(settings, table, route);
+  read_settings(route_settings, table, route);
   read_settings(own_settings, table, route);
 }
 
@@ -251,7 +251,7 @@ Routes read_routes(const Field& top) {
       field->fail("belongs in a [[route]], as [defaults] also serve each path that no route names");
     }
   }
-  defaults.allow_only(names_of(settings));
+  defaults.allow_only(names_of(route_settings));
   const Field* const upstream = top.find("upstream");
   if (upstream != nullptr) {
     upstream->accept(parse_server_url(upstream->text()));
@@ -263,7 +263,7 @@ Routes read_routes(const Field& top) {
   if (const Field* const token_in_path = top.find("token_in_path")) {
     routes.token_in_path = token_in_path->boolean();
   }
-  read_settings(settings, defaults, routes.defaults);
+  read_settings(route_settings, defaults, routes.defaults);
   if (const Field* const origins = top.find("origin")) {
     routes.origins = read_origins(*origins, defaults);
   }

@@ -147,7 +147,7 @@ Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission 
   if (admission.far_bytes > 0) {
     const auto refusal = co_await read_far(services.ledger, admission, room, client);
     if (refusal) {
-      co_return telemetry::Served{.refusal = *refusal};
+      co_return telemetry::Served{.refusal = refusal};
     }
   }
   Result<Fitted> fitted = Fitted{std::move(admission.response)};
@@ -158,10 +158,9 @@ Async<Result<telemetry::Served, Shortage>> replay(Received& received, Admission 
   }
 
   std::uint64_t size = fitted->response->body.size();
-  if (!room && !room.add(memory.leaving.try_take(size)) && size > net::Memory::small) {
-    if (!room.add(memory.work.try_take(size))) {
-      co_return Shortage{&memory.work, size};
-    }
+  if (!room && !room.add(memory.leaving.try_take(size)) && size > net::Memory::small &&
+      !room.add(memory.work.try_take(size))) {
+    co_return Shortage{&memory.work, size};
   }
   if (is_heavy && room.is_of(memory.work)) {
     const std::uint64_t weight =

@@ -29,7 +29,7 @@ Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const Re
       awaits_invitation_(head.headers.has("Expect")) {
   holder_.has_login = holder_.has_login || logs_connection_in(head.headers);
   std::string& out = channel_->text();
-  out.append(head.method).append(" ").append(head.target).append(" HTTP/1.1\r\n");
+  append_all(out, {head.method, " ", head.target, " HTTP/1.1\r\n"});
   head.headers.append_to(out);
   framing.append_header(out);
   out += "\r\n";

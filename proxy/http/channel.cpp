@@ -46,8 +46,7 @@ void Channel::make_room() {
     wanted_ = std::clamp(2 * unread.size(), medium_buffer, max_input);
   }
   if (capacity_ < wanted_) {
-    auto larger =
-        std::make_unique_for_overwrite<char[]>(wanted_);  // NOLINT(modernize-avoid-c-arrays)
+    Buffer larger(static_cast<char*>(net::recycler.take(wanted_)), {wanted_});
     std::ranges::copy(unread, larger.get());
     buffer_ = std::move(larger);
     capacity_ = wanted_;

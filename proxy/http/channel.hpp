@@ -48,10 +48,16 @@ class Channel {
   std::uint64_t traffic() const { return traffic_; }
 
  private:
+  struct GiveBack {
+    std::size_t bytes;
+    void operator()(char* buffer) const { net::recycler.give_back(buffer, bytes); }
+  };
+  using Buffer = std::unique_ptr<char, GiveBack>;
+
   void make_room();
 
   net::Stream stream_;
-  std::unique_ptr<char[]> buffer_;  // NOLINT(modernize-avoid-c-arrays): a vector would zero it
+  Buffer buffer_{nullptr, {0}};
   net::Share room_;
   std::size_t capacity_ = 0;
   std::size_t start_ = 0;

@@ -8,6 +8,17 @@
 namespace picket::http {
 namespace {
 
+/// It may be given several times, but always alike.
+std::optional<std::uint64_t> declared_length(const Headers& headers) {
+  if (const auto length = parse_decimal(headers.only("Content-Length").value_or(""))) {
+    return length;
+  }
+  const std::vector<std::string_view> lengths = headers.list("Content-Length");
+  return !lengths.empty() && std::ranges::count(lengths, lengths.front()) == std::ssize(lengths)
+             ? parse_decimal(lengths.front())
+             : std::nullopt;
+}
+
 Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
                                  Framing::Kind otherwise) {
   const bool has_length = headers.has("Content-Length");
@@ -27,10 +38,8 @@ Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
   if (!has_length) {
     return Framing{otherwise};
   }
-  const std::vector<std::string_view> lengths = headers.list("Content-Length");
-  const auto length = lengths.empty() ? std::nullopt : parse_decimal(lengths.front());
-  if (!length || *length > std::numeric_limits<std::int64_t>::max() ||
-      std::ranges::count(lengths, lengths.front()) != std::ssize(lengths)) {
+  const auto length = declared_length(headers);
+  if (!length || *length > std::numeric_limits<std::int64_t>::max()) {
     return Error{"Content-Length is not one number"};
   }
   return Framing::of_length(*length);
@@ -46,7 +55,7 @@ FramedResponse framed(ParsedResponse response, Framing framing, bool is_trusted)
 
 void Framing::append_header(std::string& out) const {
   if (kind == Kind::length) {
-    out.append("Content-Length: ").append(std::to_string(length)).append("\r\n");
+    append_all(out, {"Content-Length: ", Decimal(length), "\r\n"});
   } else if (kind == Kind::chunked) {
     out += "Transfer-Encoding: chunked\r\n";
   }

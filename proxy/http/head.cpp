@@ -108,14 +108,12 @@ Result<ParsedResponse> parse_response_head(std::string_view text) {
 }
 
 void append_status_line(std::string& out, const ResponseHead& head) {
-  out.append("HTTP/1.1 ").append(std::to_string(head.status)).append(" ");
-  if (!head.reason.empty()) {
-    out += head.reason;
-  } else if (const auto status = beast::http::int_to_status(head.status);
-             status != beast::http::status::unknown) {
-    out += view(beast::http::obsolete_reason(status));
+  std::string_view reason = head.reason;
+  if (const auto status = beast::http::int_to_status(head.status);
+      reason.empty() && status != beast::http::status::unknown) {
+    reason = view(beast::http::obsolete_reason(status));
   }
-  out += "\r\n";
+  append_all(out, {"HTTP/1.1 ", Decimal(head.status), " ", reason, "\r\n"});
 }
 
 bool is_persistent(const Headers& headers, bool is_http_1_0) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "policy/base/invariant.hpp"
+#include "proxy/net/recycler.hpp"
 
 // GCC 12 runs one destructor too many for an aggregate or a lambda that is made inside a co_await
 // expression. Give such a value a name first, unless it is trivially destructible.
@@ -44,7 +45,7 @@ class [[nodiscard]] Async {
     }
   };
 
-  struct Promise : detail::ReturnSlot<T> {
+  struct Promise : detail::ReturnSlot<T>, net::Recycled {
     std::coroutine_handle<> caller = std::noop_coroutine();
 
     Async get_return_object() { return Async(Handle::from_promise(*this)); }

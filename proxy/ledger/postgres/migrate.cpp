@@ -24,7 +24,7 @@ struct Table {
   std::string_view types;
 };
 
-constexpr auto tables = std::to_array<Table>({
+constexpr auto moved_tables = std::to_array<Table>({
     {"operations", "key_hash, record, id, state, due_at, probe_at, key, fence", "bbibiibb"},
     {"further_fences", "operation, fence", "ib"},
     {"responses", "operation, head, body", "ibb"},
@@ -134,7 +134,7 @@ sqlite::Move plan_move(Sql& source, Connection& target) {
 }
 
 void check_is_unused(Connection& target) {
-  for (const Table& table : tables) {
+  for (const Table& table : moved_tables) {
     if (target.integer(fmt::format("SELECT 1 FROM {} LIMIT 1", table.name))) {
       throw StoreError("the database holds a ledger that is not empty");
     }
@@ -165,7 +165,7 @@ void migrate(const std::filesystem::path& from, const std::string& url,
   begin_exclusive(target);
   const sqlite::Move move = plan_move(source->reader().sql(Sees::all), target);
   check_is_unused(target);
-  for (const Table& table : tables) {
+  for (const Table& table : moved_tables) {
     copy(table, source->reader().sql(Sees::all), target, show);
   }
   lift_sequences(target, header.last);

@@ -11,13 +11,13 @@
 namespace picket::ledger::postgres {
 namespace {
 
-using Options = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
+using UrlOptions = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
 
-Options parse(const std::string& url) {
+UrlOptions parse(const std::string& url) {
   return {PQconninfoParse(url.c_str(), nullptr), PQconninfoFree};
 }
 
-std::string_view value_of(const Options& options, std::string_view keyword) {
+std::string_view value_of(const UrlOptions& options, std::string_view keyword) {
   for (const PQconninfoOption* option = options.get(); option && option->keyword; ++option) {
     if (option->keyword == keyword && option->val != nullptr) {
       return option->val;
@@ -47,7 +47,7 @@ std::optional<Error> check_url(const std::string& url) {
 }
 
 std::string describe_url(const std::string& url) {
-  const Options options = parse(url);
+  const UrlOptions options = parse(url);
   return printable(
       fmt::format("postgresql://{}/{}", value_of(options, "host"), value_of(options, "dbname")));
 }
@@ -66,7 +66,7 @@ Handle connect(const std::string& url, std::size_t skipped) {
                                                             {"fallback_application_name", "picket"},
                                                             {"dbname", url},
                                                             {"target_session_attrs", "read-write"}};
-  const Options options = parse(url);
+  const UrlOptions options = parse(url);
   for (const char* const keyword : {"host", "hostaddr", "port"}) {
     if (const auto list = split(value_of(options, keyword), ',');
         skipped > 0 && list.size() > skipped) {

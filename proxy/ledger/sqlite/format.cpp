@@ -44,7 +44,7 @@ namespace {
 constexpr std::int64_t application_id = 0x504b4554;
 constexpr std::int64_t moved_application_id = 0x504b4d56;
 
-constexpr std::string_view tables = R"sql(
+constexpr std::string_view table_definitions = R"sql(
 CREATE TABLE ledger (
   clock INTEGER NOT NULL, last_token INTEGER NOT NULL, last_operation INTEGER NOT NULL,
   last_task INTEGER NOT NULL, last_event INTEGER NOT NULL, last_node INTEGER NOT NULL,
@@ -177,7 +177,7 @@ void prepare_ledger(Database& database, bool takes_moved) {
     database.script(
         fmt::format("BEGIN; PRAGMA auto_vacuum = INCREMENTAL;"
                     " PRAGMA application_id = {}; PRAGMA user_version = {}; {} COMMIT",
-                    application_id, format_version, fmt::format(tables, bucket_bits)));
+                    application_id, format_version, fmt::format(table_definitions, bucket_bits)));
   }
   check_identity(database.integer("PRAGMA application_id").value_or(0),
                  database.integer("PRAGMA user_version").value_or(0), takes_moved);

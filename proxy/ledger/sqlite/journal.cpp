@@ -3,6 +3,9 @@
 
 #include "proxy/ledger/sqlite/journal.hpp"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <array>
 
 #include "policy/base/invariant.hpp"
@@ -46,6 +49,42 @@ struct Entry {
   Write change{};
   std::array<Value, 8> values;
   std::size_t end;
+};
+
+/// Puts new rows in several to a statement: a third of a small insert goes on its cursors.
+class Inserter {
+ public:
+  static constexpr std::size_t rows_at_once = 16;
+
+  static std::string statement(std::string_view table, Write change) {
+    const std::string row =
+        fmt::format("({})", fmt::join(std::string(columns_of(change), '?'), ","));
+    return fmt::format("INSERT OR FAIL INTO {} VALUES {}", table,
+                       fmt::join(std::vector(rows_at_once, row), ","));
+  }
+
+  Inserter(Database& database, Write change, std::string_view statement_for_many)
+      : database_(database), change_(change), statement_for_many_(statement_for_many) {}
+
+  void add(const Entry& entry) {
+    values_.insert(values_.end(), entry.values.begin(), entry.values.begin() + columns_of(change_));
+    if (values_.size() == rows_at_once * columns_of(change_)) {
+      database_.run(statement_for_many_, values_, nullptr);
+      values_.clear();
+    }
+  }
+
+  void finish() {
+    for (std::span rest(values_); !rest.empty(); rest = rest.subspan(columns_of(change_))) {
+      database_.run(statement_for(change_), rest, nullptr);
+    }
+  }
+
+ private:
+  Database& database_;
+  Write change_;
+  std::string_view statement_for_many_;
+  std::vector<Value> values_;
 };
 
 }  // namespace
@@ -165,17 +204,32 @@ void Journal::apply_and_wipe() {
   wipe();
 }
 
+void Journal::apply(const Positions& rows, Write insertion, std::string_view statement_for_many) {
+  Inserter inserter(database_, insertion, statement_for_many);
+  for (const auto& [id, position] : rows) {
+    const Entry entry(bytes_, position.offset);
+    if (const auto operation = operations_.find(id);
+        operation != operations_.end() && operation->second.change == Write::new_operation) {
+      inserter.add(entry);
+    } else {
+      database_.run(statement_for(position.change), entry.values, nullptr);
+    }
+  }
+  inserter.finish();
+}
+
 void Journal::apply() {
   if (bytes_.empty()) {
     return;
   }
   invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");
   set_stored(0);
-  for (const Positions* const rows : {&operations_, &responses_}) {
-    for (const auto& [id, position] : *rows) {
-      database_.run(statement_for(position.change), Entry(bytes_, position.offset).values, nullptr);
-    }
-  }
+  static const std::string new_operations =
+      Inserter::statement("operations (id, state, due_at, probe_at, record, key_hash, key, fence)",
+                          Write::new_operation);
+  static const std::string new_responses = Inserter::statement("responses", Write::response);
+  apply(operations_, Write::new_operation, new_operations);
+  apply(responses_, Write::response, new_responses);
   for (const auto& [hold, change] : holds_) {
     database_.run(statement_for(change), columns(hold), nullptr);
   }

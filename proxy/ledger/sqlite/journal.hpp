@@ -64,6 +64,7 @@ class Journal {
   using Positions = std::map<std::int64_t, Position>;
 
   void index(Write change, std::span<const Value> row, std::size_t offset);
+  void apply(const Positions& rows, Write insertion, std::string_view statement_for_many);
   void set_stored(std::size_t bytes);
 
   Database& database_;
