@@ -26,7 +26,7 @@ endif()
 
 # Designated initialisers leave members out on purpose.
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wnon-virtual-dtor
-                    -Wno-missing-field-initializers -fstack-protector-strong)
+                    -Wno-missing-field-initializers -fstack-protector-strong -fno-plt)
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC bug 105329: false alarms in std::string
@@ -58,15 +58,16 @@ find_package(pugixml CONFIG REQUIRED)
 find_package(SQLite3 3.37 REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 
-# Most of a file's time goes into its headers. Each batch takes one file from each folder, so the
-# private names of a folder's files never meet.
+# Most of a file's time goes into its headers, so each folder is compiled as one batch. The private
+# names of its files must therefore differ.
 function(batch_sources target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    string(REGEX REPLACE "(/commands|/engine|/queries|/store)?/[^/]+$" "" folder "${source}")
-    string(MAKE_C_IDENTIFIER "${folder}" folder)
-    math(EXPR "seen_${folder}" "0${seen_${folder}} + 1")
-    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${seen_${folder}}")
+    cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    cmake_path(RELATIVE_PATH path)
+    string(REGEX MATCH "^/(ledger/|policy/)?([^/]+/)?" folder "/${path}")
+    string(MAKE_C_IDENTIFIER "${target}${folder}" batch)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${batch}")
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${PICKET_BATCH} UNITY_BUILD_MODE GROUP)
 endfunction()

@@ -6,7 +6,7 @@
 #   tests/run.sh --sanitize     most of the first, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   tests/run.sh --threads      the tests that use most threads, under ThreadSanitizer
 #
-# Arguments after -- go to pytest.
+# With --build it only builds. Arguments after -- go to pytest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,6 +15,7 @@ options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
 unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
 selection=(tests/e2e -m 'not full')
 units='*'
+only_builds=
 deploy/install-deps.sh build test
 
 while (($#)); do
@@ -31,7 +32,7 @@ while (($#)); do
       options+=("-DPICKET_SANITIZE=address,undefined" "${unoptimised[@]}")
       # Unoptimised, the long sweeps would take many minutes.
       units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
-      selection+=(--ignore=tests/e2e/{crashes,examples,packages})
+      selection+=(--ignore=tests/e2e/{crashes,examples,packages,storm})
       # UBSan needs descriptors of its own to check a virtual call.
       selection+=(--ignore=tests/e2e/limits/test_descriptors.py)
       ;;
@@ -41,6 +42,7 @@ while (($#)); do
       selection=(tests/e2e/{api/test_claim_races.py,api/test_pools.py,cluster,protocols,reconcile} -m 'not full')
       units=
       ;;
+    --build) only_builds=1 ;;
     --) break ;;
     *)
       sed -n '2,/^set /s/^# \?//p' tests/run.sh >&2
@@ -51,6 +53,7 @@ done
 
 cmake -S . -B "$build" "${options[@]}" --log-level=WARNING
 cmake --build "$build" --parallel "$(nproc)"
+[[ -z $only_builds ]] || exit 0
 if [[ -n $units ]]; then
   "$build/unit_tests" --gtest_brief=1 "--gtest_filter=$units"
 fi
