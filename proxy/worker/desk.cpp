@@ -129,7 +129,12 @@ Desk::Desk(const Commission& commission, const Launch& launch) {
     return;
   }
   socket_ = std::move(made->front());
-  thread_ = std::thread([this] { serve(); });
+  // A thread may take locks as it starts, which a child that is forked meanwhile would never get.
+  thread_ = std::thread([this] {
+    has_started_.count_down();
+    serve();
+  });
+  has_started_.wait();
 }
 
 Desk::~Desk() {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <latch>
 #include <optional>
 #include <string>
 #include <thread>
@@ -40,6 +41,7 @@ class Desk {
   net::File socket_;
   std::atomic<bool> was_asked_ = false;
   std::atomic<bool> is_closed_ = false;
+  std::latch has_started_{1};
   std::thread thread_;
 };
 

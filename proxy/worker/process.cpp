@@ -40,7 +40,9 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-[[noreturn]] void become(const Launch& launch, pid_t parent) {
+/// It takes memory only to say why it fails, as another thread may have held the allocator's lock.
+[[noreturn]] void become(const Launch& launch, pid_t parent, const std::vector<char*>& command,
+                         const std::vector<char*>& environment) {
   if (const auto error = launch.enter ? launch.enter() : std::nullopt) {
     telemetry::log_message(error->message);
     ::_exit(126);
@@ -55,9 +57,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
     ::dup2(launch.output, STDOUT_FILENO);
   }
   std::signal(SIGPIPE, SIG_DFL);
-  std::vector<std::string> command = launch.command;
-  std::vector<std::string> environment = environment_of(launch);
-  ::execvpe(command.front().c_str(), pointers_to(command).data(), pointers_to(environment).data());
+  ::execvpe(command.front(), command.data(), environment.data());
   const int status = errno == ENOENT ? 127 : 126;
   telemetry::log_message(
       fmt::format("cannot run {}: {}", quote(command.front()), net::last_error()));
@@ -81,6 +81,10 @@ Process::Process(const Launch& launch)
     // Where nothing else reaps them, as in many containers, they would keep the group alive.
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   }
+  std::vector<std::string> words = launch.command;
+  std::vector<std::string> entries = environment_of(launch);
+  const std::vector<char*> command = pointers_to(words);
+  const std::vector<char*> environment = pointers_to(entries);
   std::fflush(nullptr);
   id_ = ::fork();
   if (id_ < 0) {
@@ -95,7 +99,7 @@ Process::Process(const Launch& launch)
     pass_terminal(own_group, wants_terminal_ ? child : own_group);
   }
   if (id_ == 0) {
-    become(launch, parent);
+    become(launch, parent, command, environment);
   }
 }
 
