@@ -13,6 +13,9 @@
 namespace picket {
 namespace {
 
+/// OpenSSL would otherwise free its state at exit, before the pools' threads have ended.
+[[maybe_unused]] const int stays_to_the_end = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
 /// Making and freeing a context costs as much as hashing a short text.
 thread_local std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> spare_context(nullptr,
                                                                               EVP_MD_CTX_free);
