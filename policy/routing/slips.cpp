@@ -154,6 +154,10 @@ class Search {
         !route_.forward_key) {
       add("forward_key", "the route resends, and the upstream gets no key to tell a resend by");
     }
+    check_reads();
+  }
+
+  void check_reads() {
     if (route_.only_reads && (route_.key_from || route_.probe || !route_.outcomes.empty())) {
       for (const std::string_view setting : {"key_from", "probe", "outcome"}) {
         add(setting, "it has no effect under read = true");

@@ -26,7 +26,7 @@ WARM_UP_WORKERS = 20
 ROUNDS_A_SECOND = 2
 MOST_MIB = 256
 MOST_GROWTH_MIB = 4
-READER_FILES = 2  # the ledger's second reader opens it and its log when it is first needed
+READER_FILES = 4  # each of the ledger's two readers opens it and its log when it is first needed
 
 Sample = collections.namedtuple("Sample", "mib descriptors waiters attempts spool_bytes")
 

@@ -24,6 +24,7 @@ Ruling<bool> rule_on_forgotten(const FenceName& /*task*/, const FenceView& view,
 
 const FenceName& task_in(const Hearsay& hearsay) { return hearsay.holder.task; }
 const FenceName& task_in(const Holder& holder) { return holder.task; }
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a request outlives its command
 const FenceName& task_in(const FenceName& task) { return task; }
 
 /// Makes a command of a rule that looks up one task's operations.
