@@ -13,8 +13,9 @@
 namespace picket {
 namespace {
 
-/// OpenSSL would otherwise free its state at exit, before the pools' threads have ended.
-[[maybe_unused]] const int stays_to_the_end = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+/// OpenSSL frees its state at exit. Set up before `main`, it does so after the pools' threads end.
+[[maybe_unused]] const int is_set_up =
+    OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CRYPTO_STRINGS, nullptr);
 
 /// Making and freeing a context costs as much as hashing a short text.
 thread_local std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> spare_context(nullptr,

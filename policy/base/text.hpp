@@ -49,7 +49,7 @@ constexpr bool is_one_of(std::string_view text, std::span<const std::string_view
 }
 
 /// For a long list of names that each request's headers are held against. Its filter turns most
-/// away by their length and last letter.
+/// away by their length and their outer letters.
 template <std::size_t Size>
 class NameSet {
  public:
@@ -65,7 +65,9 @@ class NameSet {
   }
 
  private:
-  static constexpr std::uint32_t bit_of(std::string_view name) { return 1U << (name.back() & 31); }
+  static constexpr std::uint32_t bit_of(std::string_view name) {
+    return 1U << ((name.front() + 3 * name.back()) & 31);
+  }
 
   std::array<std::string_view, Size> names_;
   std::array<std::uint32_t, 32> filter_{};
