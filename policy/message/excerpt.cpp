@@ -23,9 +23,9 @@ bool ends_like_credential(std::string_view text) {
 
 /// In a query, a form of either kind, or JSON.
 void mask_credentials(std::string& text) {
-  for (std::size_t at = text.find_first_of("=\""); at < text.size();
-       at = text.find_first_of("=\"", at + 1)) {
-    if (!ends_like_credential(std::string_view(text).substr(0, at))) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if ((text[at] != '=' && text[at] != '"') ||
+        !ends_like_credential(std::string_view(text).substr(0, at))) {
       continue;
     }
     const bool is_quoted = text[at] == '"';

@@ -8,13 +8,6 @@ void drop_repeats(std::vector<FenceName>& names) {
   names.erase(std::unique(names.begin(), names.end()), names.end());
 }
 
-void queue(Reader& reader, const LabelSearch& search, std::vector<OperationId>& found) {
-  const bool is_newest = search.kind == LabelSearch::Kind::newest_at;
-  reader.queue(found, is_newest ? &Searches::newest_labelled : &Searches::oldest_labelled,
-               static_cast<std::int64_t>(search.group), static_cast<std::int64_t>(search.name),
-               search.rank, number(search.after), search.limit);
-}
-
 }  // namespace
 
 void Loader::reset(bool is_whole) {
@@ -55,7 +48,7 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
   std::map<LabelSearch, std::vector<OperationId>> labelled;
   for (const LabelSearch& search : missing.labels) {
     if (const auto [entry, is_new] = labelled.try_emplace(search); is_new) {
-      queue(reader, search, entry->second);
+      reader.queue_labelled(entry->second, search);
     }
   }
   std::vector<Time> due;

@@ -22,6 +22,7 @@ struct Table {
   std::string_view name;
   std::string_view columns;
   std::string_view types;
+  std::string_view source = name;  // in the file
 };
 
 constexpr auto moved_tables = std::to_array<Table>({
@@ -30,7 +31,8 @@ constexpr auto moved_tables = std::to_array<Table>({
     {"responses", "operation, head, body", "ibb"},
     {"holds", "fence, held_until, operation, token", "biii"},
     {"fences", "name, pool, state, sequence, due_at, record, rank, ready_at", "bbbiibii"},
-    {"labels", "subject, name, rank, operation", "iiii"},
+    {"labels", "subject, name, rank, operation", "iiii",
+     "(SELECT * FROM labels UNION SELECT subject, name, rank, operation FROM recent_labels)"},
     {"doubts", "fence, operation", "bi"},
     {"task_texts", "task, payload, result, checkpoint", "bbbb"},
     {"task_counts", "pool, node, open, claimed, completed, failed, cancelled, blocked", "biiiiiii"},
@@ -78,12 +80,12 @@ void copy(const Table& table, Sql& source, Connection& target,
           const std::function<void(const Progress&)>& show) {
   Progress progress{
       .table = table.name,
-      .total = source.integer(fmt::format("SELECT count(*) FROM {}", table.name)).value_or(0)};
+      .total = source.integer(fmt::format("SELECT count(*) FROM {}", table.source)).value_or(0)};
   const std::string insert =
       fmt::format("INSERT INTO {} ({}) SELECT * FROM {{}}", table.name, table.columns);
   Arrays rows(table.types);
   std::uint64_t digest = 0;
-  source.query(fmt::format("SELECT {} FROM {}", table.columns, table.name), {},
+  source.query(fmt::format("SELECT {} FROM {}", table.columns, table.source), {},
                [&](const Row& row) {
                  std::vector<Value> values(row.values.begin(), row.values.end());
                  Operation operation;

@@ -22,6 +22,7 @@
 //   - The indexes by key and by fence, which serve lists, start with the id's bucket. A search
 //     looks into each bucket of 512 operations once.
 //   - key_index, which admission uses, is written later and in sorted runs. See key_index.hpp.
+//     So are the labels. See recent_labels.hpp.
 //
 // One connection does all writing and checkpointing, and other processes are locked out: SQLite
 // before 3.51.3 can lose a commit when one connection writes while another checkpoints.
@@ -90,6 +91,8 @@ CREATE INDEX tasks_by_wait ON fences (pool, ready_at) WHERE ready_at IS NOT NULL
 CREATE TABLE labels (
   subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER,
   PRIMARY KEY (subject, name, rank, operation)) WITHOUT ROWID;
+CREATE TABLE recent_labels (
+  id INTEGER PRIMARY KEY, subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER);
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 
 CREATE TABLE task_texts (task TEXT PRIMARY KEY, payload TEXT, result TEXT, checkpoint TEXT);

@@ -8,6 +8,7 @@
 #include "proxy/ledger/sqlite/format.hpp"
 #include "proxy/ledger/sqlite/journal.hpp"
 #include "proxy/ledger/sqlite/key_index.hpp"
+#include "proxy/ledger/sqlite/recent_labels.hpp"
 #include "proxy/ledger/sqlite/reserve.hpp"
 #include "proxy/ledger/sqlite/snapshots.hpp"
 #include "proxy/ledger/sqlite/table_reader.hpp"
@@ -30,7 +31,10 @@ constexpr int most_log_pages = 1500;
 class Writer final : public TableReader {
  public:
   Writer(Database& database, std::size_t key_run_size, DamageLog& log)
-      : TableReader(database, log), journal(database), keys(database, key_run_size) {}
+      : TableReader(database, log),
+        journal(database),
+        keys(database, key_run_size),
+        labels(database, key_run_size / 4) {}
 
   Sql& sql(Sees sees) override {
     if (sees == Sees::all) {
@@ -39,8 +43,14 @@ class Writer final : public TableReader {
     return TableReader::sql(sees);
   }
 
+  void queue_labelled(std::vector<OperationId>& found, const LabelSearch& search) override {
+    TableReader::queue_labelled(found, search);
+    labels.amend(found, search);
+  }
+
   Journal journal;
   KeyIndex keys;
+  RecentLabels labels;
 
  private:
   std::vector<std::int64_t> find_key(std::int64_t hash) override {
@@ -97,6 +107,10 @@ class SqliteStore final : public Store, Backups {
     const Row row{values};
     if (Journal::takes(kind)) {
       writer_->journal.add(kind, values);
+    } else if (kind == Write::label) {
+      writer_->labels.add(read_label(row));
+    } else if (kind == Write::erased_label) {
+      writer_->labels.remove(read_label(row));
     } else {
       const bool changes_journaled = kind == Write::erased_operation ||
                                      kind == Write::erased_response ||
@@ -125,6 +139,7 @@ class SqliteStore final : public Store, Backups {
                              header.paused_until != header_.paused_until;
     if (has_written) {
       keys.advance(number(header.last.operation));
+      writer_->labels.advance();
       database_->run(
           "UPDATE ledger SET (clock, last_token, last_operation, last_task, last_event, last_node,"
           " paused_until) = ($1, $2, $3, $4, $5, $6, $7)",

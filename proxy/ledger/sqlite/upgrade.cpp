@@ -28,6 +28,8 @@ CREATE INDEX further_fences_by_fence ON further_fences (fence, operation);
 CREATE TABLE labels (
   subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER,
   PRIMARY KEY (subject, name, rank, operation)) WITHOUT ROWID;
+CREATE TABLE recent_labels (
+  id INTEGER PRIMARY KEY, subject INTEGER, name INTEGER, rank INTEGER, operation INTEGER);
 CREATE TABLE doubts (fence TEXT, operation INTEGER, PRIMARY KEY (fence, operation)) WITHOUT ROWID;
 ALTER TABLE fences ADD COLUMN rank INTEGER;
 ALTER TABLE fences ADD COLUMN ready_at INTEGER;

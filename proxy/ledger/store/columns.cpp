@@ -67,6 +67,11 @@ Hold read_hold(const Row& row) {
           Token{row.integer(3)}};
 }
 
+Label read_label(const Row& row) {
+  return {static_cast<Topic>(row.integer(0)), static_cast<std::uint64_t>(row.integer(1)),
+          row.integer(2), OperationId{row.integer(3)}};
+}
+
 Header read_header(const Row& row) {
   return {from_ticks(row.integer(0)),
           {Token{row.integer(1)}, OperationId{row.integer(2)}, row.integer(3), row.integer(4),

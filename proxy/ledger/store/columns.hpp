@@ -32,6 +32,7 @@ std::array<Value, 4> columns(const Hold& hold);
 /// subject (its group), name, rank, operation
 std::array<Value, 4> columns(const Label& label);
 Hold read_hold(const Row& row);
+Label read_label(const Row& row);
 
 /// clock, last_token, last_operation, last_task, last_event, last_node, paused_until
 std::array<Value, 7> columns(const Header& header);

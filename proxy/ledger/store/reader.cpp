@@ -86,6 +86,13 @@ void Reader::read(const Row& row, Stored<Event>& stored) {
   }
 }
 
+void Reader::queue_labelled(std::vector<OperationId>& found, const LabelSearch& search) {
+  const bool is_newest = search.kind == LabelSearch::Kind::newest_at;
+  queue(found, is_newest ? &Searches::newest_labelled : &Searches::oldest_labelled,
+        static_cast<std::int64_t>(search.group), static_cast<std::int64_t>(search.name),
+        search.rank, number(search.after), search.limit);
+}
+
 void Reader::load_fence(const Row& row, Loaded& loaded) {
   Stored<Fence> stored;
   read(row, stored);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "policy/base/spelling.hpp"
+#include "policy/state/labels.hpp"
 #include "proxy/ledger/store/codec.hpp"
 #include "proxy/ledger/store/damage.hpp"
 #include "proxy/ledger/store/searches.hpp"
@@ -106,6 +107,7 @@ class Reader {
         .run(text_of(search.text, parameters...), values,
              [this, &found](const Row& row) { this->read(row, found.emplace_back()); });
   }
+  virtual void queue_labelled(std::vector<OperationId>& found, const LabelSearch& search);
   void finish() { sql(Sees::tasks_and_events).finish(); }
 
   /// The connection itself, for the stores' own tools and for tests.
