@@ -77,6 +77,17 @@ class EmptyLedger:
         return figures
 
 
+class ReplaysFromPageCache(Load):
+    """Replays after the whole ledger has been read. Some systems drop idle pages within minutes."""
+
+    def measure(self, seconds):
+        for path in (self.system.folder / "ledger").iterdir():
+            with path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
+        return super().measure(seconds)
+
+
 class ReplaysFromDisk(Load):
     """Replays after the system has been told to drop the ledger from its page cache."""
 
@@ -109,7 +120,7 @@ def large(stage):
     writes = {"picket": Load(node, upstream), "an empty ledger": EmptyLedger(stage, upstream)}
     written = interleave(stage, writes)
     stored = {"kind": "replay", "series": STORED_SERIES, "keys": keys}
-    cold = Load(node, upstream, **stored)
+    cold = ReplaysFromPageCache(node, upstream, **stored)
     replayed = interleave(stage, {"picket": cold, "recent keys": load.replays(node, upstream)})
     memory = node.process.peak_mib()
     stopped = _restarts(node, upstream, rounds, lambda process: process.stop())
