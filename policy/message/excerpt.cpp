@@ -10,14 +10,14 @@ namespace picket {
 namespace {
 
 bool ends_like_credential(std::string_view text) {
-  constexpr auto endings = std::to_array<std::string_view>(
+  static constexpr auto endings = std::to_array<std::string_view>(
       {"token", "secret", "password", "passwd", "signature", "sig", "credential", "apikey",
        "api_key", "api-key", "access_key", "private_key", "authorization", "&key", "?key",
        // Of a card or a bank account, in a form.
        "number]", "number%5D", "cvc]", "cvc%5D"});
+  const char last = text.empty() ? '\0' : to_lower(text.back());
   return std::ranges::any_of(endings, [&](std::string_view ending) {
-    return text.size() >= ending.size() &&
-           iequals(text.substr(text.size() - ending.size()), ending);
+    return to_lower(ending.back()) == last && iends_with(text, ending);
   });
 }
 

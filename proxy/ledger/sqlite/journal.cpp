@@ -3,9 +3,6 @@
 
 #include "proxy/ledger/sqlite/journal.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <array>
 
 #include "policy/base/invariant.hpp"
@@ -51,45 +48,14 @@ struct Entry {
   std::size_t end;
 };
 
-/// Puts new rows in several to a statement: a third of a small insert goes on its cursors.
-class Inserter {
- public:
-  static constexpr std::size_t rows_at_once = 16;
-
-  static std::string statement(std::string_view table, Write change) {
-    const std::string row =
-        fmt::format("({})", fmt::join(std::string(columns_of(change), '?'), ","));
-    return fmt::format("INSERT OR FAIL INTO {} VALUES {}", table,
-                       fmt::join(std::vector(rows_at_once, row), ","));
-  }
-
-  Inserter(Database& database, Write change, std::string_view statement_for_many)
-      : database_(database), change_(change), statement_for_many_(statement_for_many) {}
-
-  void add(const Entry& entry) {
-    values_.insert(values_.end(), entry.values.begin(), entry.values.begin() + columns_of(change_));
-    if (values_.size() == rows_at_once * columns_of(change_)) {
-      database_.run(statement_for_many_, values_, nullptr);
-      values_.clear();
-    }
-  }
-
-  void finish() {
-    for (std::span rest(values_); !rest.empty(); rest = rest.subspan(columns_of(change_))) {
-      database_.run(statement_for(change_), rest, nullptr);
-    }
-  }
-
- private:
-  Database& database_;
-  Write change_;
-  std::string_view statement_for_many_;
-  std::vector<Value> values_;
-};
-
 }  // namespace
 
-Journal::Journal(Database& database) : database_(database) {
+Journal::Journal(Database& database)
+    : database_(database),
+      new_operations_(database,
+                      "operations (id, state, due_at, probe_at, record, key_hash, key, fence)",
+                      columns_of(Write::new_operation)),
+      new_responses_(database, "responses", columns_of(Write::response)) {
   stored_ =
       static_cast<std::size_t>(database_.integer("SELECT journal_bytes FROM ledger").value_or(0));
   database_.query("SELECT bytes FROM journal ORDER BY id", {},
@@ -204,18 +170,17 @@ void Journal::apply_and_wipe() {
   wipe();
 }
 
-void Journal::apply(const Positions& rows, Write insertion, std::string_view statement_for_many) {
-  Inserter inserter(database_, insertion, statement_for_many);
+void Journal::apply(const Positions& rows, Inserter& inserter) {
   for (const auto& [id, position] : rows) {
     const Entry entry(bytes_, position.offset);
     if (const auto operation = operations_.find(id);
         operation != operations_.end() && operation->second.change == Write::new_operation) {
-      inserter.add(entry);
+      inserter.add(entry.values);
     } else {
       database_.run(statement_for(position.change), entry.values, nullptr);
     }
   }
-  inserter.finish();
+  inserter.flush();
 }
 
 void Journal::apply() {
@@ -224,12 +189,8 @@ void Journal::apply() {
   }
   invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");
   set_stored(0);
-  static const std::string new_operations =
-      Inserter::statement("operations (id, state, due_at, probe_at, record, key_hash, key, fence)",
-                          Write::new_operation);
-  static const std::string new_responses = Inserter::statement("responses", Write::response);
-  apply(operations_, Write::new_operation, new_operations);
-  apply(responses_, Write::response, new_responses);
+  apply(operations_, new_operations_);
+  apply(responses_, new_responses_);
   for (const auto& [hold, change] : holds_) {
     database_.run(statement_for(change), columns(hold), nullptr);
   }

@@ -9,21 +9,21 @@
 namespace picket::ledger::sqlite {
 
 RecentLabels::RecentLabels(Database& database, std::size_t run_size)
-    : database_(database), run_size_(run_size) {
+    : database_(database), inserter_(database, "recent_labels", 5), run_size_(run_size) {
   database_.query("SELECT subject, name, rank, operation, id FROM recent_labels ORDER BY id", {},
                   [this](const Row& row) { ids_[read_label(row)] = last_id_ = row.integer(4); });
 }
 
 void RecentLabels::add(const Label& label) {
   const auto [subject, name, rank, operation] = columns(label);
-  database_.execute("INSERT OR FAIL INTO recent_labels VALUES ($1, $2, $3, $4, $5)",
-                    {++last_id_, subject, name, rank, operation});
+  inserter_.add(std::array<Value, 5>{++last_id_, subject, name, rank, operation});
   ids_[label] = last_id_;
   ++added_;
 }
 
 void RecentLabels::remove(const Label& label) {
   if (const auto entry = ids_.extract(label)) {
+    inserter_.flush();
     database_.execute("DELETE FROM recent_labels WHERE id = $1", {entry.mapped()});
   }
   database_.run(statement_for(Write::erased_label), columns(label), nullptr);
@@ -50,6 +50,7 @@ void RecentLabels::amend(std::vector<OperationId>& found, const LabelSearch& sea
 }
 
 void RecentLabels::advance() {
+  inserter_.flush();
   std::size_t left = 2 * std::exchange(added_, 0);
   if (left == 0 || (!next_ && ids_.size() <= run_size_)) {
     return;

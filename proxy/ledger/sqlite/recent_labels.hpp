@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "policy/state/labels.hpp"
-#include "proxy/ledger/sqlite/database.hpp"
+#include "proxy/ledger/sqlite/inserter.hpp"
 
 namespace picket::ledger::sqlite {
 
@@ -27,11 +27,12 @@ class RecentLabels {
   /// Completes what the search has found in `labels`.
   void amend(std::vector<OperationId>& found, const LabelSearch& search) const;
 
-  /// Copies faster than labels are added. To be called before each commit.
+  /// Stores the new ones, and copies faster than they come. To be called before each commit.
   void advance();
 
  private:
   Database& database_;
+  Inserter inserter_;
   std::size_t run_size_;
   std::map<Label, std::int64_t> ids_;  // of their rows
   std::int64_t last_id_ = 0;

@@ -134,12 +134,12 @@ class SqliteStore final : public Store, Backups {
   Room room() override { return room_ = options_.vfs.empty() ? reserve_.check() : Room{}; }
 
   void commit(const Header& header) override {
+    writer_->labels.advance();
     KeyIndex& keys = writer_->keys;
     const bool has_written = writer_->journal.has_written() || header.last != header_.last ||
                              header.paused_until != header_.paused_until;
     if (has_written) {
       keys.advance(number(header.last.operation));
-      writer_->labels.advance();
       database_->run(
           "UPDATE ledger SET (clock, last_token, last_operation, last_task, last_event, last_node,"
           " paused_until) = ($1, $2, $3, $4, $5, $6, $7)",

@@ -42,19 +42,24 @@ def writes(stage):
     """writes of a step, in a new task and in one with a long past, beside keyed writes"""
     upstream = Upstream(stage)
     node = Node(stage, upstream, route=ROUTES)
-    keyed = Load(node, upstream, distinct=1)
-    stepped = dataclasses.replace(keyed, path="/stepped")
     long_past = "a step, after 10,000 writes and 10,000 reads"
-    samples = interleave(
-        stage,
-        {
+
+    def measure(connections):
+        keyed = Load(node, upstream, connections=connections, distinct=1)
+        stepped = dataclasses.replace(keyed, path="/stepped")
+        contestants = {
             "a keyed write": UnderClaims(keyed),
             "a step": UnderClaims(stepped),
             long_past: UnderClaims(stepped, 10_000),
-        },
-    )
+        }
+        return interleave(stage, contestants)
+
+    one, many = measure(1), measure(CONNECTIONS)
     return [
-        compare(samples, f"{label} of {name}", name, "a keyed write", figure, unit, 1.5)
+        compare(samples, f"{label}: {name}", name, "a keyed write", figure, unit, 1.5)
         for name in ("a step", long_past)
-        for label, figure, unit in (("CPU per write", "cpu", "µs"), ("Write p50", "p50", "ms"))
+        for samples, label, figure, unit in (
+            (one, "Write p50, one connection", "p50", "ms"),
+            (many, f"CPU per write, {CONNECTIONS} connections", "cpu", "µs"),
+        )
     ]
