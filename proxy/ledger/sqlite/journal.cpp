@@ -54,8 +54,7 @@ Journal::Journal(Database& database)
     : database_(database),
       new_operations_(database,
                       "operations (id, state, due_at, probe_at, record, key_hash, key, fence)",
-                      columns_of(Write::new_operation)),
-      new_responses_(database, "responses", columns_of(Write::response)) {
+                      columns_of(Write::new_operation)) {
   stored_ =
       static_cast<std::size_t>(database_.integer("SELECT journal_bytes FROM ledger").value_or(0));
   database_.query("SELECT bytes FROM journal ORDER BY id", {},
@@ -170,27 +169,23 @@ void Journal::apply_and_wipe() {
   wipe();
 }
 
-void Journal::apply(const Positions& rows, Inserter& inserter) {
-  for (const auto& [id, position] : rows) {
-    const Entry entry(bytes_, position.offset);
-    if (const auto operation = operations_.find(id);
-        operation != operations_.end() && operation->second.change == Write::new_operation) {
-      inserter.add(entry.values);
-    } else {
-      database_.run(statement_for(position.change), entry.values, nullptr);
-    }
-  }
-  inserter.flush();
-}
-
 void Journal::apply() {
   if (bytes_.empty()) {
     return;
   }
   invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");
   set_stored(0);
-  apply(operations_, new_operations_);
-  apply(responses_, new_responses_);
+  for (const Positions* const rows : {&operations_, &responses_}) {
+    for (const auto& [id, position] : *rows) {
+      const Entry entry(bytes_, position.offset);
+      if (position.change == Write::new_operation) {
+        new_operations_.add(entry.values);
+      } else {
+        database_.run(statement_for(position.change), entry.values, nullptr);
+      }
+    }
+    new_operations_.flush();
+  }
   for (const auto& [hold, change] : holds_) {
     database_.run(statement_for(change), columns(hold), nullptr);
   }

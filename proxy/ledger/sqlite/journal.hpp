@@ -64,12 +64,10 @@ class Journal {
   using Positions = std::map<std::int64_t, Position>;
 
   void index(Write change, std::span<const Value> row, std::size_t offset);
-  void apply(const Positions& rows, Inserter& inserter);
   void set_stored(std::size_t bytes);
 
   Database& database_;
   Inserter new_operations_;
-  Inserter new_responses_;
   std::string bytes_;  // what is stored, and then what is not yet
   std::size_t stored_ = 0;
   std::size_t slots_since_wipe_ = 0;
