@@ -144,9 +144,14 @@ Json Client::call_long(std::string_view path, const Json& fields, std::string_vi
   return call(post(path, fields, std::chrono::hours(24)), doing);
 }
 
-Json Client::call(const http::Fetch& request, std::string_view doing) const {
+Reply Client::ask(const http::Fetch& request, std::string_view doing) {
   Reply reply;
   block_on([&] { return send_into(request, doing, reply); });
+  return reply;
+}
+
+Json Client::call(const http::Fetch& request, std::string_view doing) const {
+  Reply reply = ask(request, doing);
   if (!reply.is_ok()) {
     if (prints_json_ && !reply.json.is_null()) {
       fmt::print("{}\n", dump(reply.json));

@@ -44,6 +44,8 @@ class Client {
   /// For a command that runs a loop of its own.
   static Async<Reply> send(http::Fetch request);
   static Async<Reply> send(http::Pool& pool, http::Fetch request);
+  /// Blocks. A refusal is an answer too.
+  static Reply ask(const http::Fetch& request, std::string_view doing = {});
   /// Blocks, and returns the answer. Throws unless the call succeeds with one, or fills a sink.
   /// With `doing`, a terminal shows that, and for how long it has gone on.
   Json call(const http::Fetch& request, std::string_view doing = {}) const;

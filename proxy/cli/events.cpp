@@ -44,8 +44,6 @@ void print_events(const Client& client, const auto& events, std::string& after) 
   }
 }
 
-Async<> read_page(http::Fetch request, Reply& reply) { reply = co_await Client::send(request); }
-
 [[noreturn]] void follow(const Arguments& arguments) {
   using namespace std::chrono_literals;
   for (const std::string_view option : {"--until", "--order", "--limit"}) {
@@ -66,8 +64,7 @@ Async<> read_page(http::Fetch request, Reply& reply) { reply = co_await Client::
     print_events(client, std::views::reverse(latest.at("items")), after);
   }
   for (bool was_lost = false;;) {
-    Reply reply;
-    block_on([&] { return read_page(next_page(), reply); });
+    const Reply reply = Client::ask(next_page());
     if (!reply.is_ok() && !reply.should_retry) {
       throw std::runtime_error(reply.problem);
     }

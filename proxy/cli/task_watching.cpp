@@ -19,17 +19,6 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t most_moments = 1000;  // of events, and of writes
 
-Async<> ask_into(const http::Fetch& request, Reply& reply) {
-  reply = co_await Client::send(request);
-}
-
-/// As Client::call, but a refusal is an answer too.
-Reply reply_to(const http::Fetch& request) {
-  Reply reply;
-  block_on([&] { return ask_into(request, reply); });
-  return reply;
-}
-
 Json moment_of_write(const Json& write) {
   const std::string key = text_of(write, "key");
   const std::string status = text_of(write, "status");
@@ -70,7 +59,7 @@ Json timeline_of(const Client& client, const std::string& task) {
     return moments;
   };
   std::vector<Json> events;
-  if (reply_to(client.get("/v1/events?limit=1&fence=" + task)).code == "forbidden") {
+  if (Client::ask(client.get("/v1/events?limit=1&fence=" + task)).code == "forbidden") {
     telemetry::log_message("only an operator is shown its claims and refusals");
   } else {
     events = latest("events", moment_of_event);
@@ -149,7 +138,7 @@ Json await_summary(const Client& client, const std::string& target, Duration tim
       return summary;
     }
     progress.show("waiting for tasks", tally.all - tally.under_way, tally.all);
-    Reply reply = reply_to(
+    Reply reply = Client::ask(
         client.get(fmt::format("{}wait_ms={}", target, std::min<Duration>(left, 5s).count())));
     if (reply.is_ok()) {
       summary = std::move(reply.json);

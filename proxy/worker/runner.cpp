@@ -44,10 +44,6 @@ cli::Arguments with_node_of(const Commission& commission, cli::Arguments argumen
   return arguments;
 }
 
-Async<> keep_reply(const http::Fetch& request, Reply& reply) {
-  reply = co_await cli::Client::send(request);
-}
-
 bool may_pass(const Reply& reply) {
   return (reply.should_retry && reply.code.empty()) || reply.code == "overloaded" ||
          reply.code == "ledger_unavailable";
@@ -74,8 +70,7 @@ Reply Runner::send(http::Fetch request, Duration patience) const {
   }
   const net::Instant until = net::Clock::now() + patience;
   while (true) {
-    Reply reply;
-    cli::block_on([&] { return keep_reply(request, reply); });
+    Reply reply = cli::Client::ask(request);
     if (!may_pass(reply) || net::Clock::now() >= until || PipedCommand::was_signalled()) {
       return reply;
     }
