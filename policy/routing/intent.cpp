@@ -140,9 +140,8 @@ std::string_view key_space_of(const Request& request) {
   return request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
 }
 
-Digest hash_key(std::string_view host, std::string_view scope, const Key& key,
-                const Intent& intent) {
-  Digest hash = hash_in_scope(scope, key);
+/// Goes on from what `hash_in_scope` has given.
+Digest hash_at_host(Digest hash, std::string_view host, const Intent& intent) {
   if (!host.empty()) {
     // No scope is as long as these first bytes would say, so no other key gives this text.
     hash = Hasher().append("origin").field(host).append(hash.view()).finish();
@@ -242,10 +241,10 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   }
   const std::string_view host = key_space_of(request);
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
-  const auto hash_of = [&](const Key& its) { return hash_key(host, *scope, its, intent); };
-  intent.key_hash = hash_of(*key);
+  const Digest in_scope = hash_in_scope(*scope, *key);
+  intent.key_hash = hash_at_host(in_scope, host, intent);
   if (transient && transient->has_value()) {
-    intent.first_key_hash = hash_of(known(*transient));
+    intent.first_key_hash = hash_at_host(hash_in_scope(*scope, known(*transient)), host, intent);
   }
   if (intent.is_key_transient) {
     // Some clients send one for all the requests of an upload.
@@ -253,8 +252,8 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
     add_target(hasher.append(intent.key_hash.view()).field(request.head.method), request.place);
     intent.key_hash = hasher.finish();
   }
-  if (!scope->empty() && hash_in_scope(*scope, *key) != intent.key_hash) {
-    intent.scope_hash = hash_in_scope(*scope, *key);
+  if (!scope->empty() && in_scope != intent.key_hash) {
+    intent.scope_hash = in_scope;
   }
   intent.has_spare_key = lacks_own_key;
   intent.key = std::move(key);
