@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -88,20 +87,6 @@ class VisibleBut {
 
  private:
   std::array<bool, 256> table_{};
-};
-
-/// A number's digits.
-class Decimal {
- public:
-  explicit Decimal(std::uint64_t number)
-      : size_(static_cast<std::size_t>(std::to_chars(digits_.begin(), digits_.end(), number).ptr -
-                                       digits_.begin())) {}
-
-  operator std::string_view() const { return {digits_.data(), size_}; }
-
- private:
-  std::array<char, 20> digits_;
-  std::size_t size_;
 };
 
 /// No piece may lie in `out`.

@@ -1,5 +1,7 @@
 #include "proxy/http/framing.hpp"
 
+#include <fmt/format.h>
+
 #include <limits>
 #include <utility>
 
@@ -55,7 +57,7 @@ FramedResponse framed(ParsedResponse response, Framing framing, bool is_trusted)
 
 void Framing::append_header(std::string& out) const {
   if (kind == Kind::length) {
-    append_all(out, {"Content-Length: ", Decimal(length), "\r\n"});
+    append_all(out, {"Content-Length: ", fmt::format_int(length).c_str(), "\r\n"});
   } else if (kind == Kind::chunked) {
     out += "Transfer-Encoding: chunked\r\n";
   }

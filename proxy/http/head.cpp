@@ -1,5 +1,7 @@
 #include "proxy/http/head.hpp"
 
+#include <fmt/format.h>
+
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <limits>
@@ -113,7 +115,7 @@ void append_status_line(std::string& out, const ResponseHead& head) {
       reason.empty() && status != beast::http::status::unknown) {
     reason = view(beast::http::obsolete_reason(status));
   }
-  append_all(out, {"HTTP/1.1 ", Decimal(head.status), " ", reason, "\r\n"});
+  append_all(out, {"HTTP/1.1 ", fmt::format_int(head.status).c_str(), " ", reason, "\r\n"});
 }
 
 bool is_persistent(const Headers& headers, bool is_http_1_0) {
