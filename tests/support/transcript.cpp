@@ -37,18 +37,24 @@ Words words_in(std::string_view command) {
   return words;
 }
 
+Verb verb_named(std::string_view name) {
+  for (const auto table :
+       {http_verbs, operator_verbs, local_verbs, task_verbs, operation_verbs, verbs}) {
+    if (const auto found = table().find(name); found != table().end()) {
+      return found->second;
+    }
+  }
+  return nullptr;
+}
+
 std::string run_line(Scene& scene, std::string_view command) try {
   Words words = words_in(command);
   const std::string name = words.next();
-  const auto& table = http_verbs().contains(name)       ? http_verbs()
-                      : operator_verbs().contains(name) ? operator_verbs()
-                      : local_verbs().contains(name)    ? local_verbs()
-                                                        : verbs();
-  const auto verb = table.find(name);
-  if (verb == table.end()) {
+  const Verb verb = verb_named(name);
+  if (verb == nullptr) {
     return "(no such verb)";
   }
-  const std::string result = verb->second(scene, words);
+  const std::string result = verb(scene, words);
   return words.plain.empty() && words.options.empty() ? result : "(words are left over)";
 } catch (const std::exception& error) {
   return std::string("(") + error.what() + ")";

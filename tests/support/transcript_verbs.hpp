@@ -40,6 +40,8 @@ struct Scene {
 using Verb = std::string (*)(Scene& scene, Words& words);
 
 const std::map<std::string_view, Verb>& verbs();
+const std::map<std::string_view, Verb>& task_verbs();
+const std::map<std::string_view, Verb>& operation_verbs();
 const std::map<std::string_view, Verb>& http_verbs();
 const std::map<std::string_view, Verb>& local_verbs();
 const std::map<std::string_view, Verb>& operator_verbs();
