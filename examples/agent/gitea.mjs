@@ -63,7 +63,7 @@ export async function serveGitea() {
   return {
     url,
     token,
-    /** Its issue #1 is the list of reports. */
+    /** The first issue in the new repository lists the reports. */
     async createRepository(name) {
       await call("/user/repos", { name });
       await call(`/repos/${USER}/${name}/issues`, { title: "This week's reports" });

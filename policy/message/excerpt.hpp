@@ -27,8 +27,8 @@ struct Excerpt {
 
 inline constexpr std::size_t brief_bytes = 1024;
 
-/// The start of a message as one text, by which a worker can tell what it was. That of a request
-/// has stars for the values of fields that are named like credentials.
+/// The start of a message as one text, by which a worker can tell what it was. It has
+/// stars for the values of fields that are named like credentials.
 std::string brief_of(std::string_view query, const Parts& request);
 std::string brief_of(const Response& response);
 

@@ -40,7 +40,8 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// It takes memory only to say why it fails, as another thread may have held the allocator's lock.
+/// Its arguments are made before the fork, as another thread may hold the allocator's lock then.
+/// `enter` and the messages of failure still take memory.
 [[noreturn]] void become(const Launch& launch, pid_t parent, const std::vector<char*>& command,
                          const std::vector<char*>& environment) {
   if (const auto error = launch.enter ? launch.enter() : std::nullopt) {
