@@ -1,5 +1,7 @@
 """The manual leads nowhere that does not exist, and leaves out nothing that a user can type."""
 
+import functools
+import json
 import re
 
 import pytest
@@ -8,10 +10,11 @@ from harness.certificates import Certificate
 
 PAGES = sorted(
     str(page.relative_to(ROOT))
-    for pattern in ("*.md", "docs/*.md", "examples/*.md", "examples/*/*.md", "tests/*/*.md")
-    for page in ROOT.glob(pattern)
+    for folder in (".", "docs", "examples", "examples/*", "clients/*", "tests", "tests/*")
+    for page in ROOT.glob(f"{folder}/*.md")
     if not page.parent.name.startswith(".")
 )
+MANUAL = [page for page in PAGES if page != "CHANGELOG.md"]  # which also tells of what is gone
 
 
 def read(path):
@@ -49,6 +52,19 @@ def help_texts(*words):
         yield from help_texts(*words, child)
 
 
+@functools.cache
+def flags_by_command():
+    return {command: found(r"--[a-z-]+", text) for command, text in help_texts()}
+
+
+def code_in(page):
+    """Each line of the page's code blocks, and each of its code spans."""
+    text = re.sub(r"\\\n\s*|\n {10,}(?=\[)", " ", read(page))
+    fenced = re.findall(r"```(?:sh|console)\n(.*?)```", text, re.DOTALL)
+    indented = re.findall(r"^ {4,}(.*)", text, re.MULTILINE)
+    return "".join(fenced).splitlines() + indented + re.findall(r"`([^`]+)`", prose(page))
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_each_relative_link_leads_to_a_file_and_a_heading(page):
     broken = []
@@ -61,7 +77,7 @@ def test_each_relative_link_leads_to_a_file_and_a_heading(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = found(r"^\| \[.*?\]\((docs/.*?)\)", read("README.md"))
+    listed = found(r"\]\((docs/[\w-]+\.md)\)", read("README.md"))
     assert {page for page in PAGES if page.startswith("docs/")} <= listed
 
 
@@ -78,17 +94,42 @@ def test_the_errors_page_has_each_code_with_its_status_and_no_other():
     assert found(r"^\| `(\w+)` \| (\d+) \|", read("docs/errors.md")) == given
 
 
-def test_every_command_and_option_is_described():
-    page = read("docs/commands.md")
-    commands = dict(help_texts())
-    assert "operations resolve" in commands
-    for command, text in commands.items():
-        assert re.search(rf"^(\| `|    )(picket )?{command}\b", page, re.MULTILINE), command
-        assert found(r"--[a-z-]+", text) <= found(r"--[a-z-]+", page), command
+def test_every_command_has_a_row():
+    rows = "".join(found(r"^\| (`.*?) \|", read("docs/commands.md")))
+    assert "operations resolve" in flags_by_command()
+    assert [name for name in flags_by_command() if not re.search(rf"`{name}\b", rows)] == []
+
+
+def test_each_command_line_has_a_real_command_and_only_its_flags():
+    lines = [line for page in MANUAL for line in code_in(page)]
+    calls = found(r"(?:^|\$ |build/|&& |=\S+ )\s*picket ([a-z].*?)(?: -- | #|$)", "\n".join(lines))
+    for call in calls:
+        names = [name for name in flags_by_command() if re.match(rf"{name}\b", call)]
+        assert names, call
+        assert set(re.findall(r"--[a-z-]+", call)) <= flags_by_command()[names[0]], call
+
+
+def test_the_api_page_has_each_call_and_no_other():
+    paths = json.loads(read("proxy/api/assets/openapi.json"))["paths"]
+    calls = {(verb.upper(), path.replace("{id}", "ID")) for path in paths for verb in paths[path]}
+    assert found(r"`(GET|POST) (/\S*)`", read("docs/api.md")) == calls
+
+
+def test_each_source_path_that_a_page_names_exists():
+    spans = "\n".join(span for page in MANUAL for span in re.findall(r"`([^`]+)`", prose(page)))
+    named = found(r"^((?:policy|proxy|deploy|docs|tests/\w+)/[a-z0-9_./-]+)$", spans)
+    beside = ("", "tests")
+    assert [path for path in named if not any((ROOT / at / path).exists() for at in beside)] == []
+
+
+def test_each_page_that_the_source_names_exists():
+    files = [*ROOT.glob("p*/**/*.[ch]pp"), *ROOT.glob("deploy/*/*.y*ml")]
+    files += [*ROOT.glob("clients/python/picket/*.py"), *ROOT.glob("clients/typescript/src/*.ts")]
+    assert found(r"\bdocs/[\w-]+\.md", "".join(map(read, files))) <= set(PAGES)
 
 
 def test_every_test_that_the_manual_names_exists():
-    page = read("docs/testing.md")
+    page = read("tests/README.md")
     python = "".join(map(read, ROOT.glob("tests/e2e/*/test_*.py")))
     assert found(r"`(test_\w+)`", page) <= found(r"^def (test_\w+)", python)
     cpp = "".join(map(read, ROOT.glob("tests/**/*_test.cpp")))
