@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(picket VERSION 0.1.0 DESCRIPTION "A fencing-aware storage proxy" LANGUAGES CXX)
+project(picket VERSION 0.2.0 DESCRIPTION "A fencing-aware storage proxy" LANGUAGES CXX)
 
 option(PICKET_TESTS "Build the tests" OFF)
 option(PICKET_WERROR "Treat warnings as errors" OFF)

@@ -9,6 +9,7 @@ install(TARGETS picket)
 install(FILES "${deploy}/systemd/picket.service" DESTINATION lib/systemd/system)
 install(FILES "${deploy}/systemd/picket.conf" DESTINATION lib/sysusers.d)
 install(FILES "${deploy}/prometheus/alerts.yml" DESTINATION "${data}/picket")
+install(FILES "${PROJECT_SOURCE_DIR}/CHANGELOG.md" TYPE DOC)
 
 # Only dpkg knows how to keep an edited file, so only the .deb puts one in /etc.
 install(FILES "${deploy}/picket.toml" DESTINATION "${data}/picket" COMPONENT local)

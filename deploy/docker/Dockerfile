@@ -1,4 +1,4 @@
-# From the repository's root:  docker build -f deploy/docker/Dockerfile -t picket:0.1.0 .
+# From the repository's root:  docker build -f deploy/docker/Dockerfile -t picket:0.2.0 .
 FROM debian:bookworm-slim AS build
 WORKDIR /src
 COPY deploy/install-deps.sh deploy/

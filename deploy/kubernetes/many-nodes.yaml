@@ -5,6 +5,8 @@ metadata:
   name: picket
 spec:
   replicas: 3
+  # Nodes of two ledger formats cannot run side by side, so a rollout to a release with a new one
+  # waits for good. Scale to 0 before it, as CHANGELOG.md says.
   strategy:
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   selector:
@@ -33,7 +35,7 @@ spec:
               app.kubernetes.io/name: picket
       containers:
         - name: picket
-          image: picket:0.1.0
+          image: picket:0.2.0
           args: [serve, --config, /etc/picket/picket.toml]
           envFrom:
             - secretRef: { name: picket }

@@ -26,7 +26,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: picket
-          image: picket:0.1.0
+          image: picket:0.2.0
           args: [serve, --config, /etc/picket/picket.toml, --ledger, /var/lib/picket/picket.db]
           envFrom:
             - secretRef: { name: picket }
