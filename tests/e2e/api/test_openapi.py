@@ -140,6 +140,24 @@ def test_each_call_takes_the_documented_fields_and_no_other_calls(board):
             assert bool(is_unknown) == (name not in own), (route, name)
 
 
+def test_the_document_names_each_field_that_a_handler_reads_and_each_member_of_a_refusal():
+    def names_in(folders, pattern):
+        files = (file for folder in folders for file in folder.rglob("*.cpp"))
+        names = {name for file in files for name in re.findall(pattern, file.read_text())}
+        assert names, pattern
+        return names
+
+    def members_of(schema):
+        for name, member in schema.get("properties", {}).items():
+            yield from (name, *members_of(member))
+
+    calls = map(inline, CALLS.values())
+    documented = {name for call in calls for name in members_of({"properties": fields_of(call)})}
+    assert names_in([API], r'\binput\.\w+(?:<\w+>)?\(\s*"(\w+)"') <= documented
+    members = names_in([ROOT / "policy", ROOT / "proxy"], r'\.with\("(\w+)"')
+    assert members <= DOCUMENT["components"]["schemas"]["Problem"]["properties"].keys()
+
+
 @pytest.mark.parametrize(
     "path, field",
     [("/v1/tasks", "state"), ("/v1/operations", "state"), ("/v1/events", "kind")],

@@ -1,37 +1,18 @@
 """What users get from a clone of the last commit: `cmake --install`, and the .deb."""
 
-import fcntl
 import os
-import shutil
+import pathlib
+import sys
 
 import pytest
 from harness import ROOT
 from harness.board import Board
+from sealed.test_sealed import SEALED, can_seal
 
 pytestmark = [
     pytest.mark.full,
     pytest.mark.only_if((ROOT / ".git").exists(), reason="they clone this checkout"),
 ]
-
-
-@pytest.fixture(scope="module")
-def built(tmp_path_factory, run):
-    """A folder with clone/, which pytest's workers share, so that there is one build."""
-    base = tmp_path_factory.getbasetemp()
-    folder = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
-    with open(folder / "clone.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "clone").exists():
-            run("git", "clone", "--quiet", ROOT.as_uri(), folder / "clone")
-        # The options and the folder's name are those of tests/run.sh, so ccache has every object.
-        build = folder / "clone" / "build"
-        werror = "-DPICKET_WERROR=" + os.environ.get("PICKET_WERROR", "OFF")
-        run("cmake", "-S", folder / "clone", "-B", build, werror)
-        run("cmake", "--build", build, "--parallel", os.cpu_count(), timeout=3600)
-        run("cmake", "--install", build, "--prefix", folder / "prefix")
-        if shutil.which("dpkg-shlibdeps") and not list(build.glob("*.deb")):
-            run("cpack", cwd=build)
-    return folder
 
 
 @pytest.fixture
@@ -63,6 +44,7 @@ COMMON = {
     "lib/systemd/system/picket.service",
     "lib/sysusers.d/picket.conf",
     "share/bash-completion/completions/picket",
+    "share/doc/picket/CHANGELOG.md",
     "share/fish/vendor_completions.d/picket.fish",
     "share/man/man1/picket.1.gz",
     "share/picket/alerts.yml",
@@ -77,14 +59,6 @@ def test_a_clone_builds_installs_and_does_the_main_job(built, do_the_main_job):
         "share/zsh/site-functions/_picket",
     }
     do_the_main_job(prefix / "bin/picket", prefix / "share/picket/picket.toml")
-
-
-@pytest.fixture
-def deb(built):
-    if not shutil.which("dpkg-shlibdeps"):
-        pytest.skip("dpkg-shlibdeps is not installed")
-    [package] = (built / "clone" / "build").glob("*.deb")
-    return package
 
 
 def test_the_deb_has_its_files_and_does_the_main_job(deb, run, tmp_path, do_the_main_job):
@@ -102,23 +76,11 @@ def test_the_deb_has_its_files_and_does_the_main_job(deb, run, tmp_path, do_the_
     do_the_main_job(root / "usr/bin/picket", root / "etc/picket/picket.toml")
 
 
-@pytest.mark.only_if(os.geteuid() == 0, reason="dpkg and systemd-sysusers need root")
-@pytest.mark.skipif(not shutil.which("systemd-sysusers"), reason="systemd is not installed")
-def test_an_upgrade_keeps_the_settings_and_a_purge_keeps_the_ledger(deb, run, tmp_path):
-    settings, ledger = tmp_path / "etc/picket/picket.toml", tmp_path / "var/lib/picket/picket.db"
-    (tmp_path / "var/lib/dpkg").mkdir(parents=True)
-    dpkg = ["dpkg", f"--root={tmp_path}", f"--log={tmp_path}/log"]
-    dpkg += ["--force-script-chrootless", "--force-depends"]
-
-    run(*dpkg, "--install", deb)
-    assert (tmp_path / "etc/passwd").read_text().startswith("picket:")
-    settings.write_text("# edited\n")
-    ledger.parent.mkdir()
-    ledger.touch()
-
-    run(*dpkg, "--install", deb)
-    assert settings.read_text() == "# edited\n"
-
-    run(*dpkg, "--purge", "picket")
-    assert not settings.exists() and not (tmp_path / "usr/bin/picket").exists()
-    assert ledger.exists()
+@pytest.mark.only_if(can_seal(), reason="needs user namespaces")
+def test_the_debs_binary_keeps_a_rerun_from_repeating_an_effect(deb, run, tmp_path):
+    run("dpkg-deb", "--extract", deb, tmp_path)
+    inside = pathlib.Path(__file__).with_name("inside_rerun.py")
+    options = ["-n", "0", "-p", "no:cacheprovider", "--basetemp", tmp_path / "inside"]
+    env = {"PICKET_BINARY": tmp_path / "usr/bin/picket"}
+    output = run(*SEALED, sys.executable, "-m", "pytest", *options, inside, env=env, cwd=tmp_path)
+    assert "1 passed" in output
