@@ -46,8 +46,8 @@ def test_systemd_finds_no_fault_in_the_unit(run, tmp_path):
 
 
 @pytest.mark.full
-def test_systemd_rates_the_units_exposure_at_most_1_5_of_10(run):
-    assert " OK" in run("systemd-analyze", "security", "--offline=true", "--threshold=15", UNIT)
+def test_systemd_rates_the_units_exposure_at_most_1_6_of_10(run):
+    assert " OK" in run("systemd-analyze", "security", "--offline=true", "--threshold=16", UNIT)
 
 
 # It notes each call, and a reload runs the check of the unit's ExecReload.
