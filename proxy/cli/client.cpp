@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "policy/base/units.hpp"
 #include "policy/json/exact.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/cli/progress.hpp"
+#include "proxy/config/environment.hpp"
 #include "proxy/config/url.hpp"
 
 namespace picket::cli {
@@ -93,8 +93,7 @@ Client::Client(const Arguments& arguments)
     endpoint_.tls =
         accept("--ca-file", net::TlsContext::for_client(arguments.find("--ca-file").value_or("")));
   }
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): never set
-  if (const char* const secret = std::getenv("PICKET_SECRET"); secret != nullptr && *secret != 0) {
+  if (const std::string secret = config::own_variable("PICKET_SECRET"); !secret.empty()) {
     if (!is_header_value(secret)) {
       throw UsageError("PICKET_SECRET has a line break or another control character");
     }

@@ -106,4 +106,12 @@ Field Field::text_member(std::string member, std::string value) const {
       .kind = Kind::string, .name = std::move(member), .where = where, .string = std::move(value)};
 }
 
+Field overlaid(Field below, const Field& above) {
+  for (const Field& member : above.members()) {
+    below.put(member);
+  }
+  below.where = above.where;
+  return below;
+}
+
 }  // namespace picket::config

@@ -86,6 +86,9 @@ struct Field {
   Field text_member(std::string member, std::string value) const;
 };
 
+/// The members of both tables, with `above`'s in the place of those that have the same name.
+Field overlaid(Field below, const Field& above);
+
 /// How one setting is read into a `Target`.
 template <class Target>
 struct Setting {

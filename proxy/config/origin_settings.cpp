@@ -8,14 +8,6 @@
 namespace picket::config {
 namespace {
 
-Field overlaid(Field below, const Field& above) {
-  for (const Field& member : above.members()) {
-    below.put(member);
-  }
-  below.where = above.where;
-  return below;
-}
-
 /// What [defaults] say about the node's own upstream and its fences does not hold for an origin.
 Field settings_of(const Field& origin, Field defaults) {
   const Field* const probe = defaults.find("probe");
@@ -85,13 +77,13 @@ Route read_origin_route(Field table, const Field& inherited, const Route& origin
   if (route.path.captures(known(origin.origin).capture())) {
     table.require("path").fail("has a capture with the name of the url's");
   }
+  const bool has_other_server = route.upstream.server_url() != origin.upstream.server_url();
   // A credential is lent to the server that it was given for.
-  if (route.upstream.server_url() != origin.upstream.server_url() &&
-      table.find("set_headers") == nullptr) {
+  if (has_other_server && table.find("set_headers") == nullptr) {
     route.set_headers = {};
   }
-  if (route.upstream.server_url() != origin.upstream.server_url() &&
-      table.find("probe") == nullptr && route.probe && route.probe->headers.size() > 0) {
+  if (has_other_server && table.find("probe") == nullptr && route.probe &&
+      route.probe->headers.size() > 0) {
     table.fail("its upstream would be sent the headers of the origin's probe; give it its own");
   }
   check_captured_upstream(route, overlaid(inherited, table));

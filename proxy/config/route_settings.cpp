@@ -1,3 +1,5 @@
+// The settings of one route.
+
 #include "proxy/config/route_settings.hpp"
 
 #include <fmt/core.h>
@@ -6,7 +8,6 @@
 
 #include "policy/message/message.hpp"
 #include "policy/protocols/protocol.hpp"
-#include "policy/routing/credential.hpp"
 #include "policy/routing/request.hpp"
 #include "proxy/config/url.hpp"
 #include "proxy/net/tls.hpp"
@@ -59,14 +60,6 @@ Duration positive(const Field& field) {
     field.fail("must be more than zero");
   }
   return field.duration();
-}
-
-void read_not_applied_on(Route& route, const Field& field) {
-  route.not_applied_on = {list_of(field, read_status)};
-}
-
-void read_unknown_on(Route& route, const Field& field) {
-  route.unknown_on = {list_of(field, read_status)};
 }
 
 std::uint64_t size_up_to(std::uint64_t largest, const Field& field) {
@@ -148,8 +141,8 @@ constexpr auto route_settings = std::to_array<Setting<Route>>({
     {"max_per_task", [](R r, F f) { r.max_per_task = limit_or_false(f); }},
     {"record", [](R r, F f) { r.records_reads = f.boolean(); }},
     {"outcome", read_outcomes},
-    {"not_applied_on", read_not_applied_on},
-    {"unknown_on", read_unknown_on},
+    {"not_applied_on", [](R r, F f) { r.not_applied_on = {list_of(f, read_status)}; }},
+    {"unknown_on", [](R r, F f) { r.unknown_on = {list_of(f, read_status)}; }},
     {"on_unknown", [](R r, F f) { r.on_unknown = f.word<OnUnknown>(); }},
     {"resend_within", [](R r, F f) { r.resend_within = f.is_false() ? forever : positive(f); }},
     {"probe", read_probe},
@@ -184,17 +177,6 @@ std::vector<std::string> read_methods(const Field& field) {
   });
 }
 
-void number_routes(Routes& routes, std::uint32_t& next) {
-  routes.defaults.id = RouteId{next++};
-  for (Route& route : routes.listed) {
-    route.id = RouteId{next++};
-  }
-  for (Routes& origin : routes.origins) {
-    origin.token_in_path = routes.token_in_path;
-    number_routes(origin, next);
-  }
-}
-
 }  // namespace
 
 std::vector<std::string_view> route_setting_names(std::initializer_list<std::string_view> others) {
@@ -203,136 +185,32 @@ std::vector<std::string_view> route_setting_names(std::initializer_list<std::str
   return names;
 }
 
-void read_route_settings(const Field& table, Route& route) {
-  read_settings(route_settings, table, route);
-  read_settings(own_settings, table, route);
-}
-
-Route read_route(const Field& table, Field inherited, Route route) {
-  table.allow_only(route_setting_names({"path", "methods", "preset"}));
-  const Field& path = table.require("path");
-  route.path = path.accept(PathPattern::parse(path.text()));
-  if (const Field* const methods = table.find("methods")) {
-    route.methods = read_methods(*methods);
-  }
-  for (const Field& member : table.members()) {
-    inherited.put(member);
-  }
-  read_route_settings(inherited, route);
-  if (route.upstream.host.empty() && !route.origin) {
-    table.fail("has no upstream, and there is no top-level one");
-  }
-  return route;
-}
-
-std::vector<const Field*> route_tables(const Field& top) {
-  std::vector<const Field*> tables;
-  const auto add = [&](const Field& defaults, const Field& owner) {
-    tables.push_back(&defaults);
-    if (const Field* const listed = owner.find("route")) {
-      std::ranges::transform(listed->elements(), std::back_inserter(tables),
-                             [](const Field& table) { return &table; });
-    }
-  };
-  add(top.require("defaults"), top);
-  if (const Field* const origins = top.find("origin")) {
-    for (const Field& origin : origins->elements()) {
-      add(origin, origin);
-    }
-  }
-  return tables;
-}
-
-Routes read_routes(const Field& top) {
-  Field defaults =
-      top.find("defaults") != nullptr ? *top.find("defaults") : Field{.where = top.where};
+void check_names_in_defaults(const Field& defaults) {
   for (const auto& setting : own_settings) {
     if (const Field* const field = defaults.find(setting.name)) {
       field->fail("belongs in a [[route]], as [defaults] also serve each path that no route names");
     }
   }
   defaults.allow_only(names_of(route_settings));
-  const Field* const upstream = top.find("upstream");
-  if (upstream != nullptr) {
-    upstream->accept(parse_server_url(upstream->text()));
-  }
-  if (defaults.find("upstream") == nullptr && upstream != nullptr) {
-    defaults.put(*upstream);
-  }
-  Routes routes;
-  if (const Field* const token_in_path = top.find("token_in_path")) {
-    routes.token_in_path = token_in_path->boolean();
-  }
-  read_settings(route_settings, defaults, routes.defaults);
-  if (const Field* const origins = top.find("origin")) {
-    routes.origins = read_origins(*origins, defaults);
-  }
-  if (defaults.find("upstream") == nullptr && routes.origins.empty()) {
-    top.fail(
-        R"(there is no upstream: give --upstream URL, or upstream = "URL" above the file's first table, or an [[origin]] or a --preset)");
-  }
-  if (const Field* const listed = top.find("route")) {
-    routes.listed =
-        list_of(*listed, [&](const Field& table) { return read_route(table, defaults); });
-  }
-  std::uint32_t next_id = 0;
-  number_routes(routes, next_id);
-  return routes;
 }
 
-unsigned read_status(const Field& field) {
-  const std::string text =
-      field.kind == Field::Kind::integer ? std::to_string(field.number) : lowercase(field.string);
-  const bool is_class = text.ends_with("xx");
-  const auto number = parse_decimal(std::string_view(text).substr(0, is_class ? 1 : 3));
-  if (text.size() != 3 || !number || text.front() < '2' || text.front() > '5') {
-    field.fail(R"(must hold statuses from 200 to 599, or classes like "4xx")");
-  }
-  return static_cast<unsigned>(*number);
+void read_route_settings(const Field& table, Route& route) {
+  read_settings(route_settings, table, route);
+  read_settings(own_settings, table, route);
 }
 
-Headers read_headers(const Field& table) {
-  Headers headers;
-  for (const Field& header : table.members()) {
-    if (!is_http_token(header.name) || is_hop_by_hop(header.name) ||
-        is_one_of(header.name, std::to_array<std::string_view>({"Content-Length", "Expect"}))) {
-      header.fail("is not a header that the settings can give");
-    }
-    if (!is_header_value(header.text())) {
-      header.fail("has a line break or another control character");
-    }
-    headers.add(header.name, header.text());
+Route read_route(const Field& table, const Field& inherited, Route route) {
+  table.allow_only(route_setting_names({"path", "methods", "preset"}));
+  const Field& path = table.require("path");
+  route.path = path.accept(PathPattern::parse(path.text()));
+  if (const Field* const methods = table.find("methods")) {
+    route.methods = read_methods(*methods);
   }
-  return headers;
-}
-
-Template read_template(const Route& route, const Field& field, TemplateUse use) {
-  Template parsed = field.accept(Template::parse(field.text()));
-  for (const Template::Piece& piece : parsed.pieces) {
-    if (piece.source == Template::Source::capture && !route.captures(piece.argument)) {
-      field.fail(
-          route.path.text().empty()
-              ? fmt::format("{{{}}} is a path's capture, so it belongs in a route", piece.argument)
-              : fmt::format("the path {} captures no {{{}}}", quote(route.path.text()),
-                            piece.argument));
-    }
-    if (piece.source == Template::Source::fence && !use.may_use_fence) {
-      field.fail("{fence} can stand only in key_from and in probes");
-    }
-    const std::string& name = piece.part.name;
-    if (use.is_stored && piece.part.source == Part::Source::cookie) {
-      field.fail(
-          "a cookie would be stored in clear; only scope, credential and conditions may use one");
-    }
-    if (use.is_stored && piece.uses_header(name) &&
-        (is_credential_header(name) || iequals(name, access_header))) {
-      field.fail(
-          fmt::format("the {} header would be stored in clear; only scope, credential and "
-                      "conditions may use it",
-                      name));
-    }
+  read_route_settings(overlaid(inherited, table), route);
+  if (route.upstream.host.empty() && !route.origin) {
+    table.fail("has no upstream, and there is no top-level one");
   }
-  return parsed;
+  return route;
 }
 
 }  // namespace picket::config

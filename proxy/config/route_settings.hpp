@@ -15,9 +15,11 @@ std::vector<Routes> read_origins(const Field& list, const Field& defaults);
 
 /// All that a route takes but its path and its methods, and `others`.
 std::vector<std::string_view> route_setting_names(std::initializer_list<std::string_view> others);
+/// Fails on a member that [defaults] cannot have.
+void check_names_in_defaults(const Field& defaults);
 void read_route_settings(const Field& table, Route& route);
 /// Reads a listed route into `route`. `inherited` has the settings that `table` may override.
-Route read_route(const Field& table, Field inherited, Route route = {});
+Route read_route(const Field& table, const Field& inherited, Route route = {});
 
 /// What a template is for decides what it may hold.
 struct TemplateUse {

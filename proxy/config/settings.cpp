@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <set>
 
+#include "proxy/config/environment.hpp"
 #include "proxy/config/field.hpp"
 #include "proxy/config/presets.hpp"
 #include "proxy/config/route_settings.hpp"
@@ -75,7 +75,7 @@ void read_tls(Settings& settings, const Field& table) {
       net::TlsContext::for_server(table.require("cert").path(), table.require("key").path()));
 }
 
-std::size_t count(const Field& field) {
+std::size_t read_count(const Field& field) {
   return static_cast<std::size_t>(field.integer(1, 1'000'000));
 }
 
@@ -90,8 +90,8 @@ constexpr auto top_level = std::to_array<Setting<Settings>>({
     {"threads", [](S s, F f) { s.threads = static_cast<std::size_t>(f.integer(1, 256)); }},
     {"spool_dir", [](S s, F f) { s.spool_dir = f.path(); }},
     {"max_spool", [](S s, F f) { s.max_spool = f.size(); }},
-    {"max_connections", [](S s, F f) { s.max_connections = count(f); }},
-    {"max_waiters", [](S s, F f) { s.limits.max_waiters = count(f); }},
+    {"max_connections", [](S s, F f) { s.max_connections = read_count(f); }},
+    {"max_waiters", [](S s, F f) { s.limits.max_waiters = read_count(f); }},
     {"max_events", [](S s, F f) { s.limits.max_events = f.integer(1, 10'000'000); }},
     {"keep_finished", [](S s, F f) { s.limits.keep_finished = f.duration(); }},
     {"tls", read_tls},
@@ -153,8 +153,7 @@ void check_exposure(const Settings& settings, const Field& top) {
 
 /// /tmp is often in memory, which is what spooling is there to spare.
 std::filesystem::path usual_spool_dir() {
-  const char* const chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): never set
-  if (chosen != nullptr && *chosen != '\0') {
+  if (const std::string chosen = own_variable("TMPDIR"); !chosen.empty()) {
     return chosen;
   }
   return ::access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
@@ -175,19 +174,16 @@ net::TlsContext tls_for(const Route& route, const Field& top) {
 std::vector<http::Endpoint> endpoints_of(const Routes& routes, const Field& top) {
   std::vector<http::Endpoint> endpoints;
   std::map<std::pair<std::string, std::string>, net::TlsContext> contexts;
-  const auto add = [&](const Route& route) {
-    endpoints.push_back({.address = {route.upstream.host, route.upstream.port},
-                         .reuses_connections = route.reuse_connections});
-    if (route.upstream.is_tls) {
-      const std::pair files(route.ca_file, route.client_tls.value_or(ClientTls{}).cert);
+  for (const Route* const route : routes.all()) {
+    endpoints.push_back({.address = {route->upstream.host, route->upstream.port},
+                         .reuses_connections = route->reuse_connections});
+    if (route->upstream.is_tls) {
+      const std::pair files(route->ca_file, route->client_tls.value_or(ClientTls{}).cert);
       if (!contexts.contains(files)) {
-        contexts.emplace(files, tls_for(route, top));
+        contexts.emplace(files, tls_for(*route, top));
       }
       endpoints.back().tls = contexts.at(files);
     }
-  };
-  for (const Route* const route : routes.all()) {
-    add(*route);
   }
   return endpoints;
 }
@@ -198,17 +194,14 @@ std::vector<Loads> loads_of(const Routes& routes) {
   std::vector<Loads> loads;
   std::map<std::string, int> ranks;
   std::set<std::string> upstreams;
-  const auto add = [&](const Route& route) {
-    const std::string upstream = net::Address{route.upstream.host, route.upstream.port}.text();
-    const std::string name = fmt::format("{} {} {} {}", route.origin ? route.origin->text() : "",
-                                         route.name(), fmt::join(route.methods, ","), upstream);
+  for (const Route* const route : routes.all()) {
+    const std::string upstream = net::Address{route->upstream.host, route->upstream.port}.text();
+    const std::string name = fmt::format("{} {} {} {}", route->origin ? route->origin->text() : "",
+                                         route->name(), fmt::join(route->methods, ","), upstream);
     loads.push_back(Loads::named(fmt::format("{} {}", name, ranks[name]++), upstream));
-    if (!route.upstream.host.empty()) {
+    if (!route->upstream.host.empty()) {
       upstreams.insert(upstream);
     }
-  };
-  for (const Route* const route : routes.all()) {
-    add(*route);
   }
   for (Loads& each : loads) {
     each.has_rivals = upstreams.size() > 1;

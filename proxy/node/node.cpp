@@ -65,8 +65,8 @@ std::size_t budget_descriptors(std::size_t threads) {
 }
 
 /// What each of the `threads` loops has for itself.
-struct Worker {
-  Worker(net::Loop& its_loop, Services& services) : loop(its_loop), gateway(services, pool) {}
+struct PerLoop {
+  PerLoop(net::Loop& its_loop, Services& services) : loop(its_loop), gateway(services, pool) {}
 
   net::Loop& loop;
   http::Pool pool;
@@ -89,9 +89,9 @@ class Node {
                                            file.error().message));
     }
     for (net::Loop& loop : loops_) {
-      proxy_acceptor_.add(loop, workers_.emplace_back(loop, services_).gateway);
+      proxy_acceptor_.add(loop, per_loop_.emplace_back(loop, services_).gateway);
     }
-    take_up_settings();
+    announce_settings();
     if (most_per_listener_ < first_->max_connections) {
       log_message(fmt::format("the limit on open files allows {} connections, not max_connections",
                               most_per_listener_));
@@ -100,7 +100,7 @@ class Node {
 
   /// The first loop, on this thread, also has the listeners, the API, the probes and the signals.
   void run() {
-    Worker& main = workers_.front();
+    PerLoop& main = per_loop_.front();
     api::Api api(services_, main.pool);
     api_acceptor_.add(main.loop, api);
     Prober prober(services_, main.pool);
@@ -118,10 +118,9 @@ class Node {
       log_message("API listening on " + api_url_);
       tell_systemd("READY=1");
 
-      for (std::size_t index = 1; index < workers_.size(); ++index) {
-        threads.emplace_back([&worker = workers_[index]] {
-          worker.loop.run([&] { worker.loop.spawn(worker.pool.tend()); });
-        });
+      for (std::size_t index = 1; index < per_loop_.size(); ++index) {
+        threads.emplace_back(
+            [&own = per_loop_[index]] { own.loop.run([&] { own.loop.spawn(own.pool.tend()); }); });
       }
       main.loop.spawn(main.pool.tend());
       main.loop.spawn(prober.keep_probing());
@@ -141,7 +140,7 @@ class Node {
     settings_.set(std::make_shared<const config::Settings>(std::move(settings)));
   }
 
-  void take_up_settings() {
+  void announce_settings() {
     const auto settings = settings_.get();
     std::ranges::for_each(settings->warnings, log_message);
     for (const Route* const route : settings->routes.all()) {
@@ -159,7 +158,7 @@ class Node {
       Result<config::Reloaded> reloaded = Error{};
       const auto work = [&] { reloaded = read_files_again(); };
       co_await net::on_disk(work);
-      take_up(reloaded);
+      finish_reload(reloaded);
       reloads_asked_ -= asked;
     }
   }
@@ -173,13 +172,13 @@ class Node {
     return Error{error.what()};
   }
 
-  void take_up(const Result<config::Reloaded>& reloaded) {
+  void finish_reload(const Result<config::Reloaded>& reloaded) {
     if (!reloaded) {
       log_message("the old settings stay in force: " + reloaded.error().message);
       return;
     }
     put_in_force(*reloaded->settings);
-    take_up_settings();
+    announce_settings();
     if (!reloaded->needing_restart.empty()) {
       log_message("these changes need a restart: " + join(reloaded->needing_restart, ", "));
     }
@@ -220,9 +219,8 @@ class Node {
   telemetry::AccessLog access_log_;
   telemetry::Metrics metrics_;
   Services services_;
-  std::deque<Worker> workers_;
-  // An idle crowd at either listener leaves descriptors for the other, for upstreams and for
-  // spools.
+  std::deque<PerLoop> per_loop_;
+  // An idle crowd at either listener leaves descriptors for the other, upstreams and spools.
   std::size_t most_per_listener_ = budget_descriptors(first_->threads) / 5 * 3;
   Acceptor proxy_acceptor_{settings_, most_per_listener_, net::spare_descriptors()};
   Acceptor api_acceptor_{settings_, most_per_listener_, net::spare_descriptors() / 2};

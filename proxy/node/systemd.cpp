@@ -4,16 +4,14 @@
 #include <sys/un.h>
 
 #include <cstddef>
-#include <cstdlib>
 
+#include "proxy/config/environment.hpp"
 #include "proxy/net/file.hpp"
 
 namespace picket::node {
 
 void tell_systemd(std::string_view state) {
-  const char* const variable =
-      std::getenv("NOTIFY_SOCKET");  // NOLINT(concurrency-mt-unsafe): never set
-  const std::string_view path = variable != nullptr ? variable : "";
+  const std::string path = config::own_variable("NOTIFY_SOCKET");
   sockaddr_un address{.sun_family = AF_UNIX};
   if (path.empty() || path.size() >= sizeof address.sun_path) {
     return;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <utility>
 
 #include "policy/base/text.hpp"
@@ -67,11 +66,6 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 }
 
 }  // namespace
-
-std::string own_variable(const std::string& name) {
-  const char* const value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): never set
-  return value != nullptr ? value : "";
-}
 
 Process::Process(const Launch& launch)
     : terminal_(launch.is_own_group ? ::open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1),

@@ -16,9 +16,6 @@ namespace picket::worker {
 /// Set on top of picket's own. One without a value is taken away.
 using Variables = std::map<std::string, std::optional<std::string>>;
 
-/// One of picket's own. Empty if it is not set.
-std::string own_variable(const std::string& name);
-
 struct Launch {
   std::vector<std::string> command;
   Variables variables;

@@ -6,6 +6,7 @@
 
 #include "policy/state/liveness.hpp"
 #include "proxy/cli/output.hpp"
+#include "proxy/config/environment.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/piped.hpp"
 
@@ -22,7 +23,8 @@ constexpr Duration usual_patience = 5s;
 
 /// The variables go first: a process that an earlier claim has left behind must be refused.
 Commission find_commission() {
-  const Commission inherited{own_variable("PICKET_TASK"), own_variable("PICKET_TOKEN")};
+  const Commission inherited{config::own_variable("PICKET_TASK"),
+                             config::own_variable("PICKET_TOKEN")};
   const bool has_inherited = !inherited.task.empty() && !inherited.token.empty();
   const auto above = ask_run_above();
   if (!above && !has_inherited) {

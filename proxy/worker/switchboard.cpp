@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "policy/problem.hpp"
+#include "proxy/config/environment.hpp"
 #include "proxy/telemetry/log.hpp"
-#include "proxy/worker/process.hpp"
 #include "proxy/worker/relay.hpp"
 
 namespace picket::worker {
@@ -52,7 +52,7 @@ void Switchboard::complain(const std::string& message) {
 Checked<Switchboard::Hop> Switchboard::hop_to(const Callee& callee, bool is_tunnel) {
   Callee called = callee;
   called.is_tls = callee.way == Way::api ? api_.tls.has_value() : callee.is_tls;
-  const auto proxy = outer_proxy_for(called, own_variable);
+  const auto proxy = outer_proxy_for(called, config::own_variable);
   if (!proxy) {
     return Refusal(Code::upstream_unreachable, proxy.error().message);
   }

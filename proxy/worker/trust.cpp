@@ -10,6 +10,7 @@
 
 #include "policy/base/text.hpp"
 #include "policy/base/units.hpp"
+#include "proxy/config/environment.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace picket::worker {
@@ -69,12 +70,12 @@ class Trusted {
   /// By the first of the variables that is set, or else by OpenSSL's rules.
   Certificates by(std::initializer_list<std::string> variables) {
     for (const std::string& name : variables) {
-      if (!own_variable(name).empty()) {
+      if (!config::own_variable(name).empty()) {
         return by_only(name);
       }
     }
     Certificates all = at(X509_get_default_cert_file());
-    const std::string folders = own_variable("SSL_CERT_DIR");
+    const std::string folders = config::own_variable("SSL_CERT_DIR");
     for (const std::string_view folder :
          split(folders.empty() ? X509_get_default_cert_dir() : std::string_view(folders), ':')) {
       all.merge(at(std::string(folder)));
@@ -84,7 +85,7 @@ class Trusted {
   }
 
   Certificates by_only(const std::string& variable) {
-    const std::string path = own_variable(variable);
+    const std::string path = config::own_variable(variable);
     const bool is_new = !places_.contains(path);
     Certificates found = at(path);
     if (found.empty() && is_new && !path.empty()) {
