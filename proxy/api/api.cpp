@@ -89,7 +89,7 @@ Async<Checked<Input>> read_input(http::Exchange& client, std::string_view query,
   const bool has_room =
       co_await make_room(room, endpoint.weight, spool.size(), client.channel().stream());
   if (!has_room) {
-    co_return Refusal(Code::overloaded, std::string(net::no_memory));
+    co_return refuse_for_memory();
   }
   std::string scratch;
   const auto body = co_await spool.view(scratch);

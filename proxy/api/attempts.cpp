@@ -39,7 +39,7 @@ Answer renew_attempt(Call& call) {
     co_return attempt.error();
   }
   if (patience.span > Duration{}) {
-    net::Stream& runner = call.client.channel().stream();
+    net::Stream& runner = call.stream();
     const ledger::Unheard unheard{ticket.operation, attempt->token};
     runner.on_leaving([&ledger = call.ledger(), unheard] {
       net::Loop::current().spawn(take_back(ledger, unheard));

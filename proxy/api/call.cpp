@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "proxy/net/budgets.hpp"
+
 namespace picket::api {
 namespace {
 
@@ -15,7 +17,7 @@ constexpr auto spellings(Order /*tag*/) {
 
 ledger::Patience Call::patience() {
   return {input.milliseconds("wait_ms", {}, std::chrono::hours(24)).value_or(Duration{}),
-          &client.channel().stream()};
+          &stream()};
 }
 
 std::size_t Call::limit() {
@@ -58,6 +60,8 @@ Selection Call::selection() {
   }
   return selection;
 }
+
+Refusal refuse_for_memory() { return {Code::overloaded, std::string(net::no_memory)}; }
 
 Response json_response(unsigned status, const Json& json) {
   return make_response(status, "application/json", dump(json) + '\n');

@@ -27,8 +27,10 @@ Checked<Response> answer_with(const Checked<T>& value, const auto& view, unsigne
 /// The memory that a call holds until its answer is on its way.
 struct Room {
   net::Share work;
-  net::Share card;
+  net::Share card;  // for a task's long texts
 };
+
+Refusal refuse_for_memory();
 
 /// One call whose caller is known and whose body is read.
 struct Call {
@@ -41,6 +43,7 @@ struct Call {
   Room& room;
 
   ledger::Ledger& ledger() const { return services.ledger; }
+  net::Stream& stream() const { return client.channel().stream(); }
 
   /// As Ledger::ask, unless the input has a problem. All its fields must have been read.
   template <class... Question>

@@ -34,10 +34,10 @@ Async<Checked<std::vector<Operation>>> earlier_writes(Call& call, const Fence& t
   if (has_any && !*has_any) {
     co_return std::vector<Operation>();
   }
-  const net::IsWanted is_wanted = net::while_client_waits(call.client.channel().stream());
+  const net::IsWanted is_wanted = net::while_client_waits(call.stream());
   call.room.work = co_await net::memory.work.take(room_for_writes, is_wanted);
   if (!call.room.work) {
-    co_return Refusal(Code::overloaded, std::string(net::no_memory));
+    co_return refuse_for_memory();
   }
   const ledger::TaskName name{call.caller, task.name};
   co_return co_await call.ledger().ask(ledger::list_writes, name);
@@ -141,11 +141,10 @@ Async<Checked<TaskCard>> with_texts(Call& call, Checked<TaskCard> card, Turn tur
   if (!card || card->texts.far_bytes() == 0) {
     co_return card;
   }
-  call.room.card = co_await net::memory.cards.take(
-      copies * card->texts.far_bytes(), net::while_client_waits(call.client.channel().stream()),
-      turn);
+  call.room.card = co_await net::memory.cards.take(copies * card->texts.far_bytes(),
+                                                   net::while_client_waits(call.stream()), turn);
   if (!call.room.card) {
-    co_return Refusal(Code::overloaded, std::string(net::no_memory));
+    co_return refuse_for_memory();
   }
   auto texts = co_await call.ledger().ask(ledger::read_texts, *card);
   if (!texts) {

@@ -12,9 +12,9 @@ FenceMove read_move(Call& call, Token least) {
 }
 
 Checked<Response> answer_move(const Checked<Done>& done, const FenceMove& move) {
-  const Json fence = {
-      {"fence", move.fence.text}, {"kind", "outside"}, {"token", number(move.token)}};
-  return done ? Checked<Response>(json_response(200, fence)) : done.error();
+  return answer_with(done, [&](Done /*nothing*/) {
+    return Json{{"fence", move.fence.text}, {"kind", "outside"}, {"token", number(move.token)}};
+  });
 }
 
 Answer raise(Call& call) {

@@ -26,10 +26,10 @@ Answer replay_local(Call& call, const LocalReading& reading, Admission admission
   const std::uint64_t size =
       admission.response ? admission.response->body.size() : admission.far_bytes;
   if (size > net::Memory::small) {
-    const net::IsWanted is_wanted = net::while_client_waits(call.client.channel().stream());
+    const net::IsWanted is_wanted = net::while_client_waits(call.stream());
     call.room.work = co_await net::memory.take_to_parse(size, is_wanted);
     if (!call.room.work) {
-      co_return Refusal(Code::overloaded, std::string(net::no_memory)).about(id);
+      co_return refuse_for_memory().about(id);
     }
   }
   if (!admission.response) {
@@ -77,7 +77,7 @@ Async<Checked<Admission>> admit_local(Call& call, const LocalReading& reading) {
   local.applicant.spare_key = reading->intent.step ? net::random_key() : "";
   const ledger::Patience patience{
       request.is_observed ? Duration{} : std::min(request.route().wait, longest_local_wait),
-      &call.client.channel().stream()};
+      &call.stream()};
   co_return co_await call.ledger().ask(ledger::request_local_admission, local, patience);
 }
 
@@ -167,7 +167,7 @@ Answer begin_local(Call& call) {
   }
   if (admission->kind == Admission::Kind::replay) {
     Checked<Response> answer = co_await replay_local(call, reading, *admission);
-    if (admission->is_remembered && (!answer || call.client.channel().stream().has_peer_left())) {
+    if (admission->is_remembered && (!answer || call.stream().has_peer_left())) {
       co_await take_back(call.ledger(), {admission->ticket.operation, reading->intent.token});
     }
     co_return answer;

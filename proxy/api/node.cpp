@@ -70,9 +70,9 @@ Answer describe_caller(Call& call) {
     co_return *refusal;
   }
   const Caller& caller = call.caller;
-  const Json view = {{"name", caller.name.empty() ? Json() : Json(caller.name)},
+  const Json view = {{"name", if_any(caller.name)},
                      {"role", spell(caller.role)},
-                     {"prefix", caller.prefix.empty() ? Json() : Json(caller.prefix)}};
+                     {"prefix", if_any(caller.prefix)}};
   co_return json_response(200, view);
 }
 

@@ -49,9 +49,9 @@ struct Survey {
 
 Json outage_view(const Outage& outage) {
   const auto status_view = [](const auto& entry) {
-    return Json{{"status", entry.first != 0 ? Json(entry.first) : Json()}, {"count", entry.second}};
+    return Json{{"status", only_if(entry.first != 0, entry.first)}, {"count", entry.second}};
   };
-  return {{"origin", outage.origin.empty() ? Json() : Json(outage.origin)},
+  return {{"origin", if_any(outage.origin)},
           {"route", outage.route},
           {"since", format_time(outage.period.since)},
           {"until", format_time(outage.period.until)},
@@ -84,7 +84,7 @@ Async<std::optional<Refusal>> survey_writes(Call& call, const Selection& selecti
   ledger::OperationFilter filter{
       .caller = call.caller, .selection = selection, .limit = rows_in_survey_page};
   filter.belongs = [&](const Operation& it) { return selection.has_unresolved(it); };
-  const net::Stream& client = call.client.channel().stream();
+  const net::Stream& client = call.stream();
   for (int pages = 0; pages < most_survey_pages && !survey.is_whole && !client.has_peer_left();
        ++pages) {
     const auto page = co_await call.ask(ledger::list_operations, filter);

@@ -91,7 +91,7 @@ Async<Checked<std::size_t>> order_each(Call& call, TaskCommand command, ledger::
     return give_orders(call, command,
                        {call.caller, std::move(tasks), filter.group, note, forgets_steps}, count);
   };
-  const auto refusal = co_await each_page(&call.client.channel().stream(), find, order);
+  const auto refusal = co_await each_page(&call.stream(), find, order);
   co_return refusal ? Checked<std::size_t>(*refusal) : count;
 }
 

@@ -12,8 +12,6 @@ namespace {
 
 constexpr std::size_t most_body_shown = 1 * mib;
 
-Json only_if(bool is_there, Json value) { return is_there ? std::move(value) : Json(); }
-Json if_any(std::string_view text) { return text.empty() ? Json() : Json(text); }
 Json shown(Time time) { return time == never ? Json() : Json(format_time(time)); }
 Json shown(OperationId id) { return only_if(id != OperationId::none, to_string(id)); }
 Json shown(const std::optional<Key>& key) { return key ? if_any(key->text) : Json(); }
@@ -22,17 +20,8 @@ Json shown(Token token, const Caller& caller) {
   return only_if(caller.is_operator() && token != Token::none, number(token));
 }
 
-Json unresolved_of(const ledger::TaskCard& card) {
-  return list_of(card.unresolved, [](OperationId id) { return shown(id); });
-}
-
-Json in_doubt_of(const Fence& task) {
-  return list_of(in_doubt(task), [](OperationId id) { return shown(id); });
-}
-
-Json blocked_by_of(const Stuck& stuck) {
-  return stuck.blocks() ? list_of(stuck.operations, [](OperationId id) { return shown(id); })
-                        : Json::array();
+Json ids_view(const auto& ids) {
+  return list_of(ids, [](OperationId id) { return shown(id); });
 }
 
 Json attempt_view(const Attempt& attempt, const Caller& caller) {
@@ -129,8 +118,8 @@ Json claim_view(const ledger::TaskCard& card) {
           {"claim_count", task.claim_count},
           {"error", if_any(task.error)},
           {"payload", raw(card.texts.payload)},
-          {"in_doubt", in_doubt_of(card.fence)},
-          {"unresolved", unresolved_of(card)}};
+          {"in_doubt", ids_view(in_doubt(card.fence))},
+          {"unresolved", ids_view(card.unresolved)}};
 }
 
 Json View::operator()(const ledger::TaskCard& card) const {
@@ -154,9 +143,9 @@ Json View::operator()(const ledger::TaskCard& card) const {
           {"result", raw(card.texts.result)},
           {"payload", raw(card.texts.payload)},
           {"checkpoint", raw(card.texts.checkpoint)},
-          {"in_doubt", in_doubt_of(card.fence)},
-          {"blocked_by", blocked_by_of(task.stuck)},
-          {"unresolved", unresolved_of(card)}};
+          {"in_doubt", ids_view(in_doubt(card.fence))},
+          {"blocked_by", task.stuck.blocks() ? ids_view(task.stuck.operations) : Json::array()},
+          {"unresolved", ids_view(card.unresolved)}};
 }
 
 Json View::operator()(const Fence& fence) const {

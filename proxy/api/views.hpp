@@ -11,6 +11,10 @@
 
 namespace picket::api {
 
+// Each gives null for what is not there.
+inline Json only_if(bool is_there, Json value) { return is_there ? std::move(value) : Json(); }
+inline Json if_any(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
 /// An array of `view(item)`.
 Json list_of(const auto& items, const auto& view) {
   Json list = Json::array();
