@@ -4,7 +4,9 @@
 
 #include "policy/base/base64.hpp"
 #include "proxy/api/local_calls.hpp"
+#include "proxy/gateway/hearing.hpp"
 #include "proxy/ledger/commands/local_attempts.hpp"
+#include "proxy/ledger/commands/reruns.hpp"
 #include "proxy/net/offload.hpp"
 
 namespace picket::api {
@@ -40,9 +42,8 @@ Answer renew_attempt(Call& call) {
   }
   if (patience.span > Duration{}) {
     net::Stream& runner = call.stream();
-    const ledger::Unheard unheard{ticket.operation, attempt->token};
-    runner.on_leaving([&ledger = call.ledger(), unheard] {
-      net::Loop::current().spawn(take_back(ledger, unheard));
+    runner.on_leaving([&ledger = call.ledger(), id = ticket.operation, token = attempt->token] {
+      net::Loop::current().spawn(gateway::report_unheard(ledger, id, token));
     });
     [[maybe_unused]] const auto ended =
         co_await call.ledger().ask(ledger::await_local_attempt, ticket, patience);

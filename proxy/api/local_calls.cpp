@@ -4,6 +4,7 @@
 
 #include "policy/base/base64.hpp"
 #include "policy/state/observing.hpp"
+#include "proxy/gateway/hearing.hpp"
 #include "proxy/ledger/commands/local_attempts.hpp"
 #include "proxy/ledger/queries/replays.hpp"
 #include "proxy/net/budgets.hpp"
@@ -104,10 +105,6 @@ Json go_ahead(const LocalReading& reading, const Admission& admission) {
 
 }  // namespace
 
-Async<> take_back(ledger::Ledger& ledger, ledger::Unheard unheard) {
-  [[maybe_unused]] const auto noted = co_await ledger.ask(ledger::report_unheard, unheard);
-}
-
 LocalCall read_local_call(Call& call) {
   Input& input = call.input;
   const std::string_view bearer = call.client.request().headers.get("Authorization").value_or("");
@@ -168,7 +165,8 @@ Answer begin_local(Call& call) {
   if (admission->kind == Admission::Kind::replay) {
     Checked<Response> answer = co_await replay_local(call, reading, *admission);
     if (admission->is_remembered && (!answer || call.stream().has_peer_left())) {
-      co_await take_back(call.ledger(), {admission->ticket.operation, reading->intent.token});
+      co_await gateway::report_unheard(call.ledger(), admission->ticket.operation,
+                                       reading->intent.token);
     }
     co_return answer;
   }

@@ -4,7 +4,6 @@
 
 #include "policy/routing/local.hpp"
 #include "proxy/api/call.hpp"
-#include "proxy/ledger/commands/reruns.hpp"
 
 namespace picket::api {
 
@@ -12,8 +11,5 @@ namespace picket::api {
 LocalCall read_local_call(Call& call);
 
 Answer begin_local(Call& call);
-
-/// Notes that an answer has not reached its client.
-Async<> take_back(ledger::Ledger& ledger, ledger::Unheard unheard);
 
 }  // namespace picket::api

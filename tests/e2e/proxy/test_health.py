@@ -5,6 +5,7 @@ import resource
 
 import pytest
 from harness import Cut, eventually
+from harness.board import LONG, Board, ok
 
 
 def limit_file_size(node, size):
@@ -34,6 +35,21 @@ def test_no_operation_is_forwarded_while_the_ledger_cannot_be_written(node, upst
     assert node.post("/orders", key="k").json == {"n": 4}
     assert node.post("/orders", key="before", fence="f", token=2).is_replay
     assert node.put("/file", fence="f", token=1).error == "stale_token"
+
+
+def test_a_runner_that_dies_while_the_ledger_fails_leaves_its_call_unheard(serve):
+    board = Board(node := serve('[[origin]]\nurl = "stdio:s"\nstep = "a"'))
+    call = {"server": "s", "message": {"id": 1, "method": "tools/call"}}
+    begun = ok(board.post("/v1/attempts", task="t", token=board.claim("t")["token"], **call))
+    renewal = board.begin("/v1/attempts/renew", ticket=begun["ticket"], wait_ms=LONG)
+    eventually(lambda: board.waiters() == 1, "its renewal to wait")
+    limit_file_size(node, 0)
+    renewal.close()
+    eventually(lambda: node.api.get("/readyz").status == 503, "the ledger to fail")
+    limit_file_size(node, resource.RLIM_INFINITY)
+    eventually(lambda: node.api.get("/readyz").status == 200, "the ledger to be back")
+    eventually(lambda: board.task("t")["in_doubt"] == [begun["operation"]], "the doubt")
+    assert board.column("operations", "state") == ["in_flight"]  # so silence is not the cause
 
 
 def test_an_answer_is_held_back_until_it_can_be_recorded(node, upstream):
