@@ -19,6 +19,18 @@ struct Field {
   std::optional<std::string> otherwise;  // the text, if the option is not given
 };
 
+// The fields that several commands have.
+
+inline const Field only_prefix{{"--prefix", "TEXT", "Only names that start so"}, "prefix"};
+inline const Field only_pool{{"--pool", "NAME", "Only this pool"}, "pool"};
+inline const Field only_fence{{"--fence", "NAME", "Only this fence"}, "fence"};
+inline const Field only_since{
+    {"--since", "TIME", "Only from this time on, like 2030-01-02T03:04:05Z"}, "since"};
+inline const Field only_until{{"--until", "TIME", "Only before this time"}, "until"};
+inline const Field order_field{{"--order", "oldest|newest", "Which come first [oldest]"}, "order"};
+inline const Field note_field{
+    {"--note", "TEXT", "Why, for the audit trail", Option::Kind::required}, "note"};
+
 struct Help {
   std::string_view name;
   std::string_view summary;

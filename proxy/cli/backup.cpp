@@ -13,6 +13,7 @@
 #include "proxy/ledger/sqlite/backup_file.hpp"
 #include "proxy/ledger/sqlite/restore.hpp"
 #include "proxy/ledger/store/sql.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace picket::cli {
 namespace {
@@ -113,8 +114,7 @@ int migrate(const Arguments& arguments) {
     }
   };
   try {
-    postgres::migrate(from, to, show,
-                      [](const std::string& line) { fmt::print(stderr, "picket: {}\n", line); });
+    postgres::migrate(from, to, show, telemetry::log_message);
   } catch (const ledger::StoreError& error) {
     throw std::runtime_error(fmt::format("cannot migrate {} to {}: {}", quote(from),
                                          postgres::describe_url(to), error.what()));

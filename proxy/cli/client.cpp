@@ -5,47 +5,12 @@
 #include <csignal>
 
 #include "policy/base/units.hpp"
-#include "policy/json/exact.hpp"
-#include "proxy/cli/output.hpp"
 #include "proxy/cli/progress.hpp"
 #include "proxy/config/environment.hpp"
 #include "proxy/config/url.hpp"
 
 namespace picket::cli {
 namespace {
-
-/// Numbers and users' own JSON stay text, so that they are printed as they came.
-Json tree_of(const ExactJson& value) {
-  using Kind = ExactJson::Kind;
-  if (value.kind() == Kind::string) {
-    return value.text();
-  }
-  const bool is_object = value.kind() == Kind::object;
-  if ((!is_object && value.kind() != Kind::array) || value.name() == "payload" ||
-      value.name() == "result" || value.name() == "checkpoint") {
-    return raw(value.dump());
-  }
-  Json tree = is_object ? Json::object() : Json::array();
-  for (const ExactJson& child : value.children()) {
-    (is_object ? tree[child.name()] : tree.emplace_back()) = tree_of(child);
-  }
-  return tree;
-}
-
-Reply read_reply(const Response& response) {
-  Reply reply{.status = response.head.status,
-              .code = std::string(response.head.headers.get("Picket-Error").value_or(""))};
-  if (const auto json = ExactJson::parse(response.body)) {
-    reply.json = tree_of(*json);
-  }
-  if (reply.status >= 300 || (reply.json.is_null() && !response.body.empty())) {
-    reply.problem = reply.code.empty()
-                        ? fmt::format("the answer, {}, is not from picket's API", reply.status)
-                        : fmt::format("{}: {}", reply.code, text_of(reply.json, "detail"));
-    reply.should_retry = reply.status >= 500;
-  }
-  return reply;
-}
 
 Async<> show_time_passing(std::string_view doing) {
   using namespace std::chrono_literals;
@@ -84,15 +49,20 @@ std::vector<Option> with_client_options(std::vector<Option> options, bool has_js
   return options;
 }
 
+http::Endpoint endpoint_of(const Upstream& node, const Arguments& arguments) {
+  http::Endpoint endpoint{.address = {node.host, node.port}, .name = "the node"};
+  if (node.is_tls) {
+    endpoint.tls =
+        accept("--ca-file", net::TlsContext::for_client(arguments.find("--ca-file").value_or("")));
+  }
+  return endpoint;
+}
+
 Client::Client(const Arguments& arguments)
     : api_(accept("--api", config::parse_server_url(
                                arguments.find("--api").value_or("http://127.0.0.1:8081")))),
-      endpoint_{.address = {api_.host, api_.port}, .name = "the node"},
+      endpoint_(endpoint_of(api_, arguments)),
       prints_json_(arguments.has("--json")) {
-  if (api_.is_tls) {
-    endpoint_.tls =
-        accept("--ca-file", net::TlsContext::for_client(arguments.find("--ca-file").value_or("")));
-  }
   if (const std::string secret = config::own_variable("PICKET_SECRET"); !secret.empty()) {
     if (!is_header_value(secret)) {
       throw UsageError("PICKET_SECRET has a line break or another control character");
@@ -161,8 +131,7 @@ Json Client::call(const http::Fetch& request, std::string_view doing) const {
     throw std::runtime_error(reply.problem);
   }
   if (reply.json.is_null() && !request.sink) {
-    throw std::runtime_error(reply.status == 204 ? "the pool has nothing ready"
-                                                 : "the answer is not from picket's API");
+    throw std::runtime_error(reply.status == 204 ? "the pool has nothing ready" : not_from_api);
   }
   return std::move(reply.json);
 }

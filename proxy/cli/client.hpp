@@ -1,31 +1,22 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "policy/json/json.hpp"
 #include "policy/routing/route.hpp"
 #include "proxy/cli/command.hpp"
+#include "proxy/cli/reply.hpp"
 #include "proxy/http/fetch.hpp"
 
 namespace picket::cli {
 
-/// What a node has answered, or why it has not.
-struct Reply {
-  unsigned status = 0;  // 0 without an answer
-  std::string code;     // of a refusal
-  std::string problem;  // for the user; empty on success
-  Json json;            // null without one; its numbers, payloads and results are `raw`
-  bool should_retry = false;
-
-  bool is_ok() const { return problem.empty(); }
-};
-
 /// `options`, and those that each client of the API has.
 std::vector<Option> with_client_options(std::vector<Option> options, bool has_json = true);
+
+/// One of a node's listeners, with --ca-file for its TLS. Throws UsageError.
+http::Endpoint endpoint_of(const Upstream& node, const Arguments& arguments);
 
 /// The command line's way to a node's API.
 class Client {

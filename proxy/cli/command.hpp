@@ -83,7 +83,7 @@ using Commands = std::vector<Command>;
 /// Reads the command line, runs the command that it names, and returns the exit status.
 int run(const Commands& commands, int argc, const char* const* argv);
 
-// Each function adds the commands of one file.
+// Each adds some commands, in the order in which --help lists them.
 
 void add_serve_commands(Commands& commands);
 void add_check_command(Commands& commands);
@@ -91,7 +91,9 @@ void add_preset_commands(Commands& commands);
 void add_run_command(Commands& commands);
 void add_local_commands(Commands& commands);
 void add_task_commands(Commands& commands);
+void add_task_adding_command(Commands& commands);
 void add_task_watch_commands(Commands& commands);
+void add_claim_commands(Commands& commands);
 void add_operation_commands(Commands& commands);
 void add_fence_commands(Commands& commands);
 void add_event_command(Commands& commands);

@@ -16,11 +16,11 @@ namespace {
 
 std::vector<Field> event_filters() {
   return {
-      {{"--fence", "NAME", "Only this fence"}, "fence"},
+      only_fence,
       {{"--kind", "KIND", "Only this kind, such as claim, takeover, refusal or unknown"}, "kind"},
-      {{"--since", "TIME", "Only from this time on, like 2030-01-02T03:04:05Z"}, "since"},
-      {{"--until", "TIME", "Only before this time"}, "until"},
-      {{"--order", "oldest|newest", "Which come first [oldest]"}, "order"}};
+      only_since,
+      only_until,
+      order_field};
 }
 
 /// One line, as the widths of later events are not known.

@@ -8,12 +8,10 @@ namespace picket::cli {
 void add_fence_commands(Commands& commands) {
   constexpr auto required = Option::Kind::required;
   const Field fence{{"FENCE", "", "The fence's name", required}, "fence"};
-  const Field only_fence{{"--fence", "NAME", "Only this fence"}, "fence"};
 
   commands.push_back(list_command(
       {"fences list", "Show each fence's highest token", "picket fences list --prefix order/"},
-      "/v1/fences", {only_fence, {{"--prefix", "TEXT", "Only names that start so"}, "prefix"}},
-      {"fence", "kind", "token"}));
+      "/v1/fences", {only_fence, only_prefix}, {"fence", "kind", "token"}));
   commands.push_back(post_command(
       {"fences raise", "Shut lower tokens out of an outside fence, and wait for the drain",
        "picket fences raise order/7 34 --wait 30s"},
@@ -29,7 +27,7 @@ void add_fence_commands(Commands& commands) {
                    "/v1/fences/reset",
                    {fence,
                     {{"TOKEN", "", "The right token, or 0 to forget the fence", required}, "token"},
-                    {{"--note", "TEXT", "Why, for the audit trail", required}, "note"}}));
+                    note_field}));
 }
 
 }  // namespace picket::cli

@@ -1,4 +1,5 @@
-// picket findings: a write-up, in Markdown, of the routes that have had unknown outcomes.
+// picket reconcile, and picket findings: a write-up, in Markdown, of the routes that have had
+// unknown outcomes.
 
 #include <fmt/core.h>
 
@@ -14,7 +15,7 @@ namespace picket::cli {
 namespace {
 
 /// Users' text, with nothing in it that Markdown would act on.
-std::string plain(std::string_view text) {
+std::string escaped_markdown(std::string_view text) {
   std::string escaped;
   for (const char c : printable(text)) {
     const bool is_markup = std::string_view(R"(\`*_[]<>&~$)").find(c) != std::string_view::npos;
@@ -23,7 +24,7 @@ std::string plain(std::string_view text) {
   return escaped;
 }
 
-std::string code(std::string_view text) {
+std::string code_span(std::string_view text) {
   std::string fence = "`";
   while (text.find(fence) != std::string_view::npos) {
     fence += '`';
@@ -48,15 +49,16 @@ std::string ending_of(const Json& finding) {
 
 void print_finding(const Json& finding) {
   const std::string key = text_of(finding, "key");
-  fmt::print("- {} at {}: {}, {}. Cause: {}. **{}.**\n", code(text_of(finding, "operation")),
-             plain(text_of(finding, "created_at")),
-             code(text_of(finding, "method") + ' ' + text_of(finding, "path")),
-             key.empty() ? "no key" : "key " + code(key), plain(text_of(finding, "cause")),
-             ending_of(finding));
+  fmt::print("- {} at {}: {}, {}. Cause: {}. **{}.**\n", code_span(text_of(finding, "operation")),
+             escaped_markdown(text_of(finding, "created_at")),
+             code_span(text_of(finding, "method") + ' ' + text_of(finding, "path")),
+             key.empty() ? "no key" : "key " + code_span(key),
+             escaped_markdown(text_of(finding, "cause")), ending_of(finding));
   const Json& resolution = member_of(finding, "resolution");
   if (const std::string note = text_of(resolution, "note"); !note.empty()) {
     const std::string by = text_of(resolution, "by");
-    fmt::print("  - Note{}: {}\n", by.empty() ? "" : " by " + code(by), plain(note));
+    fmt::print("  - Note{}: {}\n", by.empty() ? "" : " by " + code_span(by),
+               escaped_markdown(note));
   }
 }
 
@@ -67,9 +69,9 @@ void print_route(const std::string& route, const std::vector<Json>& findings) {
     schemes.insert(text_of(finding, "key_scheme"));
     ++endings[ending_of(finding)];
   }
-  fmt::print("\n## {}\n\n", code(route));
+  fmt::print("\n## {}\n\n", code_span(route));
   for (const std::string& scheme : schemes) {
-    fmt::print("Key scheme: {}\n\n", code(scheme));
+    fmt::print("Key scheme: {}\n\n", code_span(scheme));
   }
   fmt::print("Unknown outcomes: {}\n\n| ending | count |\n|---|---|\n", findings.size());
   for (const auto& [ending, count] : endings) {

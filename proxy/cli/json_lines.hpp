@@ -19,6 +19,9 @@ using LineTaker =
 /// has returned.
 void read_json_lines(const std::string& path, const LineTaker& take);
 
+/// Whether there is nothing but white space, after a byte-order mark if any.
+bool is_blank(std::string_view text);
+
 /// "FILE:LINE", for a message.
 std::string name_line(const std::string& path, std::size_t line);
 

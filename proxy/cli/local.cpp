@@ -8,7 +8,6 @@
 
 #include "policy/base/base64.hpp"
 #include "policy/base/percent.hpp"
-#include "proxy/cli/output.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/piped.hpp"
 #include "proxy/worker/stand_in.hpp"

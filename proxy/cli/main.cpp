@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
   add_run_command(commands);
   add_local_commands(commands);
   add_task_commands(commands);
+  add_claim_commands(commands);
   add_operation_commands(commands);
   add_fence_commands(commands);
   add_event_command(commands);

@@ -90,12 +90,8 @@ std::vector<Field> operation_filters() {
           {{"--route", "PATH", "Only of the route with this path"}, "route"},
           {{"--origin", "URL", "Only for this origin, like https://api.example.com"}, "origin"},
           {{"--scope", "TEXT", "Only keys in this scope"}, "scope"},
-          {{"--since", "TIME", "Only from this time on, like 2030-01-02T03:04:05Z"}, "since"},
-          {{"--until", "TIME", "Only before this time"}, "until"}};
-}
-
-Field note_field(Option::Kind kind = Option::Kind::required) {
-  return {{"--note", "TEXT", "Why, for the audit trail", kind}, "note"};
+          only_since,
+          only_until};
 }
 
 /// An empty filter is none, so a shell variable that is not set would widen the change.
@@ -111,9 +107,11 @@ Json body_for_many(const std::vector<Field>& fields, const Arguments& arguments)
 // `operations resolve` has three forms, each with options of its own.
 
 std::vector<Field> fields_for_one() {
+  Field optional_note = note_field;
+  optional_note.option.kind = Option::Kind::optional;
   return {
       {{"OUTCOME", "", "applied, or not_applied, which frees the key"}, "outcome"},
-      note_field(Option::Kind::optional),
+      optional_note,
       {{"--response", "JSON", R"(What retries get: {"status": 201, "headers": {}, "body": ""})"},
        "response",
        Field::Type::json},
@@ -161,7 +159,7 @@ int resolve_matching(const Client& client, const Arguments& arguments) {
   if (body.size() == 1) {
     throw UsageError("--all needs a filter; --state unknown takes all of those");
   }
-  body.update(body_of({note_field()}, arguments));
+  body.update(body_of({note_field}, arguments));
   body["dry_run"] = arguments.has("--dry-run");
   return client.print(client.call_long("/v1/operations/resolve", body, "resolving"), print_members);
 }
@@ -191,14 +189,14 @@ std::vector<Option> resolve_options() {
 
 int abandon(const Arguments& arguments) {
   const Client client(arguments);
-  const Json body = body_of({note_field()}, arguments);
+  const Json body = body_of({note_field}, arguments);
   return call_and_print(client, client.post(path_of(arguments) + "/abandon", body), arguments);
 }
 
 std::vector<Field> forget_fields() {
   std::vector<Field> fields = operation_filters();
   std::erase_if(fields, [](const Field& it) { return it.name != "prefix" && it.name != "scope"; });
-  fields.push_back(note_field());
+  fields.push_back(note_field);
   return fields;
 }
 
@@ -216,7 +214,7 @@ int forget(const Arguments& arguments) {
 void add_operation_commands(Commands& commands) {
   const Option id{"ID", "", "The operation, like op_42", Option::Kind::required};
   std::vector<Field> filters = operation_filters();
-  filters.push_back({{"--order", "oldest|newest", "Which come first [oldest]"}, "order"});
+  filters.push_back(order_field);
   commands.push_back(list_command(
       {"operations list", "Show recorded writes", "picket operations list --prefix goal-7/"},
       "/v1/operations", filters,
@@ -228,7 +226,7 @@ void add_operation_commands(Commands& commands) {
                       resolve_options(), resolve});
   commands.push_back({"operations abandon", "Stop waiting for a write that hangs: make it unknown",
                       "picket operations abandon op_42 --note 'its server is gone'",
-                      with_client_options({id, note_field().option}), abandon});
+                      with_client_options({id, note_field.option}), abandon});
   commands.push_back({"operations forget", "Erase the recorded answers of completed writes",
                       "picket operations forget --prefix customer-7/ --note 'asked to be erased'",
                       with_client_options(options_of(forget_fields())), forget});

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
 
 #include "policy/base/text.hpp"
+#include "proxy/cli/reply.hpp"
 
 namespace picket::cli {
 namespace {
@@ -19,20 +19,6 @@ std::size_t width_of(std::string_view text) {
 }
 
 }  // namespace
-
-const Json& member_of(const Json& object, std::string_view member) {
-  static const Json nothing;
-  return object.contains(member) ? object.at(member) : nothing;
-}
-
-std::string text_of(const Json& object, std::string_view member) {
-  const Json& value = member_of(object, member);
-  if (value.is_string()) {
-    return value.get<std::string>();
-  }
-  const std::string text = dump(value);
-  return text == "null" || text == "[]" ? "" : text;
-}
 
 void print_rows(const std::vector<std::vector<std::string>>& rows) {
   constexpr std::size_t widest = 72;  // a longer cell pushes only its own row out of line

@@ -10,11 +10,6 @@
 // What commands print. Users' text stays text: JSON escapes it, and the rest is made `printable`.
 namespace picket::cli {
 
-/// Null if there is no such member, or no object: an answer's shape is never trusted.
-const Json& member_of(const Json& object, std::string_view member);
-/// A member as a person reads it: a string without quotes, and nothing for null or an empty list.
-std::string text_of(const Json& object, std::string_view member);
-
 /// Prints rows with their columns aligned.
 void print_rows(const std::vector<std::vector<std::string>>& rows);
 /// A row for each item, under a line of headings.

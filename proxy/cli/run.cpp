@@ -23,12 +23,7 @@ void read_forwarding(const Arguments& arguments, worker::Orders& orders) {
     }
   }
   if (url) {
-    const Upstream proxy = accept("--proxy", config::parse_server_url(*url));
-    orders.proxy = {.address = {proxy.host, proxy.port}, .name = "the node"};
-    if (proxy.is_tls) {
-      orders.proxy->tls =
-          accept("--ca-file", net::TlsContext::for_client(orders.ca_file.value_or("")));
-    }
+    orders.proxy = endpoint_of(accept("--proxy", config::parse_server_url(*url)), arguments);
   }
   for (const std::string& hosts : arguments.all("--allow")) {
     orders.allowed.push_back(accept("--allow", AllowedHosts::parse(hosts)));

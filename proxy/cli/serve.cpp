@@ -4,7 +4,6 @@
 
 #include "proxy/cli/client.hpp"
 #include "proxy/cli/command.hpp"
-#include "proxy/cli/output.hpp"
 #include "proxy/node/node.hpp"
 
 namespace picket::cli {

@@ -1,4 +1,4 @@
-#include "proxy/cli/task_adding.hpp"
+// picket tasks add: one task, or those of a file, for which the options are defaults.
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 
 #include "policy/json/exact.hpp"
 #include "proxy/api/new_task.hpp"
+#include "proxy/cli/api_command.hpp"
 #include "proxy/cli/json_lines.hpp"
 #include "proxy/cli/output.hpp"
 #include "proxy/cli/progress.hpp"
@@ -129,8 +130,6 @@ std::size_t add_task_lines(const Client& client, const std::string& path,
   return added;
 }
 
-}  // namespace
-
 int add_tasks(const std::vector<Field>& fields, const Arguments& arguments) {
   if (arguments.has("TASK") == arguments.has("--from")) {
     throw UsageError("give a TASK or --from, and not both");
@@ -143,6 +142,31 @@ int add_tasks(const std::vector<Field>& fields, const Arguments& arguments) {
   const std::vector<TaskLine> lines = read_task_lines(path, body_of(fields, arguments));
   const std::size_t added = add_task_lines(client, path, lines);
   return client.print({{"added", added}, {"existing", lines.size() - added}}, print_members);
+}
+
+}  // namespace
+
+void add_task_adding_command(Commands& commands) {
+  using Type = Field::Type;
+  const std::vector<Field> adding{
+      {{"TASK", "", "The task's name"}, "task"},
+      {{"--pool", "NAME", "Its pool [default]"}, "pool"},
+      {{"--payload", "JSON", "What each claimant is given"}, "payload", Type::json},
+      {{"--max-claims", "COUNT", "Fail the task after so many claims"}, "max_claims"},
+      {{"--priority", "NUMBER", "Its pool gives higher ones first [0]"}, "priority"},
+      {{"--delay", "DURATION", "How long its pool holds it back"}, "delay_ms", Type::duration},
+      {{"--backoff", "DURATION", "The same after an error, doubled each further time"},
+       "backoff_ms",
+       Type::duration},
+      {{"--parent", "TASK", "Add it only while --token is this task's live claim"}, "parent"},
+      {{"--token", "TOKEN", "The parent's claim"}, "token"}};
+  std::vector<Option> options = options_of(adding);
+  options.push_back({"--from", "FILE", "JSON Lines of tasks, or -; the flags are their defaults"});
+  commands.push_back({"tasks add", "Add a task to a pool, unless it exists",
+                      R"(picket tasks add crawl/42 --pool crawl --payload '{"depth": 2}')",
+                      with_client_options(options), [adding](const Arguments& arguments) {
+                        return add_tasks(adding, arguments);
+                      }});
 }
 
 }  // namespace picket::cli

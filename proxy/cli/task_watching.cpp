@@ -103,9 +103,7 @@ int show_task(const Arguments& arguments) {
 }
 
 std::vector<Field> awaited_fields() {
-  return {{{"TASK", "", "Only this task"}, "task"},
-          {{"--prefix", "TEXT", "Only names that start so"}, "prefix"},
-          {{"--pool", "NAME", "Only this pool"}, "pool"}};
+  return {{{"TASK", "", "Only this task"}, "task"}, only_prefix, only_pool};
 }
 
 struct Tally {
@@ -117,7 +115,7 @@ struct Tally {
 Tally tally_of(const Json& summary) {
   const auto count = [&](std::string_view state) {
     const auto number = parse_decimal(text_of(summary, state));
-    return number ? *number : throw std::runtime_error("the answer is not from picket's API");
+    return number ? *number : throw std::runtime_error(not_from_api);
   };
   const std::uint64_t unfinished = count("open") + count("claimed");
   return {.all = unfinished + count("completed") + count("failed") + count("cancelled"),

@@ -1,7 +1,7 @@
 // The commands on tasks and claims.
 
+#include "proxy/cli/api_command.hpp"
 #include "proxy/cli/output.hpp"
-#include "proxy/cli/task_adding.hpp"
 
 namespace picket::cli {
 namespace {
@@ -23,38 +23,17 @@ Field forget_steps_flag() {
           Field::Type::yes};
 }
 
-void add_board_commands(Commands& commands) {
-  using Type = Field::Type;
-  const Field task{{"TASK", "", "The task's name"}, "task"};
-  const Field prefix{{"--prefix", "TEXT", "Only names that start so"}, "prefix"};
-  const Field pool{{"--pool", "NAME", "Only this pool"}, "pool"};
-  const Field note{{"--note", "TEXT", "Why, for the audit trail", Option::Kind::required}, "note"};
+}  // namespace
 
-  const std::vector<Field> adding{
-      task,
-      {{"--pool", "NAME", "Its pool [default]"}, "pool"},
-      {{"--payload", "JSON", "What each claimant is given"}, "payload", Type::json},
-      {{"--max-claims", "COUNT", "Fail the task after so many claims"}, "max_claims"},
-      {{"--priority", "NUMBER", "Its pool gives higher ones first [0]"}, "priority"},
-      {{"--delay", "DURATION", "How long its pool holds it back"}, "delay_ms", Type::duration},
-      {{"--backoff", "DURATION", "The same after an error, doubled each further time"},
-       "backoff_ms",
-       Type::duration},
-      {{"--parent", "TASK", "Add it only while --token is this task's live claim"}, "parent"},
-      {{"--token", "TOKEN", "The parent's claim"}, "token"}};
-  std::vector<Option> options = options_of(adding);
-  options.push_back({"--from", "FILE", "JSON Lines of tasks, or -; the flags are their defaults"});
-  commands.push_back({"tasks add", "Add a task to a pool, unless it exists",
-                      R"(picket tasks add crawl/42 --pool crawl --payload '{"depth": 2}')",
-                      with_client_options(options), [adding](const Arguments& arguments) {
-                        return add_tasks(adding, arguments);
-                      }});
+void add_task_commands(Commands& commands) {
+  const Field task{{"TASK", "", "The task's name"}, "task"};
+  add_task_adding_command(commands);
   commands.push_back(list_command(
       {"tasks list", "Show the board", "picket tasks list --pool crawl --state claimed"},
       "/v1/tasks",
       {{{"--task", "NAME", "Only this task"}, "task"},
-       prefix,
-       pool,
+       only_prefix,
+       only_pool,
        {{"--state", "STATE", "open, claimed, completed, failed, cancelled or blocked"}, "state"}},
       {"task", "pool", "state", "owner", "token", "claim_count", "expires_in_ms", "unresolved",
        "blocked_by", "error"}));
@@ -64,27 +43,24 @@ void add_board_commands(Commands& commands) {
        "picket tasks reopen crawl/42 --note 'the site is back'"},
       "/v1/tasks/reopen", "reopening tasks",
       {task,
-       prefix,
-       pool,
+       only_prefix,
+       only_pool,
        {{"--state", "STATE", "With --prefix or --pool: only this state [failed]"}, "state"},
        forget_steps_flag(),
-       note}));
+       note_field}));
   commands.push_back(order_command({"tasks cancel", "Finish tasks that are open or claimed",
                                     "picket tasks cancel --prefix goal-7/ --note 'not wanted'"},
                                    "/v1/tasks/cancel", "cancelling tasks",
-                                   {task, prefix, pool, note}));
+                                   {task, only_prefix, only_pool, note_field}));
 }
 
-}  // namespace
-
-void add_task_commands(Commands& commands) {
+void add_claim_commands(Commands& commands) {
   using Type = Field::Type;
   constexpr auto required = Option::Kind::required;
   const Field task{{"TASK", "", "The task's name", required}, "task"};
   const Field token{{"TOKEN", "", "The claim's token", required}, "token"};
   const Field ttl{
       {"--ttl", "DURATION", "How long the lease lasts from now"}, "ttl_ms", Type::duration};
-  add_board_commands(commands);
 
   std::vector<Field> claiming = claim_fields();
   claiming.push_back(ttl);

@@ -163,7 +163,7 @@ class Round {
 };
 
 /// False if anything has gone wrong, which it has then said.
-bool play(Round& round, const std::string& path) {
+bool run_round(Round& round, const std::string& path) {
   constexpr std::size_t most_named = 20;
   block_on([&] { return round.run(); });
   std::size_t named = 0;
@@ -185,12 +185,12 @@ bool play(Round& round, const std::string& path) {
 
 int resolve_from_file(const Client& client, const std::string& path, bool is_dry_run) {
   std::vector<VerdictLine> lines = read_verdict_lines(path);
-  if (Round check(client, lines, Round::Does::check); !play(check, path)) {
+  if (Round check(client, lines, Round::Does::check); !run_round(check, path)) {
     throw std::runtime_error("nothing was changed");
   }
   const auto matched = std::ranges::count(lines, true, &VerdictLine::is_needed);
   Round round(client, lines, Round::Does::resolve);
-  const bool is_whole = is_dry_run || play(round, path);
+  const bool is_whole = is_dry_run || run_round(round, path);
   const Json counts = {{"matched", matched},
                        {"resolved", round.succeeded},
                        {"already", std::ssize(lines) - matched}};

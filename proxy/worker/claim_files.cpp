@@ -5,8 +5,10 @@
 #include "policy/base/text.hpp"
 #include "policy/base/units.hpp"
 #include "policy/json/exact.hpp"
-#include "proxy/cli/output.hpp"
+#include "proxy/cli/json_lines.hpp"
+#include "proxy/cli/reply.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {
@@ -15,12 +17,6 @@ constexpr std::string_view result_file = "result.json";
 constexpr std::size_t largest_variable = 127 * kib;  // Linux takes 128 KiB, with the name
 /// More than the API takes, since white space is dropped on the way.
 constexpr std::size_t largest_result_file = 8 * mib;
-
-bool is_blank_file(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  const std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
-  return text.find_first_not_of(" \t\r\n", start) == std::string_view::npos;
-}
 
 }  // namespace
 
@@ -51,7 +47,7 @@ Result<std::string> read_result(const PrivateFolder& folder) {
   if (!text) {
     return Error{"cannot read PICKET_RESULT_FILE: " + text.error().message};
   }
-  if (is_blank_file(*text)) {
+  if (cli::is_blank(*text)) {
     return std::string();
   }
   const auto json = ExactJson::parse(*text);

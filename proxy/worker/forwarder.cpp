@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/base/percent.hpp"
-#include "proxy/cli/output.hpp"
 #include "proxy/net/peer_user.hpp"
 #include "proxy/worker/lease.hpp"
 #include "proxy/worker/trust.hpp"
@@ -29,7 +28,7 @@ Result<KnownHosts> with_hosts_of(const Json& answer, KnownHosts hosts) {
   const Json& origins = cli::member_of(answer, "origins");
   const Json& upstreams = cli::member_of(answer, "upstreams");
   if (!origins.is_array() || !upstreams.is_array()) {
-    return Error{"the answer is not from picket's API"};
+    return Error{cli::not_from_api};
   }
   const auto string_of = [](const Json& url) {
     return url.is_string() ? url.get<std::string>() : "";

@@ -17,7 +17,7 @@
 #include "policy/forwarder/stub_resolver.hpp"
 #include "proxy/net/peer_user.hpp"
 #include "proxy/worker/errand.hpp"
-#include "proxy/worker/private_folder.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {

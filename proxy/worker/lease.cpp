@@ -1,7 +1,5 @@
 #include "proxy/worker/lease.hpp"
 
-#include "proxy/cli/output.hpp"
-
 namespace picket::worker {
 
 using namespace std::chrono_literals;

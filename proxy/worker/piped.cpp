@@ -10,6 +10,7 @@
 
 #include "policy/base/units.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {
@@ -30,22 +31,12 @@ void pass_signal_on(int number) {
 }
 
 void catch_ending_signals() {
-  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
-    struct sigaction action{};
-    if (::sigaction(number, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
-      action.sa_handler = pass_signal_on;
-      action.sa_flags = SA_RESTART;
-      ::sigaction(number, &action, nullptr);
-    }
+  struct sigaction action{};
+  action.sa_handler = pass_signal_on;
+  action.sa_flags = SA_RESTART;
+  for (const int number : unless_ignored({SIGHUP, SIGINT, SIGQUIT, SIGTERM})) {
+    ::sigaction(number, &action, nullptr);
   }
-}
-
-bool open_pipe(net::File& reading, net::File& writing) {
-  std::array<int, 2> ends{-1, -1};
-  const bool is_open = ::pipe2(ends.data(), O_CLOEXEC) == 0;
-  reading = net::File(ends[0]);
-  writing = net::File(ends[1]);
-  return is_open;
 }
 
 bool becomes_ready(int descriptor, short event) {

@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
 
 #include "policy/base/text.hpp"
-#include "policy/base/units.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {
@@ -44,12 +42,10 @@ std::filesystem::path make_private_folder() {
 }  // namespace
 
 void PrivateFolder::start_janitor() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+  net::File theirs;
+  if (!open_pipe(theirs, lifeline_)) {
     return;
   }
-  const net::File theirs(ends[0]);
-  lifeline_ = net::File(ends[1]);
   sigset_t all{};
   sigset_t before{};
   ::sigfillset(&all);
@@ -87,29 +83,6 @@ Result<std::string> PrivateFolder::write(std::string_view name, std::string_view
     return Error{fmt::format("cannot write {}: {}", quote(path), net::last_error())};
   }
   return path;
-}
-
-Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
-  const net::File file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  struct stat about{};
-  if (!file && errno == ENOENT) {
-    return std::string();
-  }
-  if (!file || ::fstat(file.get(), &about) != 0) {
-    return Error{net::last_error()};
-  }
-  if (!S_ISREG(about.st_mode)) {
-    return Error{"it is not a regular file"};
-  }
-  if (std::cmp_greater(about.st_size, most_bytes)) {
-    return Error{"it is larger than " + format_size(most_bytes)};
-  }
-  std::string text(static_cast<std::size_t>(about.st_size), '\0');
-  const ssize_t size = ::read(file.get(), text.data(), text.size());
-  if (size != about.st_size) {
-    return Error{size < 0 ? net::last_error() : "it has changed while it was read"};
-  }
-  return text;
 }
 
 }  // namespace picket::worker

@@ -33,7 +33,4 @@ class PrivateFolder {
   net::File lifeline_;  // the janitor waits for the end of this pipe
 };
 
-/// All of a regular file, or no text if there is no such file.
-Result<std::string> read_file(const std::string& path, std::size_t most_bytes);
-
 }  // namespace picket::worker

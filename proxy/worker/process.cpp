@@ -168,4 +168,12 @@ bool Process::is_group_alive() {
   return id_ > 0 && (::kill(-id_, 0) == 0 || errno == EPERM);
 }
 
+std::vector<int> unless_ignored(std::vector<int> signals) {
+  std::erase_if(signals, [](int signal) {
+    struct sigaction action{};
+    return ::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN;
+  });
+  return signals;
+}
+
 }  // namespace picket::worker

@@ -67,4 +67,7 @@ class Process {
   bool was_suspended_ = false;
 };
 
+/// Without those that picket was started to ignore, as by nohup: the command is to ignore them too.
+std::vector<int> unless_ignored(std::vector<int> signals);
+
 }  // namespace picket::worker

@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "policy/state/liveness.hpp"
-#include "proxy/cli/output.hpp"
 #include "proxy/config/environment.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/piped.hpp"
@@ -22,15 +21,15 @@ constexpr Duration attempt_renewal = silence_until_death / 4;
 constexpr Duration usual_patience = 5s;
 
 /// The variables go first: a process that an earlier claim has left behind must be refused.
-Commission find_commission() {
-  const Commission inherited{config::own_variable("PICKET_TASK"),
-                             config::own_variable("PICKET_TOKEN")};
+RunClaim find_claim() {
+  const RunClaim inherited{config::own_variable("PICKET_TASK"),
+                           config::own_variable("PICKET_TOKEN")};
   const bool has_inherited = !inherited.task.empty() && !inherited.token.empty();
   const auto above = ask_run_above();
   if (!above && !has_inherited) {
     throw std::runtime_error("no_claim: " + above.error().message);
   }
-  Commission found = above ? above->value_or(Commission{}) : Commission{};
+  RunClaim found = above ? above->value_or(RunClaim{}) : RunClaim{};
   if (has_inherited) {
     found.task = inherited.task;
     found.token = inherited.token;
@@ -38,15 +37,15 @@ Commission find_commission() {
   return found;
 }
 
-cli::Arguments with_node_of(const Commission& commission, cli::Arguments arguments) {
-  if (!commission.api.empty()) {
-    arguments.given["--api"] = {commission.api};
-    arguments.given["--ca-file"] = {commission.ca_file};
+cli::Arguments with_node_of(const RunClaim& claim, cli::Arguments arguments) {
+  if (!claim.api.empty()) {
+    arguments.given["--api"] = {claim.api};
+    arguments.given["--ca-file"] = {claim.ca_file};
   }
   return arguments;
 }
 
-bool may_pass(const Reply& reply) {
+bool is_transient(const Reply& reply) {
   return (reply.should_retry && reply.code.empty()) || reply.code == "overloaded" ||
          reply.code == "ledger_unavailable";
 }
@@ -54,26 +53,26 @@ bool may_pass(const Reply& reply) {
 }  // namespace
 
 Runner::Runner(const cli::Arguments& arguments)
-    : commission_(find_commission()), client_(with_node_of(commission_, arguments)) {
+    : claim_(find_claim()), client_(with_node_of(claim_, arguments)) {
   std::signal(SIGPIPE, SIG_IGN);
 }
 
 Json Runner::under_claim(Json fields) const {
   if (has_claim()) {
-    fields["task"] = commission_.task;
-    fields["token"] = commission_.token;
+    fields["task"] = claim_.task;
+    fields["token"] = claim_.token;
   }
   return fields;
 }
 
 Reply Runner::send(http::Fetch request, Duration patience) const {
-  if (!commission_.secret.empty()) {
-    request.head.headers.set("Authorization", "Bearer " + commission_.secret);
+  if (!claim_.secret.empty()) {
+    request.head.headers.set("Authorization", "Bearer " + claim_.secret);
   }
   const net::Instant until = net::Clock::now() + patience;
   while (true) {
     Reply reply = cli::Client::ask(request);
-    if (!may_pass(reply) || net::Clock::now() >= until || PipedCommand::was_signalled()) {
+    if (!is_transient(reply) || net::Clock::now() >= until || PipedCommand::was_signalled()) {
       return reply;
     }
     std::this_thread::sleep_for(200ms);
@@ -96,7 +95,7 @@ Reply Runner::begin(const Json& call) const {
   const std::string action = text_of(reply.json, "action");
   if (reply.is_ok() && action != "run" && action != "replay" && action != "pass" &&
       action != "record") {
-    return {.problem = "the answer is not from picket's API"};
+    return {.problem = cli::not_from_api};
   }
   // After a wait or a pause, only a renewal tells whether the attempt still holds its fence.
   if (action == "run" && net::Clock::now() - asked_at >= attempt_renewal) {
@@ -154,7 +153,7 @@ Reply Runner::tell_unheard() const {
   const std::scoped_lock lock(mutex_);
   while (!unheard_.empty()) {
     const Json fields = under_claim({{"operation", *unheard_.begin()}});
-    if (Reply reply = ask("/v1/attempts/unheard", fields, usual_patience); may_pass(reply)) {
+    if (Reply reply = ask("/v1/attempts/unheard", fields, usual_patience); is_transient(reply)) {
       return reply;
     }
     unheard_.erase(unheard_.begin());
@@ -188,7 +187,7 @@ void RunningAttempt::keep_renewing(const std::future<void>& stopped, bool is_wat
 bool RunningAttempt::try_report(Json end, Duration patience) const {
   end["ticket"] = ticket_;
   const Reply reply = runner_.ask("/v1/attempts/report", end, patience);
-  if (may_pass(reply)) {
+  if (is_transient(reply)) {
     return false;
   }
   if (!reply.is_ok()) {

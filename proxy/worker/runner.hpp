@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "proxy/cli/client.hpp"
-#include "proxy/worker/desk.hpp"
+#include "proxy/worker/claim_socket.hpp"
 
 namespace picket::worker {
 
@@ -22,7 +22,7 @@ class Runner {
   /// if there is a run whose claim cannot be learned.
   explicit Runner(const cli::Arguments& arguments);
 
-  bool has_claim() const { return !commission_.task.empty(); }
+  bool has_claim() const { return !claim_.task.empty(); }
   /// `fields`, and the task and the token if there is a claim.
   Json under_claim(Json fields) const;
 
@@ -44,7 +44,7 @@ class Runner {
   /// Gives the failure, if any.
   cli::Reply tell_unheard() const;
 
-  Commission commission_;
+  RunClaim claim_;
   cli::Client client_;
   mutable std::mutex mutex_;
   mutable std::set<std::string> unheard_;  // that the node has not been told of

@@ -24,8 +24,8 @@ class StandIn {
       : origin_(std::string(stdio_scheme) + name),
         runner_(runner),
         server_(command, true),
-        wires_(std::move(server_.input)),
-        calls_(name, runner, wires_) {}
+        streams_(std::move(server_.input)),
+        calls_(name, runner, streams_) {}
 
   int run() {
     if (!server_.has_started()) {
@@ -61,7 +61,7 @@ class StandIn {
     const Line line = Line::from_server(text);
     if (line.kind != Line::Kind::answer || !calls_.take_answer(line.id, text)) {
       const bool adds_tool = note_tools(line) && runner_.may_have_steps(origin_);
-      wires_.to_client(adds_tool ? line.with_heard_tool() : text);
+      streams_.to_client(adds_tool ? line.with_heard_tool() : text);
     }
   }
 
@@ -84,7 +84,7 @@ class StandIn {
   }
 
   void read_client() {
-    PipeReader input(STDIN_FILENO, [this] { return wires_.is_server_gone.load(); });
+    PipeReader input(STDIN_FILENO, [this] { return streams_.is_server_gone.load(); });
     while (auto text = input.line()) {
       if (text->find_first_not_of(" \t\r") != std::string::npos) {
         std::ranges::replace(*text, '\r', ' ');  // some servers would see a line's end there
@@ -93,7 +93,7 @@ class StandIn {
     }
     calls_.give_up();
     is_input_closed_ = true;
-    wires_.close_server();
+    streams_.close_server();
   }
 
   void take_from_client(const std::string& text) {
@@ -106,17 +106,17 @@ class StandIn {
     lock.unlock();
     if (line.kind == Line::Kind::cancel) {
       calls_.cancel(line.id);
-      wires_.to_server(text);
+      streams_.to_server(text);
     } else if (line.kind == Line::Kind::refused) {
-      wires_.refuse(line, "bad_request: " + line.problem);
+      streams_.refuse(line, "bad_request: " + line.problem);
     } else if (calls_.is_open(line.id)) {
-      wires_.refuse(line, "bad_request: an earlier call with this id has no answer yet");
+      streams_.refuse(line, "bad_request: an earlier call with this id has no answer yet");
     } else if (line.kind == Line::Kind::heard) {
       hear(line);
     } else if (line.kind == Line::Kind::call) {
       calls_.start(line, text, is_read_only);
     } else {
-      wires_.to_server(text);
+      streams_.to_server(text);
     }
   }
 
@@ -124,14 +124,14 @@ class StandIn {
     const auto ids = line.heard();
     const auto error = ids ? runner_.say_heard(*ids)
                            : Error{R"(Give the ids from maybe_done, as {"operations": ["op_7"]}.)"};
-    wires_.to_client(line.result(error ? error->message : "Noted. Do not make those calls again.",
-                                 error.has_value()));
+    streams_.to_client(line.result(error ? error->message : "Noted. Do not make those calls again.",
+                                   error.has_value()));
   }
 
   const std::string origin_;
   const Runner& runner_;
   PipedCommand server_;
-  Wires wires_;
+  McpStreams streams_;
   ToolCalls calls_;
   std::atomic<bool> is_input_closed_ = false;
   net::Instant stop_at_ = net::Clock::now() + time_to_end;

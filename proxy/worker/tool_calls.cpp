@@ -3,9 +3,6 @@
 #include <fmt/core.h>
 
 #include "policy/message/parts.hpp"
-#include "proxy/cli/output.hpp"
-#include "proxy/telemetry/log.hpp"
-#include "proxy/worker/piped.hpp"
 
 namespace picket::worker {
 namespace {
@@ -32,32 +29,6 @@ void add_answer(Json& fields, const std::string& answer) {
 }
 
 }  // namespace
-
-bool Wires::to_client(const std::string& text) {
-  const std::scoped_lock lock(client_mutex_);
-  return write_to_pipe(STDOUT_FILENO, text + '\n');
-}
-
-bool Wires::to_server(const std::string& text, const std::function<bool()>& is_wanted) {
-  const std::scoped_lock lock(server_mutex_);
-  return !is_server_gone && (!is_wanted || is_wanted()) &&
-         write_to_pipe(server_.get(), text + '\n', [this] { return is_server_gone.load(); });
-}
-
-void Wires::refuse(const Line& line, std::string_view problem) {
-  const std::string words = fmt::format("{}{} Nothing was sent to the server.", problem,
-                                        problem.ends_with('.') ? "" : ".");
-  if (const std::string error = line.error(words); !error.empty()) {
-    to_client(error);
-  } else {
-    telemetry::log_message(words);
-  }
-}
-
-void Wires::close_server() {
-  const std::scoped_lock lock(server_mutex_);
-  server_ = net::File();
-}
 
 void ToolCalls::change(const std::function<void()>& work) {
   const std::scoped_lock lock(mutex_);
@@ -93,7 +64,7 @@ void ToolCalls::start(const Line& line, const std::string& text, bool is_read_on
       [&](const Call& call) { return call.stage == Stage::ended && ended-- > most_ended_calls; });
   if (count_up_to(Stage::answered) >= most_tool_calls) {
     lock.unlock();
-    wires_.refuse(line, fmt::format("overloaded: {} calls are under way.", most_tool_calls));
+    streams_.refuse(line, fmt::format("overloaded: {} calls are under way.", most_tool_calls));
     return;
   }
   Call& call = calls_.emplace_back();
@@ -118,7 +89,7 @@ void ToolCalls::give_up() {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return count_up_to(Stage::asking) == 0; });
   for (Call& call : calls_) {
-    if (call.stage == Stage::sent && !wires_.is_server_gone) {
+    if (call.stage == Stage::sent && !streams_.is_server_gone) {
       lock.unlock();
       note_unwanted(call);
       lock.lock();
@@ -139,7 +110,7 @@ bool ToolCalls::take_answer(const std::string& id, const std::string& text) {
 }
 
 void ToolCalls::note_server_gone() {
-  change([this] { wires_.is_server_gone = true; });
+  change([this] { streams_.is_server_gone = true; });
 }
 
 void ToolCalls::note_unwanted(Call& call) {
@@ -174,19 +145,19 @@ void ToolCalls::make(Call& call, const Line& line, const std::string& text, bool
   } else if (action == "record") {
     record(call, line, text, fields, reply.json);
   } else if (action == "pass") {
-    if (!is_unwanted && !wires_.to_server(text)) {
-      wires_.refuse(line, never_sent);
+    if (!is_unwanted && !streams_.to_server(text)) {
+      streams_.refuse(line, never_sent);
     }
   } else if (const Json& result = cli::member_of(reply.json, "result"); !result.is_null()) {
     deliver(call, dump(result));
   } else {
-    wires_.refuse(line, reply.problem);
+    streams_.refuse(line, reply.problem);
   }
 }
 
 /// A line that lacks its end is no message, so false means that the server has not got it.
 bool ToolCalls::send(Call& call, const std::string& text) {
-  const bool is_sent = wires_.to_server(text, [&] {
+  const bool is_sent = streams_.to_server(text, [&] {
     bool is_wanted = false;
     change([&] {
       is_wanted = !call.is_cancelled;
@@ -204,7 +175,7 @@ bool ToolCalls::send(Call& call, const std::string& text) {
 std::optional<std::string> ToolCalls::await_answer(Call& call, const Json& admission) {
   const Duration linger(parse_decimal(text_of(admission, "linger_ms")).value_or(0));
   std::unique_lock lock(mutex_);
-  const auto is_over = [&] { return call.answer || wires_.is_server_gone; };
+  const auto is_over = [&] { return call.answer || streams_.is_server_gone; };
   changed_.wait(lock, [&] { return is_over() || call.is_unwanted; });
   changed_.wait_for(lock, std::min<Duration>(linger, 24h), is_over);
   call.stage = Stage::answered;
@@ -212,7 +183,7 @@ std::optional<std::string> ToolCalls::await_answer(Call& call, const Json& admis
 }
 
 void ToolCalls::deliver(Call& call, const std::string& answer) {
-  if (!wires_.to_client(answer)) {
+  if (!streams_.to_client(answer)) {
     note_unwanted(call);
   }
 }
@@ -223,16 +194,16 @@ void ToolCalls::carry_out(Call& call, const Line& line, const std::string& text,
   const std::string key = text_of(admission, "key");
   if (!send(call, key.empty() ? text : line.with_key(key))) {
     attempt.report({{"outcome", "not_applied"}, {"cause", "it was not sent to the server"}});
-    wires_.refuse(line, never_sent);
+    streams_.refuse(line, never_sent);
     return;
   }
   const std::optional<std::string> answer = await_answer(call, admission);
   if (!answer) {
-    const std::string_view cause = wires_.is_server_gone
+    const std::string_view cause = streams_.is_server_gone
                                        ? "the server ended before it answered"
                                        : "the server did not answer a call that was given up";
     attempt.report({{"outcome", "unknown"}, {"cause", cause}});
-    wires_.to_client(line.error(
+    streams_.to_client(line.error(
         fmt::format("outcome_unknown: The call, {}, may have had its effect, as {}. Do not make "
                     "it again.",
                     attempt.operation(), cause)));
@@ -251,12 +222,12 @@ void ToolCalls::record(Call& call, const Line& line, const std::string& text, Js
                        const Json& admission) {
   const auto answer = send(call, text) ? await_answer(call, admission) : std::nullopt;
   if (!answer) {
-    wires_.to_client(line.error("upstream_unreachable: The server has not answered."));
+    streams_.to_client(line.error("upstream_unreachable: The server has not answered."));
     return;
   }
   add_answer(fields, *answer);
   const cli::Reply reply = runner_.ask("/v1/attempts/record", fields, time_to_record);
-  wires_.to_client(reply.is_ok() ? *answer : line.error(reply.problem));
+  streams_.to_client(reply.is_ok() ? *answer : line.error(reply.problem));
 }
 
 }  // namespace picket::worker

@@ -1,43 +1,21 @@
 #pragma once
 
-#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
 #include <thread>
 
-#include "policy/protocols/mcp/stdio.hpp"
+#include "proxy/worker/mcp_streams.hpp"
 #include "proxy/worker/runner.hpp"
 
 namespace picket::worker {
-
-/// The ways to an MCP client, which is on standard output, and to its server. Safe on any thread.
-class Wires {
- public:
-  explicit Wires(net::File to_server) : server_(std::move(to_server)) {}
-
-  /// Each gives whether the whole line was written.
-  bool to_client(const std::string& text);
-  /// No other line can come between `is_wanted` and this one.
-  bool to_server(const std::string& text, const std::function<bool()>& is_wanted = {});
-  /// Answers a request that goes no further.
-  void refuse(const mcp::Line& line, std::string_view problem);
-  void close_server();
-
-  std::atomic<bool> is_server_gone = false;
-
- private:
-  std::mutex client_mutex_;
-  std::mutex server_mutex_;
-  net::File server_;
-};
 
 /// The tool calls of `picket mcp`. Each has a thread from its admission to its answer, so that one
 /// which waits holds no other up.
 class ToolCalls {
  public:
-  ToolCalls(std::string server, const Runner& runner, Wires& wires)
-      : server_(std::move(server)), runner_(runner), wires_(wires) {}
+  ToolCalls(std::string server, const Runner& runner, McpStreams& streams)
+      : server_(std::move(server)), runner_(runner), streams_(streams) {}
 
   // These three are for the one thread that reads the client.
 
@@ -85,7 +63,7 @@ class ToolCalls {
 
   const std::string server_;
   const Runner& runner_;
-  Wires& wires_;
+  McpStreams& streams_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<Call> calls_;

@@ -12,6 +12,7 @@
 #include "policy/base/units.hpp"
 #include "proxy/config/environment.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {

@@ -4,11 +4,10 @@
 
 #include <csignal>
 
-#include "proxy/cli/output.hpp"
 #include "proxy/net/random.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/claim_files.hpp"
-#include "proxy/worker/desk.hpp"
+#include "proxy/worker/claim_socket.hpp"
 #include "proxy/worker/forwarder.hpp"
 #include "proxy/worker/lease.hpp"
 #include "proxy/worker/watch.hpp"
@@ -20,6 +19,9 @@ using namespace std::chrono_literals;
 using cli::exit_failure;
 using cli::text_of;
 using telemetry::log_message;
+
+constexpr int exit_try_later = 75;  // EX_TEMPFAIL
+constexpr int exit_timed_out = 124;
 
 /// What the node is to be told.
 struct Report {
@@ -70,7 +72,7 @@ void warn_of_doubt(const std::string& task, const Json& ended) {
   }
 }
 
-Commission commission_of(const Orders& orders, const HeldLease& lease) {
+RunClaim run_claim_of(const Orders& orders, const HeldLease& lease) {
   std::error_code ignored;  // as for an empty path
   return {lease.task(), lease.token(), orders.client.api().url(),
           std::filesystem::absolute(orders.ca_file.value_or(""), ignored),
@@ -146,19 +148,18 @@ class Turn {
       log_message(launch.error().message);
       co_return Report{126, launch.error().message};
     }
-    const Desk desk(commission_of(orders_, lease), *launch);
+    const ClaimSocket socket(run_claim_of(orders_, lease), *launch);
     const std::function<void()> on_renewal = [this] {
       if (forwarder_) {
         net::Loop::current().spawn(forwarder_->refresh());
       }
     };
     const std::optional<Ended> ended = co_await watch(lease, *launch, orders_.timeout, on_renewal);
-    if (forwarder_ && !forwarder_->has_reached_node() && !desk.was_asked()) {
+    if (forwarder_ && !forwarder_->has_reached_node() && !socket.was_asked()) {
       log_message(
           "nothing was fenced: no request of the command's reached the node under its token. Each "
           "host that it writes to needs an [[origin]], and a program that ignores https_proxy "
-          "needs "
-          "--isolate");
+          "needs --isolate");
     }
     if (!ended) {
       co_return std::nullopt;

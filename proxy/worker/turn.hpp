@@ -10,9 +10,6 @@
 
 namespace picket::worker {
 
-inline constexpr int exit_try_later = 75;  // EX_TEMPFAIL
-inline constexpr int exit_timed_out = 124;
-
 /// What `picket run` was told to do for each claim.
 struct Orders {
   cli::Client client;

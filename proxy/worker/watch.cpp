@@ -165,12 +165,4 @@ Async<std::optional<Ended>> watch(HeldLease& lease, const Launch& launch,
   co_return co_await watching.run(timeout);
 }
 
-std::vector<int> unless_ignored(std::vector<int> signals) {
-  std::erase_if(signals, [](int signal) {
-    struct sigaction action{};
-    return ::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN;
-  });
-  return signals;
-}
-
 }  // namespace picket::worker

@@ -23,7 +23,4 @@ Async<std::optional<Ended>> watch(HeldLease& lease, const Launch& launch,
                                   std::optional<Duration> timeout,
                                   std::function<void()> on_renewal);
 
-/// Without those that picket was started to ignore, as by nohup: the command is to ignore them too.
-std::vector<int> unless_ignored(std::vector<int> signals);
-
 }  // namespace picket::worker

@@ -1,4 +1,4 @@
-#include "proxy/worker/desk.hpp"
+#include "proxy/worker/claim_socket.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -6,20 +6,23 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include <array>
 #include <cstddef>
 #include <ctime>
 
 #include "policy/base/text.hpp"
+#include "policy/base/units.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/errand.hpp"
+#include "proxy/worker/files.hpp"
 
 namespace picket::worker {
 namespace {
 
-struct DeskAddress {
+constexpr std::size_t most_bytes_read = 256 * kib;
+
+struct ClaimAddress {
   /// Containers may share a network namespace, and yet count their processes apart.
-  explicit DeskAddress(pid_t run) {
+  explicit ClaimAddress(pid_t run) {
     struct stat numbering{};
     ::stat("/proc/self/ns/pid", &numbering);
     const std::string name = fmt::format("picket-run/{}/{}", numbering.st_ino, run);
@@ -50,20 +53,9 @@ std::uint64_t ticks_now() {
   return static_cast<std::uint64_t>(now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000);
 }
 
-/// Up to the end, a failure or 256 KiB.
-std::string read_rest(const net::File& file) {
-  std::string text;
-  std::array<char, 4096> piece{};
-  for (ssize_t size = 1; size > 0 && text.size() < 64 * piece.size();) {
-    size = TEMP_FAILURE_RETRY(::read(file.get(), piece.data(), piece.size()));
-    text.append(piece.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
-  }
-  return text;
-}
-
 std::string about_process(pid_t id, std::string_view file) {
   const std::string path = fmt::format("/proc/{}/{}", id, file);
-  return read_rest(net::File(::open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+  return read_up_to(net::File(::open(path.c_str(), O_RDONLY | O_CLOEXEC)), most_bytes_read);
 }
 
 /// Zero for what cannot be told.
@@ -90,25 +82,25 @@ bool looks_like_run(pid_t id) {
          cut(rest, '\0').first == "run";
 }
 
-/// Nothing if that process has no desk.
+/// Nothing if that process has no such socket.
 std::optional<std::string> note_from(pid_t id) {
   const net::File socket = unix_socket();
   const timeval patience{.tv_sec = 5};
   ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   ::setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  const DeskAddress address(id);
+  const ClaimAddress address(id);
   if (::connect(socket.get(), address.get(), address.size) != 0 ||
       peer_of_socket(socket).value_or(ucred{}).pid != id) {
     return std::nullopt;
   }
-  return read_rest(socket);
+  return read_up_to(socket, most_bytes_read);
 }
 
 }  // namespace
 
-Desk::Desk(const Commission& commission, const Launch& launch) {
-  for (const std::string& field : {std::to_string(ticks_now()), commission.task, commission.token,
-                                   commission.api, commission.ca_file, commission.secret}) {
+ClaimSocket::ClaimSocket(const RunClaim& claim, const Launch& launch) {
+  for (const std::string& field : {std::to_string(ticks_now()), claim.task, claim.token, claim.api,
+                                   claim.ca_file, claim.secret}) {
     note_.append(field).append(1, '\0');
   }
   // A socket stays in the namespace in which it was made.
@@ -121,7 +113,7 @@ Desk::Desk(const Commission& commission, const Launch& launch) {
                                              : Error{net::last_error()};
   };
   Descriptors made = launch.enter ? in_child(make) : make();
-  const DeskAddress address(::getpid());
+  const ClaimAddress address(::getpid());
   if (!made || ::bind(made->front().get(), address.get(), address.size) != 0 ||
       ::listen(made->front().get(), SOMAXCONN) != 0) {
     telemetry::log_message("picket once, mcp and heard will need the command's environment: " +
@@ -137,7 +129,7 @@ Desk::Desk(const Commission& commission, const Launch& launch) {
   has_started_.wait();
 }
 
-Desk::~Desk() {
+ClaimSocket::~ClaimSocket() {
   if (thread_.joinable()) {
     is_closed_ = true;
     ::shutdown(socket_.get(), SHUT_RDWR);
@@ -146,7 +138,7 @@ Desk::~Desk() {
 }
 
 // It takes no memory and no lock, as picket forks meanwhile.
-void Desk::serve() {
+void ClaimSocket::serve() {
   while (!is_closed_) {
     const net::File caller(::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     const auto peer = peer_of_socket(caller);
@@ -159,7 +151,7 @@ void Desk::serve() {
   }
 }
 
-Result<std::optional<Commission>> ask_run_above() {
+Result<std::optional<RunClaim>> ask_run_above() {
   constexpr int most_generations = 1024;
   Descent below = descent_of(::getpid());
   for (int step = 0; step < most_generations && below.parent > 0;
@@ -178,8 +170,8 @@ Result<std::optional<Commission>> ask_run_above() {
     if (below.started_at > 0 && below.started_at < parse_decimal(fields[0]).value_or(0)) {
       return Error{"this process is left over from a claim that has ended"};
     }
-    return Commission{std::string(fields[1]), std::string(fields[2]), std::string(fields[3]),
-                      std::string(fields[4]), std::string(fields[5])};
+    return RunClaim{std::string(fields[1]), std::string(fields[2]), std::string(fields[3]),
+                    std::string(fields[4]), std::string(fields[5])};
   }
   return std::nullopt;
 }

@@ -15,7 +15,7 @@
 namespace picket::worker {
 
 /// All that it takes to act under a run's claim.
-struct Commission {
+struct RunClaim {
   std::string task;
   std::string token;
   std::string api;
@@ -23,14 +23,14 @@ struct Commission {
   std::string secret;
 };
 
-/// Gives the commission to the processes of picket's own user, and root's, for as long as it lasts.
-class Desk {
+/// Gives the claim to the processes of picket's own user, and root's, for as long as it lasts.
+class ClaimSocket {
  public:
   /// It opens in the network namespace that `launch` enters. If it cannot, it says why.
-  Desk(const Commission& commission, const Launch& launch);
-  Desk(const Desk&) = delete;
-  Desk& operator=(const Desk&) = delete;
-  ~Desk();
+  ClaimSocket(const RunClaim& claim, const Launch& launch);
+  ClaimSocket(const ClaimSocket&) = delete;
+  ClaimSocket& operator=(const ClaimSocket&) = delete;
+  ~ClaimSocket();
 
   bool was_asked() const { return was_asked_; }
 
@@ -46,6 +46,6 @@ class Desk {
 };
 
 /// That of the nearest run, or nothing under none. Fails if there is a run that does not give it.
-Result<std::optional<Commission>> ask_run_above();
+Result<std::optional<RunClaim>> ask_run_above();
 
 }  // namespace picket::worker
