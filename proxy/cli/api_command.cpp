@@ -80,6 +80,15 @@ Json body_of(const std::vector<Field>& fields, const Arguments& arguments) {
   return json;
 }
 
+Json body_for_many(const std::vector<Field>& fields, const Arguments& arguments) {
+  for (const Field& field : fields) {
+    if (arguments.find(field.option.name) == "") {
+      throw UsageError(fmt::format("{}: is empty", field.option.name));
+    }
+  }
+  return body_of(fields, arguments);
+}
+
 Command post_command(Help help, std::string_view path, const std::vector<Field>& fields) {
   return {help.name, help.summary, help.example, with_client_options(options_of(fields)),
           [path, fields](const Arguments& arguments) { return post(path, fields, arguments); }};

@@ -46,6 +46,9 @@ Command list_command(Help help, std::string_view path, const std::vector<Field>&
 
 /// The fields that have a value, as an object. Throws UsageError.
 Json body_of(const std::vector<Field>& fields, const Arguments& arguments);
+/// The same for a call that changes many rows. It refuses an empty value: to the API that is no
+/// filter, so a shell variable that is not set would widen the change.
+Json body_for_many(const std::vector<Field>& fields, const Arguments& arguments);
 std::vector<Option> options_of(const std::vector<Field>& fields);
 
 /// The path, with the filters that have a value as its query. It ends in ? or &.

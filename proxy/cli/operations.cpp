@@ -94,16 +94,6 @@ std::vector<Field> operation_filters() {
           only_until};
 }
 
-/// An empty filter is none, so a shell variable that is not set would widen the change.
-Json body_for_many(const std::vector<Field>& fields, const Arguments& arguments) {
-  for (const Field& field : fields) {
-    if (arguments.find(field.option.name) == "") {
-      throw UsageError(fmt::format("{}: is empty", field.option.name));
-    }
-  }
-  return body_of(fields, arguments);
-}
-
 // `operations resolve` has three forms, each with options of its own.
 
 std::vector<Field> fields_for_one() {

@@ -9,10 +9,13 @@ namespace {
 /// For a call that may go through any number of tasks, and says nothing until its end.
 Command order_command(Help help, std::string_view path, std::string_view doing,
                       const std::vector<Field>& fields) {
-  return {help.name, help.summary, help.example, with_client_options(options_of(fields)),
+  std::vector<Option> options = options_of(fields);
+  options.push_back(note_field.option);
+  return {help.name, help.summary, help.example, with_client_options(options),
           [=](const Arguments& arguments) {
             const Client client(arguments);
-            const Json body = body_of(fields, arguments);
+            Json body = body_for_many(fields, arguments);
+            body.update(body_of({note_field}, arguments));
             return client.print(client.call_long(path, body, doing), print_members);
           }};
 }
@@ -46,12 +49,11 @@ void add_task_commands(Commands& commands) {
        only_prefix,
        only_pool,
        {{"--state", "STATE", "With --prefix or --pool: only this state [failed]"}, "state"},
-       forget_steps_flag(),
-       note_field}));
+       forget_steps_flag()}));
   commands.push_back(order_command({"tasks cancel", "Finish tasks that are open or claimed",
                                     "picket tasks cancel --prefix goal-7/ --note 'not wanted'"},
                                    "/v1/tasks/cancel", "cancelling tasks",
-                                   {task, only_prefix, only_pool, note_field}));
+                                   {task, only_prefix, only_pool}));
 }
 
 void add_claim_commands(Commands& commands) {

@@ -80,5 +80,8 @@ def test_the_flags_of_a_claims_life_and_a_wait_that_times_out(node, board):
     failed = run("release", "parent", token, "--fail", "--no-count", "--delay", "1s")
     assert (failed["state"], failed["checkpoint"]) == ("failed", {"page": 2})
     assert run("tasks", "wait", "child", "--timeout", "50ms", status=1)["open"] == 1
+    for order in "cancel", "reopen":  # as with a shell variable that is not set
+        done = node.run("tasks", order, "--pool", "default", "--prefix", "", "--note", "oops")
+        assert done.returncode == 2 and "--prefix: is empty" in done.stderr
     assert run("tasks", "cancel", "child", "--note", "no") == {"cancelled": 1}
     assert run("tasks", "reopen", "--prefix", "p", "--note", "yes") == {"reopened": 1}
