@@ -38,6 +38,19 @@ struct ClaimAddress {
 
 net::File unix_socket() { return net::File(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)); }
 
+/// One that the command can reach. A socket stays in the namespace in which it was made.
+Result<net::File> socket_for(const Launch& launch) {
+  if (!launch.enter) {
+    net::File socket = unix_socket();
+    return socket ? Result<net::File>(std::move(socket)) : Error{net::last_error()};
+  }
+  Descriptors made = in_child([&](std::vector<net::File>& opened) {
+    const std::optional<Failure> failure = launch.enter();
+    return failure || opened.emplace_back(unix_socket()) ? failure : Failure{"make a socket"};
+  });
+  return made ? Result<net::File>(std::move(made->front())) : made.error();
+}
+
 std::optional<ucred> peer_of_socket(const net::File& socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -103,24 +116,15 @@ ClaimSocket::ClaimSocket(const RunClaim& claim, const Launch& launch) {
                                    claim.ca_file, claim.secret}) {
     note_.append(field).append(1, '\0');
   }
-  // A socket stays in the namespace in which it was made.
-  const auto make = [&]() -> Descriptors {
-    if (auto error = launch.enter ? launch.enter() : std::nullopt) {
-      return *error;
-    }
-    std::vector<net::File> files;
-    return files.emplace_back(unix_socket()) ? Descriptors(std::move(files))
-                                             : Error{net::last_error()};
-  };
-  Descriptors made = launch.enter ? in_child(make) : make();
+  Result<net::File> made = socket_for(launch);
   const ClaimAddress address(::getpid());
-  if (!made || ::bind(made->front().get(), address.get(), address.size) != 0 ||
-      ::listen(made->front().get(), SOMAXCONN) != 0) {
+  if (!made || ::bind(made->get(), address.get(), address.size) != 0 ||
+      ::listen(made->get(), SOMAXCONN) != 0) {
     telemetry::log_message("picket once, mcp and heard will need the command's environment: " +
                            (made ? net::last_error() : made.error().message));
     return;
   }
-  socket_ = std::move(made->front());
+  socket_ = std::move(*made);
   // A thread may take locks as it starts, which a child that is forked meanwhile would never get.
   thread_ = std::thread([this] {
     has_started_.count_down();

@@ -1,5 +1,6 @@
 #include "proxy/worker/errand.hpp"
 
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -9,21 +10,19 @@
 namespace picket::worker {
 namespace {
 
-/// One message: "+" with descriptors, or "-" and an error's text.
+/// One message: descriptors, or a failure.
 struct Parcel {
   static constexpr std::size_t most_descriptors = 253;  // the kernel's limit
 
-  std::array<char, 512> text{};
+  std::optional<Failure> failure;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(most_descriptors * sizeof(int))> control{};
-  iovec vector{text.data(), text.size() - 1};
+  iovec vector{&failure, sizeof failure};
   msghdr message{.msg_iov = &vector, .msg_iovlen = 1};
 };
 
-void send_parcel(int socket, const Descriptors& result) {
-  Parcel parcel;
-  const std::string text = result ? "+" : '-' + result.error().message;
-  parcel.vector.iov_len = text.copy(parcel.text.data(), parcel.vector.iov_len);
-  if (const std::size_t count = result ? result->size() : 0; count > 0) {
+void send_parcel(int socket, std::optional<Failure> failure, const std::vector<net::File>& opened) {
+  Parcel parcel{.failure = failure};
+  if (const std::size_t count = failure ? 0 : opened.size(); count > 0) {
     invariant(count <= Parcel::most_descriptors, "an errand's descriptors fit one message");
     parcel.message.msg_control = parcel.control.data();
     parcel.message.msg_controllen = CMSG_SPACE(count * sizeof(int));
@@ -32,7 +31,7 @@ void send_parcel(int socket, const Descriptors& result) {
     header->cmsg_level = SOL_SOCKET;
     header->cmsg_type = SCM_RIGHTS;
     for (std::size_t index = 0; index < count; ++index) {
-      const int descriptor = (*result)[index].get();
+      const int descriptor = opened[index].get();
       std::memcpy(CMSG_DATA(header) + index * sizeof(int), &descriptor, sizeof(int));
     }
   }
@@ -57,27 +56,29 @@ Descriptors receive_parcel(int socket) {
   if ((parcel.message.msg_flags & MSG_CTRUNC) != 0) {
     return Error{"too many files are open"};
   }
-  if (parcel.text.front() != '+') {
-    return Error{&parcel.text[1]};
+  if (const std::optional<Failure>& failure = parcel.failure) {
+    return Error{fmt::format("cannot {}: {}", failure->action, ::strerrordesc_np(failure->cause))};
   }
   return files;
 }
 
 }  // namespace
 
-Descriptors in_child(const std::function<Descriptors()>& errand) {
+Descriptors in_child(const Errand& errand) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return Error{net::last_error()};
   }
   const net::File ours(ends[0]);
   net::File theirs(ends[1]);
+  std::vector<net::File> opened;
+  opened.reserve(Parcel::most_descriptors);
   const pid_t child = ::fork();
   if (child < 0) {
     return Error{"cannot start a process: " + net::last_error()};
   }
   if (child == 0) {
-    send_parcel(theirs.get(), errand());
+    send_parcel(theirs.get(), errand(opened), opened);
     ::_exit(0);
   }
   theirs = net::File();

@@ -16,7 +16,6 @@
 #include "policy/base/units.hpp"
 #include "policy/forwarder/stub_resolver.hpp"
 #include "proxy/net/peer_user.hpp"
-#include "proxy/worker/errand.hpp"
 #include "proxy/worker/files.hpp"
 
 namespace picket::worker {
@@ -24,21 +23,23 @@ namespace {
 
 using net::File;
 
-Error failure_to(std::string_view action) {
-  return {fmt::format("cannot {}: {}", action, net::last_error())};
+bool write_text(const char* path, std::string_view text) {
+  const File file(::open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
+  return file && file.write_all(text);
 }
 
-bool write_text(const std::string& path, std::string_view text) {
-  const File file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0644));
-  return file && file.write_all(text);
+bool map_to_itself(const char* path, unsigned id) {
+  std::array<char, 32> line{};
+  fmt::format_to(line.data(), "{0} {0} 1", id);
+  return write_text(path, line.data());
 }
 
 /// In which the user keeps their ids.
 bool unshare_users() {
-  const std::string user = fmt::format("{0} {0} 1", ::geteuid());
-  const std::string group = fmt::format("{0} {0} 1", ::getegid());
+  const uid_t user = ::geteuid();
+  const gid_t group = ::getegid();
   return ::unshare(CLONE_NEWUSER) == 0 && write_text("/proc/self/setgroups", "deny") &&
-         write_text("/proc/self/uid_map", user) && write_text("/proc/self/gid_map", group);
+         map_to_itself("/proc/self/uid_map", user) && map_to_itself("/proc/self/gid_map", group);
 }
 
 /// As `ip route add local default dev lo`.
@@ -98,7 +99,7 @@ bool bind_to_port(const File& socket, std::uint16_t port) {
   return ::bind(socket.get(), any, size) == 0;
 }
 
-std::string name_services() {
+std::string read_name_services() {
   std::string text = "hosts: files dns\n";
   const auto usual = read_file("/etc/nsswitch.conf", mib);
   for (const std::string_view line : split(usual ? std::string_view(*usual) : "", '\n')) {
@@ -109,46 +110,50 @@ std::string name_services() {
 
 /// Leaves the stub resolver as the only source of addresses, in a mount namespace of this
 /// process's.
-std::optional<Error> replace_name_files() {
-  const auto files = std::to_array<std::pair<std::string, std::string>>({
-      {"resolv.conf", "nameserver 127.0.0.1\nsearch .\n"},
-      {"hosts", "127.0.0.1 localhost\n::1 localhost\n"},
-      {"nsswitch.conf", name_services()},
+std::optional<Failure> replace_name_files(std::string_view name_services) {
+  struct Cover {
+    const char* source;
+    const char* target;
+    const char* action;
+    std::string_view text;
+  };
+  const auto covers = std::to_array<Cover>({
+      {"/proc/resolv.conf", "/etc/resolv.conf", "cover /etc/resolv.conf",
+       "nameserver 127.0.0.1\nsearch .\n"},
+      {"/proc/hosts", "/etc/hosts", "cover /etc/hosts", "127.0.0.1 localhost\n::1 localhost\n"},
+      {"/proc/nsswitch.conf", "/etc/nsswitch.conf", "cover /etc/nsswitch.conf", name_services},
   });
   // The new files are on no disk. Their file system covers /proc for a moment, for want of a place.
   if (::unshare(CLONE_NEWNS) != 0 ||
       ::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       ::mount("picket", "/proc", "tmpfs", 0, nullptr) != 0) {
-    return failure_to("make a mount namespace");
+    return Failure{"make a mount namespace"};
   }
-  for (const auto& [name, text] : files) {
-    const std::string source = "/proc/" + name;
-    const std::string target = "/etc/" + name;
+  for (const auto& [source, target, action, text] : covers) {
     // Where one is missing, the defaults do the same.
     if (!write_text(source, text) ||
-        (::mount(source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0 &&
-         errno != ENOENT)) {
-      return failure_to("cover " + target);
+        (::mount(source, target, nullptr, MS_BIND, nullptr) != 0 && errno != ENOENT)) {
+      return Failure{action};
     }
   }
-  return ::umount("/proc") == 0 ? std::nullopt : std::optional(failure_to("uncover /proc"));
+  return ::umount("/proc") == 0 ? std::nullopt : std::optional(Failure{"uncover /proc"});
 }
 
 /// The members of an Isolation, with the user namespace last.
-Descriptors make_namespaces() {
+std::optional<Failure> make_namespaces(std::string_view name_services, std::vector<File>& files) {
   // In a user namespace, root would lose its rights over other users' files.
   const bool needs_users = ::unshare(CLONE_NEWNET) != 0;
   if (needs_users && (!unshare_users() || ::unshare(CLONE_NEWNET) != 0)) {
-    return failure_to("make them");
+    return Failure{"make them"};
   }
   File name_server(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   if (!name_server || !set_up_loopback(name_server) || !bind_to_port(name_server, 53)) {
-    return failure_to("set up their loopback");
+    return Failure{"set up their loopback"};
   }
-  if (auto error = replace_name_files()) {  // a trial, so that `enter` fails before any claim
-    return *error;
+  // A trial, so that `enter` fails before any claim.
+  if (const auto failure = replace_name_files(name_services)) {
+    return failure;
   }
-  std::vector<File> files;
   files.emplace_back(::open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC));
   files.push_back(std::move(name_server));
   files.push_back(net::open_diagnostics());
@@ -156,15 +161,18 @@ Descriptors make_namespaces() {
     files.emplace_back(::open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC));
   }
   if (std::ranges::any_of(files, [](const File& file) { return !file; })) {
-    return failure_to("keep them open");
+    return Failure{"keep them open"};
   }
-  return files;
+  return std::nullopt;
 }
 
 }  // namespace
 
 Result<Isolation> Isolation::make() {
-  Descriptors files = in_child(make_namespaces);
+  Isolation isolation;
+  isolation.name_services_ = read_name_services();
+  Descriptors files = in_child(
+      [&](std::vector<File>& opened) { return make_namespaces(isolation.name_services_, opened); });
   if (!files) {
     return Error{
         "--isolate needs user and network namespaces, which this system or container does not "
@@ -172,7 +180,6 @@ Result<Isolation> Isolation::make() {
         files.error().message};
   }
   files->resize(4);
-  Isolation isolation;
   isolation.network_ = std::move((*files)[0]);
   isolation.name_server_ = std::move((*files)[1]);
   isolation.diagnostics_ = std::move((*files)[2]);
@@ -180,40 +187,40 @@ Result<Isolation> Isolation::make() {
   return isolation;
 }
 
-std::optional<Error> Isolation::join() const {
+std::optional<Failure> Isolation::join() const {
   if ((users_ && ::setns(users_.get(), CLONE_NEWUSER) != 0) ||
       ::setns(network_.get(), CLONE_NEWNET) != 0) {
-    return failure_to("enter the namespaces of --isolate");
+    return Failure{"enter the namespaces of --isolate"};
   }
   return std::nullopt;
 }
 
-std::optional<Error> Isolation::enter() const {
-  const auto error = join();
-  return error ? error : replace_name_files();
+std::optional<Failure> Isolation::enter() const {
+  const auto failure = join();
+  return failure ? failure : replace_name_files(name_services_);
 }
 
 Result<std::vector<File>> Isolation::new_sockets(std::size_t count) const {
-  return in_child([&]() -> Descriptors {
-    if (auto error = join()) {
-      return *error;
+  return in_child([&](std::vector<File>& sockets) -> std::optional<Failure> {
+    if (const auto failure = join()) {
+      return failure;
     }
-    std::vector<File> sockets;
     while (sockets.size() < count) {
       // In a new namespace one for IPv6 takes IPv4 too.
       const int both = ::socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
       if (!sockets.emplace_back(both >= 0 ? both
                                           : ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0))) {
-        return failure_to("make a socket");
+        return Failure{"make a socket"};
       }
     }
-    return sockets;
+    return std::nullopt;
   });
 }
 
 std::optional<Error> Isolation::listen_at(const File& socket, std::uint16_t port) {
   if (!bind_to_port(socket, port) || ::listen(socket.get(), SOMAXCONN) != 0) {
-    return failure_to(fmt::format("take the isolated command's connections to port {}", port));
+    return Error{fmt::format("cannot take the isolated command's connections to port {}: {}", port,
+                             net::last_error())};
   }
   return std::nullopt;
 }

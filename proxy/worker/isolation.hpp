@@ -2,10 +2,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "policy/base/result.hpp"
-#include "proxy/net/file.hpp"
+#include "proxy/worker/errand.hpp"
 
 namespace picket::worker {
 
@@ -17,8 +17,8 @@ class Isolation {
   /// Fails if a command could not be isolated.
   static Result<Isolation> make();
 
-  /// Moves a process that has just been forked inside, where names are looked up at `name_server`.
-  std::optional<Error> enter() const;
+  /// Moves a process that has just been forked inside, where the name server has all the names.
+  std::optional<Failure> enter() const;
 
   /// TCP sockets of the inside, for `listen_at`. At most `most_sockets`.
   Result<std::vector<net::File>> new_sockets(std::size_t count) const;
@@ -32,12 +32,13 @@ class Isolation {
   const net::File& diagnostics() const { return diagnostics_; }
 
  private:
-  std::optional<Error> join() const;
+  std::optional<Failure> join() const;
 
   net::File users_;  // none if this process may make the others without it
   net::File network_;
   net::File name_server_;
   net::File diagnostics_;
+  std::string name_services_;  // the inside's nsswitch.conf
 };
 
 }  // namespace picket::worker

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <cstring>
 #include <utility>
 
 #include "policy/base/text.hpp"
@@ -39,12 +41,20 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// Its arguments are made before the fork, as another thread may hold the allocator's lock then.
-/// `enter` and the messages of failure still take memory.
+/// As log_message, but for a forked child.
+void log_failure(const Failure& failure) {
+  std::array<char, 2048> line{};
+  const char* const end = fmt::format_to_n(line.data(), line.size(), "picket: cannot {}: {}\n",
+                                           failure.action, ::strerrordesc_np(failure.cause))
+                              .out;
+  std::fwrite(line.data(), 1, static_cast<std::size_t>(end - line.data()), stderr);
+}
+
+/// Its arguments are made before the fork: see errand.hpp. `action` names the start of the command.
 [[noreturn]] void become(const Launch& launch, pid_t parent, const std::vector<char*>& command,
-                         const std::vector<char*>& environment) {
-  if (const auto error = launch.enter ? launch.enter() : std::nullopt) {
-    telemetry::log_message(error->message);
+                         const std::vector<char*>& environment, const std::string& action) {
+  if (const auto failure = launch.enter ? launch.enter() : std::nullopt) {
+    log_failure(*failure);
     ::_exit(126);
   }
   if (::prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || ::getppid() != parent) {
@@ -58,11 +68,10 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   }
   std::signal(SIGPIPE, SIG_DFL);
   ::execvpe(command.front(), command.data(), environment.data());
-  const int status = errno == ENOENT ? 127 : 126;
-  telemetry::log_message(
-      fmt::format("cannot run {}: {}", quote(command.front()), net::last_error()));
+  const Failure failure{action.c_str()};
+  log_failure(failure);
   net::File(launch.failure).write_all("!");
-  ::_exit(status);
+  ::_exit(failure.cause == ENOENT ? 127 : 126);
 }
 
 }  // namespace
@@ -80,6 +89,7 @@ Process::Process(const Launch& launch)
   std::vector<std::string> entries = environment_of(launch);
   const std::vector<char*> command = pointers_to(words);
   const std::vector<char*> environment = pointers_to(entries);
+  const std::string action = "run " + quote(words.front());
   std::fflush(nullptr);
   id_ = ::fork();
   if (id_ < 0) {
@@ -94,7 +104,7 @@ Process::Process(const Launch& launch)
     pass_terminal(own_group, wants_terminal_ ? child : own_group);
   }
   if (id_ == 0) {
-    become(launch, parent, command, environment);
+    become(launch, parent, command, environment, action);
   }
 }
 

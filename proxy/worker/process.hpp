@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "policy/base/result.hpp"
 #include "proxy/net/file.hpp"
+#include "proxy/worker/errand.hpp"
 
 namespace picket::worker {
 
@@ -26,7 +26,7 @@ struct Launch {
   /// adopts and reaps its orphans, and with them any other child that ends.
   bool is_own_group = false;
   /// Runs in the child, which starts the command only if this succeeds.
-  std::function<std::optional<Error>()> enter;
+  std::function<std::optional<Failure>()> enter;
 };
 
 /// A child process. It is killed if picket dies.

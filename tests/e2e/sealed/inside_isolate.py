@@ -1,5 +1,7 @@
 """picket run --isolate, with a curl that ignores proxy variables."""
 
+import os
+import pathlib
 import signal
 import subprocess
 
@@ -60,6 +62,17 @@ def test_picket_once_finds_its_run_and_the_node(shop_node, wrapper):
     done = run_under(wrapper, shop_node, f"exec env -i '{BINARY}' once --key k -- /bin/echo made")
     assert (done.returncode, done.stdout, done.stderr) == (0, "made\n", "")
     assert Board(shop_node).column("operations", "fence") == ["t"]
+
+
+def test_no_forked_child_takes_memory_while_picket_may_have_threads(shop_node, tmp_path):
+    source, shim = pathlib.Path(__file__).with_name("fork_shim.cpp"), tmp_path / "fork_shim.so"
+    compiler = os.environ.get("CXX", "c++").split()
+    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", shim], check=True)
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    preloading = ["env", f"LD_PRELOAD={shim}", f"ASAN_OPTIONS={options}"]
+    done = run_under(preloading, shop_node, f"'{BINARY}' once --key k -- ./a-missing-program")
+    said = 'picket: cannot run "./a-missing-program": No such file or directory\n'
+    assert (done.returncode, done.stderr) == (127, said)
 
 
 def test_a_new_origins_port_is_opened_with_a_renewal(shop_node, upstream, tmp_path):
