@@ -16,7 +16,7 @@ RETRY_PAUSE = 0.2
 THIS_MACHINE = ("127.0.0.1", "::1", "0.0.0.0", "::")
 
 
-def may_pass(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     return isinstance(error, Unreachable) or (isinstance(error, Refusal) and error.should_retry)
 
 
@@ -88,7 +88,7 @@ class Node:
         patience: float = 5,
         signals: Sequence[Signal] = (),
     ) -> Any:
-        """A call that is safe to repeat. It is, for `patience`, while the node cannot say."""
+        """For calls that are safe to repeat. It tries for `patience` while the node cannot say."""
         headers = {"Authorization": f"Bearer {self._secret}"} if self._secret else {}
         if key:
             headers["Idempotency-Key"] = key
@@ -113,6 +113,6 @@ class Node:
                 raise Unreachable(f"{self.api} has answered {response.status}, and not as picket")
             except PicketError as error:
                 until = min(until, time.monotonic() + patience)
-                if not may_pass(error) or time.monotonic() >= until:
+                if not is_transient(error) or time.monotonic() >= until:
                     raise
             time.sleep(RETRY_PAUSE)

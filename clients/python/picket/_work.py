@@ -15,7 +15,7 @@ from ._board import is_settled
 from ._errors import LeaseLost, PicketError, Stopped, stopped
 from ._fence import Fence
 from ._lease import Lease
-from ._node import Node, may_pass
+from ._node import Node, is_transient
 from ._run import Job, is_under_run, work_under_run
 from ._shutdown import Shutdown
 from ._signal import in_thread
@@ -140,7 +140,7 @@ class Worker:
             except LeaseLost:
                 break  # the claim that an earlier try had got
             except PicketError as error:
-                if not may_pass(error):
+                if not is_transient(error):
                     raise
                 if not self._is_cut_off:
                     log.warning("trying again: %s", error)

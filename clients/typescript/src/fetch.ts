@@ -78,8 +78,8 @@ async function sendFenced(lease: Lease, proxy: Proxy, outgoing: Outgoing, signal
   lease.check();
   const [server, ca, signals] = [proxy.url, lease.node.ca, [lease.signal, signal]];
   const response = await send({ server, ca, method, target, headers, body, signals });
-  const isReplay = response.headers.has("Picket-Stale-Token");
-  const code = isReplay ? "stale_token" : response.headers.get("Picket-Error");
+  const isStale = response.headers.has("Picket-Stale-Token");
+  const code = isStale ? "stale_token" : response.headers.get("Picket-Error");
   if (meansLoss(code)) lease.lose(new LeaseLost({ code, detail: "the claim is no longer live" }));
   lease.check();
   return response;

@@ -2,7 +2,7 @@
 // later than it does in the ledger. Once it is over here it stays so, whatever the node says.
 
 import { setMaxListeners } from "node:events";
-import { LeaseLost } from "./errors.js";
+import { LeaseLost, Stopped } from "./errors.js";
 import type { Node } from "./node.js";
 import { sleep } from "./signals.js";
 
@@ -17,7 +17,11 @@ export interface Claim {
   steps_round: number;
 }
 
+const RENEW = "/v1/claims/renew";
+const NO_RENEWAL = "no renewal came in time";
+
 export const leaseEnded = (detail: string) => ({ code: "lease_ended", detail }) as const;
+export const stopped = () => new Stopped(leaseEnded("the worker is stopping"));
 
 export class Lease {
   readonly #over = new AbortController();
@@ -25,7 +29,7 @@ export class Lease {
   readonly signal: AbortSignal = this.#over.signal;
   #ttlMs = 0;
   #endsAt = Infinity; // while someone else renews it
-  #problem = "no renewal came in time";
+  #problem = NO_RENEWAL;
 
   constructor(
     readonly node: Node,
@@ -74,7 +78,7 @@ export class Lease {
 
   /** Tells the node something with a renewal. */
   tell(fields: object) {
-    return this.post("/v1/claims/renew", { ...this.#names, ...fields });
+    return this.post(RENEW, { ...this.#names, ...fields });
   }
 
   /** An uncompleted task is done again, so this goes on trying until the lease's end. */
@@ -124,8 +128,8 @@ export class Lease {
     const askedAt = performance.now();
     const options = { timeoutMs: Math.min(timeoutMs, 10_000), patienceMs: 0, signal: this.signal };
     try {
-      await this.node.post("/v1/claims/renew", this.#names, options);
-      [this.#endsAt, this.#problem] = [askedAt + this.#ttlMs, "no renewal came in time"];
+      await this.node.post(RENEW, this.#names, options);
+      [this.#endsAt, this.#problem] = [askedAt + this.#ttlMs, NO_RENEWAL];
     } catch (error) {
       if (error instanceof LeaseLost) this.lose(error);
       this.#problem = (error as Error).message;

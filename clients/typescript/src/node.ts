@@ -31,7 +31,7 @@ const RETRY_PAUSE_MS = 200;
 const THIS_MACHINE = ["127.0.0.1", "[::1]", "0.0.0.0", "[::]"];
 
 /** @internal */
-export const mayPass = (error: unknown) =>
+export const isTransient = (error: unknown) =>
   error instanceof Unreachable || (error instanceof Refusal && error.shouldRetry);
 
 function serverUrl(name: string, text: string): URL {
@@ -98,7 +98,7 @@ export class Node {
         return await this.#try(target, body, options);
       } catch (error) {
         until = Math.min(until, performance.now() + (options.patienceMs ?? 5000));
-        if (!mayPass(error) || performance.now() >= until) throw error;
+        if (!isTransient(error) || performance.now() >= until) throw error;
         await sleep(RETRY_PAUSE_MS, options.signal);
       }
     }

@@ -1,7 +1,7 @@
 // One claim's handler, from its start to what the node is told.
 
 import { InDoubt, LeaseLost, Stopped } from "./errors.js";
-import { leaseEnded, type Lease } from "./lease.js";
+import { leaseEnded, stopped, type Lease } from "./lease.js";
 import { settledUnless, sleep } from "./signals.js";
 import type { Task } from "./task.js";
 
@@ -26,7 +26,7 @@ export async function runHandler<P>(
   })();
   await settledUnless(stop, running);
   if (stop.aborted) {
-    lease.lose(new Stopped(leaseEnded("the worker is stopping")));
+    lease.lose(stopped());
     const woundUp = new AbortController();
     await Promise.race([running.catch(() => {}), sleep(TIME_TO_WIND_UP_MS, woundUp.signal)]);
     woundUp.abort();

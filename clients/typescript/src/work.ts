@@ -5,8 +5,8 @@ import { setMaxListeners } from "node:events";
 import os from "node:os";
 import { isSettled } from "./board.js";
 import { LeaseLost, PicketError, Stopped } from "./errors.js";
-import { Lease, leaseEnded, type Claim } from "./lease.js";
-import { mayPass, Node, type NodeOptions } from "./node.js";
+import { Lease, stopped, type Claim } from "./lease.js";
+import { isTransient, Node, type NodeOptions } from "./node.js";
 import { isUnderRun, workUnderRun } from "./run.js";
 import { onAbort, settledUnless, sleep } from "./signals.js";
 import { Task } from "./task.js";
@@ -149,7 +149,7 @@ class Worker<Payload> {
       return;
     }
     const lease = new Lease(this.node, claim);
-    if (this.draining.signal.aborted) lease.lose(new Stopped(leaseEnded("the worker is stopping")));
+    if (this.draining.signal.aborted) lease.lose(stopped());
     else await lease.keep(this.#ttlMs, askedAt);
     return lease;
   }
@@ -163,7 +163,7 @@ class Worker<Payload> {
         return answer;
       } catch (error) {
         if (error instanceof LeaseLost) break; // the claim that an earlier try had got
-        if (!mayPass(error)) throw error;
+        if (!isTransient(error)) throw error;
         if (!this.#isCutOff) console.warn(`picket: trying again: ${(error as Error).message}`);
         this.#isCutOff = true;
         await sleep(500, this.draining.signal);
