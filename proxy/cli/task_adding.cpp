@@ -114,12 +114,12 @@ std::size_t add_task_lines(const Client& client, const std::string& path,
       const Json answer = client.call(client.post("/v1/tasks", {{"tasks", tasks}}));
       added += parse_decimal(text_of(answer, "added")).value_or(0);
     } catch (const std::runtime_error& error) {
+      const std::string_view problem = error.what();
       throw std::runtime_error(fmt::format(
           "{} to line {}: {}. The {} tasks before them are there, and repeating the command is "
           "safe",
           name_line(path, batch.front().number), batch.back().number,
-          std::string_view(error.what()).substr(0, std::string_view(error.what()).find(". ")),
-          done));
+          problem.substr(0, problem.find(". ")), done));
     }
     done += batch.size();
     progress.show("adding tasks", done, lines.size());

@@ -5,8 +5,7 @@
 
 namespace picket::config {
 
-/// Reads `upstream`, [defaults], each [[route]] and each [[origin]] from the file's top-level
-/// table.
+/// Reads `upstream`, [defaults], each [[route]] and each [[origin]] from the top-level table.
 Routes read_routes(const Field& top);
 /// The table of each route that `read_routes` has given, by its id.
 std::vector<const Field*> route_tables(const Field& top);

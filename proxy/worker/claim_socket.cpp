@@ -7,10 +7,10 @@
 #include <sys/un.h>
 
 #include <cstddef>
-#include <ctime>
 
 #include "policy/base/text.hpp"
 #include "policy/base/units.hpp"
+#include "proxy/net/clocks.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/worker/errand.hpp"
 #include "proxy/worker/files.hpp"
@@ -60,10 +60,8 @@ std::optional<ucred> peer_of_socket(const net::File& socket) {
 
 /// The time since the machine started, as /proc counts it.
 std::uint64_t ticks_now() {
-  timespec now{};
-  ::clock_gettime(CLOCK_BOOTTIME, &now);
-  const long rate = ::sysconf(_SC_CLK_TCK);
-  return static_cast<std::uint64_t>(now.tv_sec * rate + now.tv_nsec * rate / 1'000'000'000);
+  return static_cast<std::uint64_t>(net::time_since_boot() * ::sysconf(_SC_CLK_TCK) /
+                                    std::chrono::seconds(1));
 }
 
 std::string about_process(pid_t id, std::string_view file) {

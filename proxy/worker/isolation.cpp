@@ -108,8 +108,7 @@ std::string read_name_services() {
   return text;
 }
 
-/// Leaves the stub resolver as the only source of addresses, in a mount namespace of this
-/// process's.
+/// Leaves the stub resolver as the only source of addresses, in a new mount namespace.
 std::optional<Failure> replace_name_files(std::string_view name_services) {
   struct Cover {
     const char* source;

@@ -18,8 +18,7 @@ class HeldLease {
   const std::string& task() const { return task_; }
   const std::string& token() const { return token_; }
   bool is_renewal_due() const { return net::Clock::now() >= ends_at_ - ttl_ * 2 / 3; }
-  /// Whether the node has said that this claim has completed its task, as the command may do
-  /// itself.
+  /// Whether the node has said that this claim has completed its task, as a command may do itself.
   bool is_completed() const { return is_completed_; }
   /// When work must be told to stop, and when it must have stopped, unless a renewal comes first.
   net::Instant stop_at() const { return ends_at_ - grace() - grace() / 4; }

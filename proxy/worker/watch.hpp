@@ -17,8 +17,7 @@ struct Ended {
 
 /// Runs a command for as long as its lease is certain, or until `timeout`, and renews the lease
 /// until the command's whole process group has ended. Gives nothing if the claim is not to be
-/// ended: the lease was lost, or a process would not end. `on_renewal` is called after each
-/// renewal.
+/// ended: the lease was lost, or a process would not end. `on_renewal` follows each renewal.
 Async<std::optional<Ended>> watch(HeldLease& lease, const Launch& launch,
                                   std::optional<Duration> timeout,
                                   std::function<void()> on_renewal);
