@@ -1,5 +1,8 @@
 // The calls that change any number of operations.
 
+#include <fmt/core.h>
+
+#include "policy/state/preview.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/api/verdict.hpp"
 #include "proxy/ledger/engine/scrub.hpp"
@@ -13,36 +16,73 @@ ledger::OperationFilter filter_for(const Call& call, const Selection& selection)
   return {.caller = call.caller, .selection = selection, .cursor = {.is_newest_first = true}};
 }
 
-Async<std::optional<Refusal>> count_into(Sliced& tally, const std::vector<Operation>& operations) {
-  tally.found += std::ssize(operations);
+/// A verdict on many goes through the unknown operations, and then through the pending ones.
+constexpr std::array unresolved_states{State::unknown, State::completed};
+
+/// `within` is null unless the verdict is bound to a preview.
+ledger::OperationFilter unresolved_in(const Call& call, const Selection& selection, State state,
+                                      const Preview* within) {
+  ledger::OperationFilter filter = filter_for(call, selection);
+  filter.selection.state = state;
+  filter.is_pending = state == State::completed;
+  filter.belongs = [&selection, state, within](const Operation& it) {
+    return it.state() == state && selection.has_unresolved(it) &&
+           (within == nullptr || within->has(it));
+  };
+  return filter;
+}
+
+Async<std::optional<Refusal>> add_to(Preview& preview, const std::vector<Operation>& operations) {
+  for (const Operation& operation : operations) {
+    preview.add(operation);
+  }
   co_return std::nullopt;
 }
 
-/// `verdict` is null in a dry run.
-Async<Checked<Sliced>> resolve_listed(Call& call, ledger::OperationFilter filter,
-                                      const Verdict* verdict) {
-  const net::Stream* const client = &call.client.channel().stream();
-  const auto find = pages_of(call.ledger(), filter);
-  if (verdict == nullptr) {
-    Sliced tally;
-    const auto count = [&](const std::vector<Operation>& found) {
-      return count_into(tally, found);
-    };
-    const auto refusal = co_await each_page(client, find, count);
-    co_return refusal ? Checked<Sliced>(*refusal) : tally;
+Async<std::optional<Refusal>> fill_preview(Call& call, const Selection& selection,
+                                           Preview& preview) {
+  const auto add = [&](const std::vector<Operation>& found) { return add_to(preview, found); };
+  for (const State state : unresolved_states) {
+    ledger::OperationFilter filter = unresolved_in(call, selection, state, nullptr);
+    const auto find = pages_of(call.ledger(), filter);
+    auto refusal = co_await each_page(&call.client.channel().stream(), find, add);
+    if (refusal) {
+      co_return refusal;
+    }
   }
-  const auto verdict_on = [verdict](const Operation& operation) {
-    Verdict own = *verdict;
-    own.operation = operation.id;
+  co_return std::nullopt;
+}
+
+Answer resolve_selected(Call& call, const Verdict& verdict, const Preview* within) {
+  // An operation can change between its listing and its verdict.
+  const auto verdict_on = [&](const Operation& listed) {
+    Verdict own = verdict;
+    own.operation = listed.id;
+    own.if_state = listed.state();
+    own.if_attempt = listed.attempts.back().id.number;
     return own;
   };
-  co_return co_await in_slices(call.ledger(), client, find, ledger::resolve, verdict_on);
+  Sliced total;
+  for (const State state : unresolved_states) {
+    ledger::OperationFilter filter = unresolved_in(call, *verdict.if_among, state, within);
+    const auto find = pages_of(call.ledger(), filter);
+    const auto part = co_await in_slices(call.ledger(), &call.client.channel().stream(), find,
+                                         ledger::resolve, verdict_on);
+    if (!part) {
+      co_return part.error();
+    }
+    total = {total.found + part->found, total.changed + part->changed};
+  }
+  const Json counts = {{"matched", within != nullptr ? within->count() : total.found},
+                       {"resolved", total.changed}};
+  co_return json_response(200, counts);
 }
 
 Answer resolve_all(Call& call) {
   Input& input = call.input;
   const Selection selection = call.selection();
   const bool is_dry = input.boolean("dry_run").value_or(false);
+  const std::optional<std::string> seen = input.name("if_preview", max_label_bytes);
   if (!is_dry) {
     input.require({"outcome", "note"});
   }
@@ -58,21 +98,25 @@ Answer resolve_all(Call& call) {
         Code::bad_request,
         R"(say which operations with a filter; "state": "unknown" takes all of those)");
   }
-  Sliced total;
-  for (const State state : {State::unknown, State::completed}) {
-    ledger::OperationFilter filter = filter_for(call, selection);
-    filter.selection.state = state;
-    filter.is_pending = state == State::completed;
-    filter.belongs = [&](const Operation& it) {
-      return it.state() == state && selection.has_unresolved(it);
-    };
-    const auto part = co_await resolve_listed(call, std::move(filter), is_dry ? nullptr : &verdict);
-    if (!part) {
-      co_return part.error();
-    }
-    total = {total.found + part->found, total.changed + part->changed};
+  if (!is_dry && !seen) {
+    co_return co_await resolve_selected(call, verdict, nullptr);
   }
-  const Json counts = {{"matched", total.found}, {"resolved", total.changed}};
+  Preview preview;
+  const auto refusal = co_await fill_preview(call, selection, preview);
+  if (refusal) {
+    co_return *refusal;
+  }
+  const std::string mark = preview.seal();
+  if (seen && seen != mark) {
+    co_return Refusal(Code::conflict,
+                      fmt::format("the operations have changed since the preview, and the filters "
+                                  "now match {}",
+                                  preview.count()));
+  }
+  if (!is_dry) {
+    co_return co_await resolve_selected(call, verdict, &preview);
+  }
+  const Json counts = {{"matched", preview.count()}, {"resolved", 0}, {"preview", mark}};
   co_return json_response(200, counts);
 }
 

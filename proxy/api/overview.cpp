@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "policy/state/outages.hpp"
+#include "policy/state/preview.hpp"
 #include "proxy/api/call.hpp"
 #include "proxy/ledger/queries/summary.hpp"
 
@@ -30,7 +31,7 @@ Answer list_pools(Call& call) {
 /// What has been seen of the unknown writes so far.
 struct Survey {
   std::unordered_set<std::size_t> blocked;  // hashes of the tasks that no outage has yet
-  std::int64_t count = 0;
+  Preview preview;
   bool is_whole = false;
   Time until = Time::min();
   Outages outages;
@@ -43,7 +44,7 @@ struct Survey {
     const FenceName* const fence = write.fence();
     outages.add(write, fence != nullptr && blocked.erase(hash(*fence)) > 0);
     until = std::max(until, write.attempts.back().id.started_at + Duration{1});
-    ++count;
+    preview.add(write);
   }
 };
 
@@ -120,9 +121,11 @@ Answer survey_unknown(Call& call) {
   if (refusal) {
     co_return *refusal;
   }
-  const Json answer = {{"count", survey.count},
+  const std::int64_t count = survey.preview.count();
+  const Json answer = {{"count", count},
                        {"exact", survey.is_whole},
-                       {"until", survey.count > 0 ? Json(format_time(survey.until)) : Json()},
+                       {"until", count > 0 ? Json(format_time(survey.until)) : Json()},
+                       {"preview", survey.preview.seal()},
                        {"outages", list_of(std::move(survey.outages).sorted(), outage_view)},
                        {"items", std::move(survey.oldest)}};
   co_return json_response(200, answer);

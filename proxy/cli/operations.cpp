@@ -117,6 +117,10 @@ std::vector<Field> fields_for_all() {
   return fields;
 }
 
+const Field preview_field{
+    {"--if-preview", "MARK", "With --all: resolve just what the --dry-run with this mark saw"},
+    "if_preview"};
+
 void refuse_options(const std::vector<Field>& fields, const Arguments& arguments,
                     std::string_view form) {
   for (const Field& field : fields) {
@@ -150,6 +154,7 @@ int resolve_matching(const Client& client, const Arguments& arguments) {
     throw UsageError("--all needs a filter; --state unknown takes all of those");
   }
   body.update(body_of({note_field}, arguments));
+  body.update(body_for_many({preview_field}, arguments));
   body["dry_run"] = arguments.has("--dry-run");
   return client.print(client.call_long("/v1/operations/resolve", body, "resolving"), print_members);
 }
@@ -158,6 +163,9 @@ int resolve(const Arguments& arguments) {
   constexpr auto forms = std::to_array<std::string_view>({"ID", "--all", "--from"});
   if (std::ranges::count_if(forms, [&](auto form) { return arguments.has(form); }) != 1) {
     throw UsageError("give one of ID OUTCOME, --all OUTCOME and --from FILE");
+  }
+  if (arguments.has("--if-preview") && !arguments.has("--all")) {
+    throw UsageError("--if-preview goes only with --all");
   }
   const Client client(arguments);
   if (const auto path = arguments.find("--from")) {
@@ -173,6 +181,7 @@ std::vector<Option> resolve_options() {
   std::ranges::copy(options_of(fields_for_one()), std::back_inserter(options));
   options.push_back({"--from", "FILE", "JSON Lines of {id, outcome, note, response}; - for stdin"});
   options.push_back({"--dry-run", "", "With --all or --from: only count", Option::Kind::flag});
+  options.push_back(preview_field.option);
   std::ranges::copy(options_of(fields_for_all()), std::back_inserter(options));
   return with_client_options(options);
 }

@@ -75,7 +75,7 @@ def test_filters_select_what_is_listed_and_what_is_resolved(node, board, upstrea
     ):
         assert "".join(board.column("operations", "key", **query)) == listed, query
         counts = ok(resolve_all(board, dry_run=True, **query))
-        assert counts == {"matched": matched, "resolved": 0}, query
+        assert (counts["matched"], counts["resolved"]) == (matched, 0), query
     for bad in {}, {"prefix": ""}, {"since": "2030-02-30T00:00:00Z"}, {"origin": "east"}:
         assert resolve_all(board, **bad).error == "bad_request"
     assert resolve_all(board, key="a", dry_run="true").error == "bad_request"
@@ -98,6 +98,42 @@ def test_repeating_a_verdict_on_many_finishes_it_after_a_crash(node, board, upst
     assert board.column("operations", "key", state="unknown") == ["other"]
     resolved = board.column("events", "operation", kind="resolution")
     assert len(resolved) == len(set(resolved)) == 400
+
+
+def test_a_verdict_bound_to_a_preview_takes_in_nothing_else(node, board, upstream):
+    def hang(key):
+        held = upstream.hold()
+        client = node.begin("POST", "/things", b"", key=key)
+        held.wait()
+        return lambda: (held.cut(), client.response())
+
+    def preview():
+        mark = ok(resolve_all(board, prefix="k/", dry_run=True))["preview"]
+        assert mark == ok(board.get("/v1/operations/unknown", prefix="k/"))["preview"]
+        return mark
+
+    lose_before, lose_during = hang("k/before"), hang("k/during")
+    upstream.handler = lambda call: call.release(502)
+    write_all(node, [f"k/{number}" for number in range(400)])
+    stale = preview()
+    ok(resolve_all(board, prefix="k/399"))
+    lose_before()  # so there are as many as there were
+    refused = resolve_all(board, prefix="k/", if_preview=stale)
+    assert refused.error == "conflict" and "now match 400" in refused.json["detail"]
+    assert resolve_all(board, prefix="k/", if_preview="").error == "bad_request"
+    command = "operations resolve --all applied --prefix k/ --note seen --if-preview".split()
+    assert node.run(*command, stale).returncode == 1
+    assert len(board.list("operations", state="unknown")) == 400
+
+    fields = {"prefix": "k/", "outcome": "applied", "note": "seen", "if_preview": preview()}
+    caller = board.begin("/v1/operations/resolve", **fields)
+    eventually(lambda: len(ok(board.get("/v1/events", kind="resolution", limit=2))["items"]) == 2)
+    lose_during()  # the oldest, which the verdict comes to last
+    assert ok(caller.response()) == {"matched": 400, "resolved": 400}
+    assert board.column("operations", "key", state="unknown") == ["k/during"]
+    mark = node.run(*command[:-1], "--dry-run").stdout.split()[-1]
+    assert node.run(*command, mark).returncode == 0
+    assert board.list("operations", state="unknown") == []
 
 
 def test_abandoning_wakes_a_twin_and_a_late_answer_can_be_forgotten(node, board, upstream):
