@@ -2,9 +2,9 @@
 
 import { Failure, hasSecret, pulse, useSecret } from "./client.js";
 import { html, patch } from "./dom.js";
-import { explain } from "./forms.js";
+import { explain, showsUnsentNote } from "./forms.js";
 import { tabs } from "./pages.js";
-import { address, code, duration, short, time } from "./parts.js";
+import { address, code, duration, short, strong, time } from "./parts.js";
 import { Screen, refreshMs } from "./screen.js";
 import { searchPage } from "./search.js";
 
@@ -33,7 +33,7 @@ const screen = new Screen(session);
 
 function describeCaller({ name, role, prefix }) {
   return [
-    name ? [html("strong", {}, short(name, 24)), `, ${role}`] : `Local ${role}`,
+    name ? [strong(short(name, 24)), `, ${role}`] : `Local ${role}`,
     prefix && [", only ", code(short(prefix, 24))],
   ];
 }
@@ -184,5 +184,6 @@ byId("pause").addEventListener("click", () => {
 
 byId("sign-out").addEventListener("click", () => location.reload());
 document.addEventListener("visibilitychange", wake);
+window.addEventListener("beforeunload", (event) => showsUnsentNote() && event.preventDefault());
 window.addEventListener("popstate", () => followAddress());
 takePulse();

@@ -5,7 +5,6 @@ import { html } from "./dom.js";
 import { Mistake, actionForm, choice, draftOf, field } from "./forms.js";
 import {
   aside,
-  badge,
   block,
   capital,
   code,
@@ -22,6 +21,7 @@ import {
   time,
   words,
 } from "./parts.js";
+import { badgeOf } from "./writes.js";
 
 const findings = {
   applied: "Found the write.",
@@ -204,6 +204,12 @@ function formFor(view, operation) {
   if (!view.isOperator)
     return state === "unknown" && remark("A verdict needs an operator's secret.");
   if (state === "unknown" || hasDraft(id)) return verdictForm(view, operation);
+  if (operation.pending)
+    return remark(
+      "The upstream took it on, and has not said how it ended. Once you know, use ",
+      code(`picket operations resolve ${id}`),
+      ".",
+    );
   return state === "in_flight" && abandonForm(view, operation);
 }
 
@@ -222,7 +228,7 @@ export function card(view, operation, isAlone = false) {
         "h3",
         {},
         name(`${operation.method} ${operation.path}`),
-        badge(operation.pending ? "pending" : state),
+        badgeOf(operation),
         !isAlone && operationLink(id),
       ),
       facts(

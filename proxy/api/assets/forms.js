@@ -2,7 +2,7 @@
 
 import { Dropped, Failure } from "./client.js";
 import { focusInPlace, html, patch } from "./dom.js";
-import { capital, quiet, time, words } from "./parts.js";
+import { capital, folded, quiet, strong, time, words } from "./parts.js";
 
 const longestNoteBytes = 4096;
 const announcementMs = 10_000;
@@ -29,6 +29,9 @@ export function explain(failure) {
 }
 
 export const draftOf = (key) => drafts.get(key)?.values;
+
+export const showsUnsentNote = () =>
+  [...document.getElementsByName("note")].some((note) => note.value.trim());
 
 /** Says what has just been done, for a while. */
 export function announce(text) {
@@ -63,7 +66,7 @@ export const choice = (name, value, consequence) =>
     "label",
     { class: "choice" },
     html("input", { type: "radio", name, value, required: true }),
-    html("span", {}, html("strong", {}, capital(words(value))), " ", quiet(consequence)),
+    html("span", {}, strong(capital(words(value))), " ", quiet(consequence)),
   );
 
 function noteIn(values) {
@@ -97,6 +100,11 @@ function revise(action, changes) {
   const { values } = drafts.get(action.key) ?? {};
   drafts.set(action.key, { values, version: action.version, ...changes });
   repaint(action);
+}
+
+function withdraw(action) {
+  revise(action, {});
+  formOf(action).querySelector(".primary").focus();
 }
 
 function discard(action) {
@@ -145,7 +153,7 @@ function standing(action) {
 }
 
 function contentOf(action) {
-  const { isBusy, problem, proposal } = standing(action);
+  const { values, isBusy, problem, proposal } = standing(action);
   const button = (label, attributes) => html("button", { "data-key": label, ...attributes }, label);
   const state = (isOff) => ({ "aria-disabled": isOff && "true", "aria-busy": isBusy && "true" });
   const isOff = Boolean(isBusy || action.obstacle);
@@ -163,12 +171,12 @@ function contentOf(action) {
       html(
         "div",
         { class: "proposal", role: "group", "aria-label": "Confirm", "data-key": "proposal" },
-        proposal.describe(),
+        proposal.describe(values),
         html(
           "div",
           { class: "row" },
           button(proposal.label, { class: "primary", ...state(isOff) }),
-          !isBusy && button("Back", { type: "button", onclick: () => revise(action, {}) }),
+          !isBusy && button("Back", { type: "button", onclick: () => withdraw(action) }),
         ),
       ),
     html("output", { class: "problem" }, problem ?? action.obstacle),
@@ -183,7 +191,8 @@ function contentOf(action) {
  *   noteHint      if it takes a note
  *   fields()      any other controls
  *   obstacle      why it can no longer be sent, if so
- *   propose(values)             if it must be confirmed: gives `{ label, describe() }`
+ *   propose(values)             if it must be confirmed: gives `{ label, describe(values) }`, where
+ *                               the values are the latest, which can change while it is asked
  *   carryOut(values, proposal)  gives a sentence on what was done
  */
 export function actionForm(action) {
@@ -194,4 +203,11 @@ export function actionForm(action) {
   };
   const attributes = { class: "action", "data-key": action.key, oninput, onsubmit };
   return html("form", attributes, contentOf(action));
+}
+
+/** It starts open if something has been typed into it. */
+export function foldedForm(summary, action) {
+  const details = folded(summary, actionForm(action));
+  details.open = Boolean(draftOf(action.key));
+  return details;
 }

@@ -10,15 +10,19 @@ import {
   empty,
   heading,
   line,
+  lines,
   link,
   number,
+  padded,
+  plural,
   remark,
   short,
+  strong,
 } from "./parts.js";
 import { poolsOf, pools } from "./tasks.js";
 import { recentEvents } from "./timeline.js";
 import { traffic } from "./traffic.js";
-import { outageLine } from "./unknown.js";
+import { outageLines, survey } from "./unknown.js";
 import { recentWrites } from "./writes.js";
 
 const outagesShown = 8;
@@ -27,9 +31,9 @@ function tile(tone, count, noun, members, isExact = true) {
   return html(
     "a",
     { class: `tile ${count > 0 ? tone : ""}`, href: address(members) },
-    html("strong", {}, number(count), !isExact && "+"),
+    strong(number(count), !isExact && "+"),
     " ",
-    `${noun}${count === 1 ? "" : "s"}`,
+    plural(count, noun),
   );
 }
 
@@ -40,17 +44,17 @@ function poolLine(pool, state) {
     { class: state, "data-key": `${state} ${pool.pool}` },
     link(
       members,
-      html("strong", {}, counted(pool[state], `${state} task`)),
+      strong(counted(pool[state], `${state} task`)),
       pool.pool ? [" in ", code(short(pool.pool))] : " elsewhere",
     ),
   );
 }
 
 async function attention(view) {
-  const [survey, all] = await Promise.all([get("v1/operations/unknown", { limit: 1 }), poolsOf()]);
+  const [found, all] = await Promise.all([survey({}, 1), poolsOf()]);
   const total = (state) => all.reduce((sum, pool) => sum + pool[state], 0);
   const [blocked, failed] = ["blocked", "failed"].map(total);
-  const count = survey.count + blocked + failed;
+  const count = found.count + blocked + failed;
   document.title = count > 0 ? `(${number(count)}) picket` : "picket";
 
   const { prefix } = view.caller;
@@ -61,7 +65,7 @@ async function attention(view) {
       code(short(prefix)),
       ". Other tasks, and writes behind no such fence, may need attention.",
     );
-  if (count === 0 && survey.exact) {
+  if (count === 0 && found.exact) {
     const calm = prefix
       ? ["Nothing under ", code(short(prefix)), " needs attention"]
       : "Nothing needs attention";
@@ -70,8 +74,8 @@ async function attention(view) {
       scope || empty("No write is unknown, and no task is blocked or has failed."),
     ];
   }
-  const latest = survey.outages.slice(-outagesShown).reverse();
-  const others = survey.count - latest.reduce((sum, outage) => sum + outage.count, 0);
+  const latest = found.outages.slice(-outagesShown);
+  const others = found.count - latest.reduce((sum, outage) => sum + outage.count, 0);
   const poolLines = (state) =>
     all
       .filter((pool) => pool[state] > 0)
@@ -82,14 +86,12 @@ async function attention(view) {
     html(
       "div",
       { class: "tiles" },
-      tile("unknown", survey.count, "unknown write", { view: "unknown" }, survey.exact),
+      tile("unknown", found.count, "unknown write", { view: "unknown" }, found.exact),
       tile("blocked", blocked, "blocked task", { view: "tasks", state: "blocked" }),
       tile("failed", failed, "failed task", { view: "tasks", state: "failed" }),
     ),
-    html(
-      "ul",
-      { class: "lines" },
-      latest.map((outage) => outageLine(outage)),
+    lines(
+      outageLines(latest),
       others > 0 &&
         html(
           "li",
@@ -118,9 +120,7 @@ async function welcome(view) {
   const behind = [...upstreams, ...origins].slice(0, 4).join(", ");
   return [
     heading("Send your first request"),
-    html(
-      "div",
-      { class: "body" },
+    padded(
       line("The proxy listens at ", code(url), behind && [", in front of ", code(behind)], "."),
       remark("A read goes straight through, and counts below as passed:"),
       block(`curl -i ${url}/`),

@@ -9,14 +9,15 @@ import {
   empty,
   fenceLink,
   heading,
-  moreButton,
+  lines,
+  listing,
   operationLink,
   quiet,
   short,
   taskLink,
 } from "./parts.js";
 import { groupOf, tasksTable } from "./tasks.js";
-import { outageLine } from "./unknown.js";
+import { outageLines, survey } from "./unknown.js";
 import { newestWrites, stateOf, targetOf, writesTable } from "./writes.js";
 
 const shown = 10;
@@ -50,7 +51,7 @@ async function exact(view) {
       .filter((it) => it.fence === text && it.kind !== "task")
       .map((it) => item("fence", fenceLink(it.fence), quiet("fence"))),
   ];
-  if (items.length > 0) return [heading("Exact match"), html("ul", { class: "lines" }, items)];
+  if (items.length > 0) return [heading("Exact match"), lines(items)];
   if (fences.items.length > 0 || keys.items.length > 0 || keys.hasMore) return null;
   return empty(
     "No key, task, fence or id starts with ",
@@ -62,22 +63,16 @@ async function exact(view) {
 
 async function unknown(view) {
   const prefix = textOf(view);
-  const found = await get("v1/operations/unknown", { prefix, limit: 1 }).catch(ignoreRefusal);
+  const found = await survey({ prefix }, 1).catch(ignoreRefusal);
   if (!found?.count) return null;
-  const lines = found.outages.toReversed().map((outage) => outageLine(outage, { prefix }));
-  return [heading("Unknown writes"), html("ul", { class: "lines" }, lines)];
+  return [heading("Unknown writes"), lines(outageLines(found.outages, { prefix }))];
 }
 
 /** A section that is there only if `find(prefix, count)` gives something. */
 const results = (title, find, show) => async (view) => {
-  const { items, hasMore } = await orNone(find(textOf(view), shown * view.growth));
-  return (
-    (items.length > 0 || hasMore) && [
-      heading(title),
-      items.length > 0 ? show(items) : empty("Nothing found so far."),
-      moreButton(view, hasMore),
-    ]
-  );
+  const page = await orNone(find(textOf(view), shown * view.growth));
+  const isThere = page.items.length > 0 || page.hasMore;
+  return isThere && [heading(title), listing(view, page, show(page.items))];
 };
 
 async function outsideFences(prefix, count) {
@@ -87,11 +82,7 @@ async function outsideFences(prefix, count) {
 }
 
 const fenceLines = (items) =>
-  html(
-    "ul",
-    { class: "lines" },
-    items.map(({ fence }) => html("li", { "data-key": fence }, fenceLink(fence))),
-  );
+  lines(items.map(({ fence }) => html("li", { "data-key": fence }, fenceLink(fence))));
 
 export const searchPage = {
   title: "Search",

@@ -2,7 +2,7 @@
 
 import { get, post } from "./client.js";
 import { html } from "./dom.js";
-import { actionForm, draftOf } from "./forms.js";
+import { draftOf, foldedForm } from "./forms.js";
 import {
   badge,
   code,
@@ -10,7 +10,6 @@ import {
   empty,
   fact,
   facts,
-  folded,
   heading,
   joined,
   json,
@@ -18,6 +17,7 @@ import {
   link,
   moreButton,
   operationLink,
+  padded,
   quiet,
   remark,
   short,
@@ -49,7 +49,7 @@ function orderForm(view, task, { verb, label, done, consequence, isPossible }) {
   };
   const obstacle = !isPossible && `The task is ${task.state} now.`;
   const fields = () => remark(consequence);
-  const form = actionForm({
+  return foldedForm(`${label} this task`, {
     view,
     key,
     version: task.state,
@@ -59,9 +59,6 @@ function orderForm(view, task, { verb, label, done, consequence, isPossible }) {
     obstacle,
     carryOut,
   });
-  const details = folded(`${label} this task`, form);
-  details.open = Boolean(draftOf(key));
-  return details;
 }
 
 function orders(view, task) {
@@ -127,13 +124,10 @@ function taskFacts(task) {
 
 async function standing(view, name) {
   const task = await taskNamed(name);
-  if (task)
-    return html("div", { class: "body" }, taskFacts(task), view.isOperator && orders(view, task));
+  if (task) return padded(taskFacts(task), view.isOperator && orders(view, task));
   const [fence] = (await get("v1/fences", { fence: name })).items;
   if (!fence) return empty("No task or fence has this name.");
-  return html(
-    "div",
-    { class: "body" },
+  return padded(
     facts(
       fact("Fence", "Its tokens come from outside picket."),
       fence.token && fact("Token", fence.token),

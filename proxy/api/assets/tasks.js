@@ -3,7 +3,7 @@
 import { get, list, post, withoutEmpty } from "./client.js";
 import { html, svg } from "./dom.js";
 import { choiceFilter, filterBar, textFilter } from "./filters.js";
-import { Mistake, actionForm } from "./forms.js";
+import { Mistake, foldedForm } from "./forms.js";
 import {
   aside,
   badge,
@@ -11,15 +11,16 @@ import {
   counted,
   duration,
   empty,
-  folded,
   heading,
   line,
   link,
   listing,
   moreButton,
   number,
+  padded,
   quiet,
   short,
+  strong,
   table,
   taskLink,
 } from "./parts.js";
@@ -132,9 +133,7 @@ function orderForm(view, filter, order) {
     const tasks = counted(count, `${kind} task`);
     const describe = () =>
       line(
-        html(
-          "strong",
-          {},
+        strong(
           `${label} ${tasks}`,
           filter.pool && [" in ", code(short(filter.pool))],
           filter.prefix && [" under ", code(short(filter.prefix))],
@@ -142,6 +141,7 @@ function orderForm(view, filter, order) {
         ),
         " ",
         consequence,
+        " This goes for all that match when you confirm.",
       );
     return { label: `${label} ${counted(count, "task")}`, describe };
   };
@@ -152,18 +152,15 @@ function orderForm(view, filter, order) {
     return `${done} ${counted(count, "task")}.`;
   };
   const version = JSON.stringify([filter, kind]);
-  return folded(
-    `${label} the ${kind} tasks`,
-    actionForm({
-      view,
-      key: `${verb} many`,
-      version,
-      label: "Preview",
-      noteHint: "Why",
-      propose,
-      carryOut,
-    }),
-  );
+  return foldedForm(`${label} the ${kind} tasks`, {
+    view,
+    key: `${verb} many`,
+    version,
+    label: "Preview",
+    noteHint: "Why",
+    propose,
+    carryOut,
+  });
 }
 
 function orders(view, filter, counts) {
@@ -181,7 +178,7 @@ function orders(view, filter, counts) {
         kind: state,
         fields: { state },
         count: (summary) => summary[state],
-        consequence: "Workers will run them again.",
+        consequence: `Workers will run them again${state === "completed" ? ", and their results are dropped" : ""}.`,
       }),
     // The call takes no state, so it would reach more than a list of one state shows.
     !chosen &&
@@ -216,10 +213,11 @@ async function tasks(view) {
   const total = totalOf(counts);
   if (total === 0) return empty(pool || prefix ? "No task matches." : "No tasks yet.");
   return [
-    heading(state ? counted(counts[state], `${state} task`) : counted(total, "task")),
-    html(
-      "div",
-      { class: "body" },
+    heading(
+      state ? counted(counts[state], `${state} task`) : counted(total, "task"),
+      state === "open" && counts.blocked > 0 && quiet(`${number(counts.blocked)} of them blocked`),
+    ),
+    padded(
       progress(counts),
       legend(counts, filter),
       view.isOperator && html("div", { class: "orders" }, orders(view, filter, counts)),

@@ -20,6 +20,7 @@ import {
   quiet,
   remark,
   short,
+  strong,
   time,
   words,
 } from "./parts.js";
@@ -119,7 +120,7 @@ export const entry = ({ key, tone, title, who, when }, ...rest) =>
   html(
     "li",
     { class: tone, "data-key": key },
-    html("p", {}, html("strong", {}, title), " ", who, " ", html("span", { class: "when" }, when)),
+    html("p", {}, strong(title), " ", who, " ", html("span", { class: "when" }, when)),
     rest,
   );
 

@@ -2,7 +2,7 @@
 
 import { readText } from "./client.js";
 import { html, svg } from "./dom.js";
-import { heading, number, quiet } from "./parts.js";
+import { heading, number, padded, quiet } from "./parts.js";
 
 const outcomes = ["forwarded", "replayed", "refused", "passed"];
 const meanings = {
@@ -107,6 +107,6 @@ export async function traffic() {
     );
   return [
     heading("Requests", quiet("on this node, since it started")),
-    html("div", { class: "body" }, html("dl", { class: "totals" }, outcomes.map(figure)), chart()),
+    padded(html("dl", { class: "totals" }, outcomes.map(figure)), chart()),
   ];
 }

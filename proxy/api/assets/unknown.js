@@ -12,6 +12,7 @@ import {
   heading,
   joined,
   line,
+  lines,
   link,
   listing,
   number,
@@ -19,16 +20,18 @@ import {
   quiet,
   remark,
   short,
+  strong,
   words,
 } from "./parts.js";
 
 const cardsShown = 5;
+const mostCards = 1000;
 
 function filterOf({ route, origin, fence, prefix, status, since, until }) {
   return withoutEmpty({ route, origin, fence, prefix, status, since, until });
 }
 
-const survey = (filter, limit) => get("v1/operations/unknown", { ...filter, limit });
+export const survey = (filter, limit) => get("v1/operations/unknown", { ...filter, limit });
 
 function placeOf({ origin, route }) {
   if (origin) return code(short(route.startsWith("/") ? origin + route : origin));
@@ -36,7 +39,7 @@ function placeOf({ origin, route }) {
 }
 
 /** Its link keeps the other filters of `within`. */
-export function outageLine(outage, within = {}) {
+function outageLine(outage, within) {
   const { origin, route, since, until, count, statuses, blocked_tasks: blocked } = outage;
   const members = { view: "unknown", ...within, route, origin: origin ?? "none", since, until };
   const answer = (each) =>
@@ -45,11 +48,15 @@ export function outageLine(outage, within = {}) {
   return html(
     "li",
     { class: "unknown", "data-key": `${origin} ${route} ${since}` },
-    link(members, html("strong", {}, counted(count, "unknown write")), " to ", placeOf(outage)),
+    link(members, strong(counted(count, "unknown write")), " to ", placeOf(outage)),
     quiet(answers, blocked > 0 && ` · ${counted(blocked, "task")} blocked`),
     html("span", { class: "when" }, period(since, until)),
   );
 }
+
+/** The latest first. */
+export const outageLines = (outages, within = {}) =>
+  outages.toReversed().map((outage) => outageLine(outage, within));
 
 function describeVerdict(found, outcome) {
   const { count, outages, items, until } = found;
@@ -60,7 +67,7 @@ function describeVerdict(found, outcome) {
       ? "Any that did not happen will be lost."
       : "Any that did happen can happen twice.";
   return [
-    line(html("strong", {}, `Mark ${counted(count, "write")} as ${words(outcome)}?`), " ", risk),
+    line(strong(`Mark ${counted(count, "write")} as ${words(outcome)}?`), " ", risk),
     remark(
       joined(outages.slice(0, 5).map(place), "; "),
       outages.length > 5 && "; and more",
@@ -72,26 +79,26 @@ function describeVerdict(found, outcome) {
   ];
 }
 
+const resolveAll = (fields) =>
+  post("v1/operations/resolve", fields).catch((failure) => {
+    if (failure.status !== 409) throw failure;
+    throw new Mistake("Nothing was resolved: the writes changed after the preview. Preview again.");
+  });
+
 function verdictOnMany(view, filter, count) {
-  const propose = async ({ outcome }) => {
+  const propose = async () => {
     const found = await survey(filter, 3);
     if (!found.exact) throw new Mistake("There are too many to show. Narrow them by time.");
     if (found.count === 0) throw new Mistake("No unknown write matches any more.");
     const label = `Resolve ${counted(found.count, "write")}`;
-    return { label, found, describe: () => describeVerdict(found, outcome) };
+    return { label, found, describe: ({ outcome }) => describeVerdict(found, outcome) };
   };
-  // `until` keeps out writes that were sent after the preview. One that was in flight then, and
-  // has become unknown since, changes the count.
+  // The node takes in no write but those of the preview. Without `until`, an outage that goes on
+  // would put each preview out of date before it could be read.
   const carryOut = async ({ outcome, note }, { found }) => {
     const until = new Date(filter.until) < new Date(found.until) ? filter.until : found.until;
-    const which = { ...filter, until, state: "unknown" };
-    const now = await survey(which, 1);
-    if (now.count !== found.count) {
-      throw new Mistake(
-        `Nothing was changed: the preview had ${number(found.count)}, and there are ${number(now.count)} now.`,
-      );
-    }
-    const { matched, resolved } = await post("v1/operations/resolve", { ...which, outcome, note });
+    const which = { ...filter, until, state: "unknown", if_preview: found.preview };
+    const { matched, resolved } = await resolveAll({ ...which, outcome, note });
     const left =
       matched > resolved ? ` ${number(matched - resolved)} had changed, and were left.` : "";
     return `Resolved ${counted(resolved, "write")} as ${words(outcome)}.${left}`;
@@ -146,10 +153,10 @@ async function cardsOf(view, items) {
 
 async function unknown(view) {
   const filter = filterOf(view.chosen);
-  const found = await survey(filter, Math.min(cardsShown * view.growth, 1000));
+  const found = await survey(filter, Math.min(cardsShown * view.growth, mostCards));
   const items = await cardsOf(view, found.items);
   const { count, exact, outages } = found;
-  const hasMore = count > found.items.length && found.items.length < 1000;
+  const hasMore = count > found.items.length && found.items.length < mostCards;
   const isNarrowed = Object.keys(filter).length > 0 || view.caller.prefix;
   const nothing = isNarrowed ? "No unknown write matches." : "No write is unknown.";
   const title =
@@ -162,11 +169,7 @@ async function unknown(view) {
       html(
         "div",
         { class: "split", "data-key": "many" },
-        html(
-          "ul",
-          { class: "lines" },
-          outages.toReversed().map((each) => outageLine(each, filter)),
-        ),
+        lines(outageLines(outages, filter)),
         view.isOperator && verdictOnMany(view, filter, count),
       ),
     count > 1 && html("h3", { class: "divider" }, "One by one, the oldest first"),

@@ -18,10 +18,8 @@ import {
 
 const states = ["in_flight", "unknown", "completed", "not_applied"];
 
-export const stateOf = ({ state, pending, status }) => [
-  badge(pending ? "pending" : state),
-  status && quiet(" ", status),
-];
+export const badgeOf = ({ state, pending }) => badge(pending ? "pending" : state);
+export const stateOf = (write) => [badgeOf(write), write.status && quiet(" ", write.status)];
 
 export const targetOf = ({ method, origin, path }) => short(`${method} ${origin ?? ""}${path}`);
 

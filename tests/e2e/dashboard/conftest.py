@@ -82,6 +82,18 @@ class Page:
         keys = [getattr(Keys, key) if key.isupper() else key for key in keys]
         ActionChains(self.browser).send_keys(*keys).perform()
 
+    def tab_to(self, selector, text=""):
+        """Presses Tab until a match that has the text is visibly in focus."""
+        script = """const it = document.activeElement;
+            return it.matches(arguments[0]) && it.innerText.includes(arguments[1])
+                && getComputedStyle(it).outlineStyle !== "none" """
+        self.wait_for(selector, text)
+        for _ in range(60):
+            self.press("TAB")
+            if self.run(script, selector, text):
+                return self
+        pytest.fail(f"Tab does not lead to {selector}")
+
     def sign_in(self, secret):
         self.find("#sign-in input").send_keys(secret, "\n")
 

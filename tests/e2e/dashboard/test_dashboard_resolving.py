@@ -1,11 +1,14 @@
 """Unknown writes on the dashboard: their evidence, and verdicts on one and on many."""
 
+import signal
+
 import pytest
 from harness.board import Board, ok
 
 pytestmark = pytest.mark.full
 
 MANY = "[data-key=many]"
+MAY_RELOAD = "return dispatchEvent(new Event('beforeunload', {cancelable: true}))"
 THEIRS = {"outcome": "applied", "note": "theirs"}
 
 
@@ -37,7 +40,7 @@ def test_an_outage_is_one_line_and_takes_one_verdict_after_a_preview(page, serve
     page.open(node).wait_for(".tiles", "121 unknown writes 1 blocked task 0 failed tasks")
     assert page.browser.title == "(122) picket"
     page.wait_for("#attention li", "120 unknown writes to /charges got 502 · 1 task blocked")
-    page.click("#attention li a", "/charges")
+    page.tab_to("#attention li a", "/charges").press("ENTER")
     page.find("[name=since]").clear()
     page.until(lambda: "since" not in page.browser.current_url, "wider filter")
     fill(page, MANY, "not_applied", "no server\n\n")
@@ -46,13 +49,23 @@ def test_an_outage_is_one_line_and_takes_one_verdict_after_a_preview(page, serve
 
     held.cut()
     slow.response()
-    page.click(".proposal .primary")
-    page.wait_for(f"{MANY} output", "Nothing was changed: the preview had 120, and there are 121")
-    page.click(f"{MANY} button", "Preview")
-    page.wait_for(".proposal", "Mark 121 writes")
+    ok(board.post("/v1/operations/resolve", prefix="charge/77", **THEIRS))  # so 120 are left
+    page.press("TAB", "ENTER")
+    page.wait_for(f"{MANY} output", "Nothing was resolved: the writes changed after the preview.")
+    assert len(board.list("operations", state="unknown")) == 121
+
+    node.signal(signal.SIGSTOP)
+    try:
+        page.click(f"{MANY} button", "Preview")
+        page.click(f"{MANY} [value=applied]")
+    finally:
+        node.signal(signal.SIGCONT)
+    page.wait_for(".proposal", "Mark 120 writes as applied?")
+    page.tab_to(".proposal button", "Back").press("ENTER", "ENTER")
+    page.wait_for(".proposal", "Among them: slow")
     later = lose(node, "later")
     page.press("TAB", "ENTER")
-    page.wait_for("#done", "Resolved 121 writes as not applied.")
+    page.wait_for("#done", "Resolved 120 writes as applied.")
     assert board.column("operations", "id", state="unknown") == [other, later]
     page.click("nav a", "Overview")
     page.wait_for(".tiles", "2 unknown writes 0 blocked tasks")
@@ -111,7 +124,7 @@ def test_a_note_outlasts_refreshes_pages_and_another_operator(page, node, board,
     page.find("#operation [name=note]").send_keys(" here")
     page.browser.back()
     page.wait_for("#unknown", "third")
-    assert page.value(note) == "half typed here"
+    assert page.value(note) == "half typed here" and not page.run(MAY_RELOAD)
     assert page.find(f"{card(second)} [value=not_applied]").is_selected()
 
     page.click("#pause")
@@ -122,10 +135,16 @@ def test_a_note_outlasts_refreshes_pages_and_another_operator(page, node, board,
     assert node.post("/charges", "x", key="second").is_replay
     page.click(f"{card(second)} button", "Discard")
     page.wait_for_all("#unknown [data-key=Key] dd", ["third"])
+    assert page.run(MAY_RELOAD)
 
 
 def test_a_verdict_closes_no_attempt_that_the_operator_has_not_seen(page, serve, upstream, lose):
-    node = serve('defaults = { on_unknown = "resend" }')
+    node = serve(
+        """
+        defaults = { on_unknown = "resend" }
+        route = [{ path = "/jobs", outcome = [{ when = { status = 202 }, is = "pending" }] }]
+        """
+    )
     board = Board(node)
     operation = lose(node, "k")
     fill(page.open(node, f"#operation={operation}"), "#operation", "not_applied", "not in the log")
@@ -144,3 +163,7 @@ def test_a_verdict_closes_no_attempt_that_the_operator_has_not_seen(page, serve,
     page.go("view=writes&state=in_flight").click("#writes a", "hangs")
     page.find("#operation [name=note]").send_keys("its server is gone\n")
     page.wait_for("#operation", "What does the upstream show?")
+
+    upstream.answer(202)
+    job = node.post("/jobs", key="job")["Picket-Operation"]
+    page.go(f"operation={job}").wait_for("#operation", f"picket operations resolve {job}")
