@@ -20,6 +20,9 @@ const labels = {
   "response.headers.Content-Type": "the content type",
   prefix: "the start of the name",
   fence: "the name",
+  task: "the name",
+  since: "the start of the period",
+  until: "the end of the period",
 };
 
 /** A failure's cause as a sentence, with what the page calls each field of the API. */

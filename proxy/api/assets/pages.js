@@ -15,5 +15,5 @@ export function pageAt({ view, operation, task, fence, prefix }) {
   if (view) return tabs.find((page) => page.tab === view) ?? overviewPage;
   if (isOperationId(operation)) return operationPage(operation);
   if (task || fence) return taskPage(task || fence);
-  return prefix ? searchPage : overviewPage;
+  return prefix?.trim() ? searchPage : overviewPage;
 }

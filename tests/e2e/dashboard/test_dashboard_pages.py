@@ -123,6 +123,8 @@ def test_one_search_finds_keys_tasks_ids_and_unknown_writes(page, node, board, u
     page.wait_for("#exact", "No key, task, fence or id starts with nothing.")
     page.press("ESCAPE")
     page.wait_for("#operation pre", "made it")
+    page.go("prefix=+").wait_for("#attention", "2 unknown writes")
+    page.go("view=unknown&since=noon").wait_for("#unknown", "The start of the period must be")
 
 
 def test_users_text_stays_text_and_long_names_fit_a_phone(page, serve, lose):
