@@ -40,7 +40,10 @@ def test_100_000_tasks_and_10_000_unknown_writes_make_small_pages(page, node, bo
         calls, size, elements = page.run(COST)
         assert 0 < calls <= 20 and size < 100_000 and elements < 1000, address
 
+    page.tab_to("[name=prefix]").press("k/9", "ENTER")
+    page.wait_for("legend", "One verdict for all 1,111")
     page.tab_to("[data-key=many] [value=applied]").press("SPACE", "TAB", "in the books", "ENTER")
-    page.wait_for(".proposal", "Mark 10,000 writes as applied?")
+    page.wait_for(".proposal", "Mark 1,111 writes as applied?")
     page.press("TAB", "ENTER")
-    page.wait_for("#unknown", "No write is unknown.")
+    page.wait_for("#unknown", "No unknown write matches.")
+    assert ok(board.get("/v1/operations/unknown", limit=1))["count"] == 8889
