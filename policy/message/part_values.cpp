@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <map>
 
 #include "policy/base/percent.hpp"
 #include "policy/json/flaws.hpp"
+#include "policy/message/gaps.hpp"
 #include "policy/message/parts.hpp"
 
 namespace picket {
@@ -17,34 +17,20 @@ using From = Part::Source;
 
 constexpr std::size_t most_values = 1000;
 
-/// In the order of Part::Source.
-constexpr auto source_names =
-    std::to_array<std::string_view>({"header", "query", "json", "form", "field", "cookie"});
-
 /// What has been looked up in a body, by the field's name.
 struct Lookups {
   std::map<std::string, std::vector<std::string>, std::less<>> encoded_fields;
   std::map<std::string, Found, std::less<>> json_in_fields;
 };
 
-/// How messages speak of it.
-std::string noun_for(const Part& part) {
-  constexpr auto nouns = std::to_array<std::string_view>(
-      {"header", "query parameter", "body's value at", "form field", "field", "cookie", "cookie"});
-  const auto index = static_cast<std::size_t>(part.source);
-  return fmt::format("the {} {}{}", index < nouns.size() ? nouns[index] : "part", part.name,
-                     part.source == From::field && part.pointer ? '#' + part.pointer->text : "");
-}
-
-Gap missing(const Part& part) { return {Gap::Kind::missing, noun_for(part) + " is missing"}; }
 bool is_missing(const Found& found) { return !found && found.error().kind == Gap::Kind::missing; }
 
 template <class String>
 Found sole(const std::vector<String>& values, const Part& part) {
   if (values.size() > 1) {
-    return Gap{Gap::Kind::doubtful, noun_for(part) + " is repeated"};
+    return gaps::repeated(part);
   }
-  return values.empty() ? Found(missing(part)) : Value(std::string(values.front()));
+  return values.empty() ? Found(gaps::missing(part)) : Value(std::string(values.front()));
 }
 
 std::vector<std::string> values_in(std::string_view encoded, std::string_view name) {
@@ -94,14 +80,12 @@ Found find_json(const Part& part, const Parts& message) {
   // A part that may be in a body that cannot be read must not pass for one that is missing.
   const auto text = message.text();
   if (!text) {
-    return may_be_json(message.media_type()) ? text.error() : missing(part);
+    return may_be_json(message.media_type()) ? text.error() : gaps::missing(part);
   }
   // Some parsers take comments, with which a file of source code may start too.
   const bool may_have_comment = may_be_json(message.media_type()) && starts_with_comment(*text);
-  return looks_like_json(*text) || may_have_comment
-             ? Gap{Gap::Kind::doubtful,
-                   "the body cannot be read: " + message.json().error().message}
-             : missing(part);
+  return looks_like_json(*text) || may_have_comment ? gaps::unreadable_body(message.json().error())
+                                                    : gaps::missing(part);
 }
 
 Found find_in_form(const Part& part, const Parts& message) {
@@ -137,7 +121,7 @@ Found find_in_body(const Part& part, const Parts& message) {
   Found in_json = find_json(part, message);
   if (in_json) {
     const auto member = std::get<ExactJson>(*in_json).member(part.name);
-    in_json = member ? Found(Value(*member)) : missing(part);
+    in_json = member ? Found(Value(*member)) : gaps::missing(part);
   }
   // Rack takes a body with no media type for a form.
   Found in_form = message.media_type().empty() && message.text()
@@ -159,7 +143,7 @@ Found json_in(const Value& value, const Part& part) {
   return looks_like_json(text)
              ? Gap{Gap::Kind::doubtful, fmt::format("the field {} cannot be read: {}", part.name,
                                                     parsed.error().message)}
-             : missing(part);
+             : gaps::missing(part);
 }
 
 Found find_field(const Part& part, const Parts& message, std::string_view query) {
@@ -211,30 +195,10 @@ std::optional<std::string> text_for_template(const ExactJson& root, const Part& 
 
 }  // namespace
 
-Result<std::optional<Part>> Part::parse(std::string_view text) {
-  const auto [kind, rest] = cut(text, ':');
-  const auto* const found = std::ranges::find(source_names, kind);
-  Part part{static_cast<Source>(found - source_names.begin()), std::string(rest)};
-  if (found == source_names.end() || rest.empty() ||
-      ((part.source == Source::header || part.source == Source::cookie) && !is_http_token(rest))) {
-    return std::nullopt;
-  }
-  const bool has_inner = part.source == Source::field && rest.find('#') != std::string::npos;
-  if (has_inner || part.source == Source::json) {
-    auto pointer = JsonPointer::parse(has_inner ? cut(rest, '#').second : rest);
-    if (!pointer) {
-      return pointer.error();
-    }
-    part.pointer = std::move(*pointer);
-    part.name = has_inner ? cut(rest, '#').first : rest;
-  }
-  return part.name.empty() ? std::nullopt : std::optional(std::move(part));
-}
-
 Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) const {
   std::vector<std::string> values;
   if (body_.size > 0 && has_doubtful_type()) {
-    return Gap{Gap::Kind::doubtful, "the Content-Type is repeated, or is not one media type"};
+    return gaps::doubtful_type();
   }
   if (!is_form() || body_.size == 0) {
     return values;
@@ -245,7 +209,7 @@ Result<std::vector<std::string>, Gap> Parts::form_values(std::string_view name) 
     }
     values = encoded_values(*this, name);
     if (values.size() == most_values) {
-      return sole(values, {From::form, std::string(name)}).error();
+      return gaps::repeated({From::form, std::string(name)});
     }
     return values;
   }
@@ -291,7 +255,7 @@ Result<std::string, Gap> Parts::get(const Part& part, std::string_view query,
     return std::move(found.error());
   }
   if (!found && part.source == From::json && is_json_type(media_type()) && body_.size > 0) {
-    return Gap{Gap::Kind::doubtful, "the body cannot be read: " + json().error().message};
+    return gaps::unreadable_body(json().error());
   }
   std::optional<std::string> value;
   if (auto* const plain = found ? std::get_if<std::string>(&*found) : nullptr) {
@@ -303,9 +267,9 @@ Result<std::string, Gap> Parts::get(const Part& part, std::string_view query,
     return std::move(value).value_or("");
   }
   if (!value) {
-    return found ? missing(part) : std::move(found.error());
+    return found ? gaps::missing(part) : std::move(found.error());
   }
-  return Gap{Gap::Kind::empty, noun_for(part) + " is empty"};
+  return gaps::empty(part);
 }
 
 }  // namespace picket

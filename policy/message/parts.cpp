@@ -2,12 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "policy/message/coding.hpp"
 
 namespace picket {
 namespace {
 
 using Text = Result<std::string, Gap>;
+
+/// In the order of Part::Source.
+constexpr auto source_names =
+    std::to_array<std::string_view>({"header", "query", "json", "form", "field", "cookie"});
 
 Text decoded(const Headers& headers, std::string_view bytes) {
   std::string text;
@@ -38,6 +44,26 @@ Refusal Gap::refusal(Code code, std::string_view what) const {
                   fmt::format("{}: {}", what, cause));
   refusal.advice = info(own).advice;
   return refusal;
+}
+
+Result<std::optional<Part>> Part::parse(std::string_view text) {
+  const auto [kind, rest] = cut(text, ':');
+  const auto* const found = std::ranges::find(source_names, kind);
+  Part part{static_cast<Source>(found - source_names.begin()), std::string(rest)};
+  if (found == source_names.end() || rest.empty() ||
+      ((part.source == Source::header || part.source == Source::cookie) && !is_http_token(rest))) {
+    return std::nullopt;
+  }
+  const bool has_inner = part.source == Source::field && rest.find('#') != std::string::npos;
+  if (has_inner || part.source == Source::json) {
+    auto pointer = JsonPointer::parse(has_inner ? cut(rest, '#').second : rest);
+    if (!pointer) {
+      return pointer.error();
+    }
+    part.pointer = std::move(*pointer);
+    part.name = has_inner ? cut(rest, '#').first : rest;
+  }
+  return part.name.empty() ? std::nullopt : std::optional(std::move(part));
 }
 
 const std::string& Parts::media_type() const {

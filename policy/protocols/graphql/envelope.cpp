@@ -10,6 +10,7 @@
 #include "policy/base/percent.hpp"
 #include "policy/base/text.hpp"
 #include "policy/json/flaws.hpp"
+#include "policy/message/gaps.hpp"
 
 namespace picket::graphql {
 namespace {
@@ -127,7 +128,7 @@ class Envelope {
   void add_body(const Parts& request) {
     const std::string& type = request.media_type();
     if (request.has_doubtful_type()) {
-      gap_ = Gap{Gap::Kind::doubtful, "the Content-Type is repeated, or is not one media type"};
+      gap_ = gaps::doubtful_type();
     } else if (!request.text()) {
       gap_ = request.text().error();
     } else if (type == multipart_form_type) {
