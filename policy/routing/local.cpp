@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policy/protocols/mcp/answers.hpp"
+#include "policy/protocols/mcp/messages.hpp"
 #include "policy/protocols/mcp/stdio.hpp"
 #include "policy/state/resolution.hpp"
 
@@ -42,7 +42,7 @@ Route route_of_tools(const Route& defaults, const OriginUrl& server) {
 }
 
 /// A tool call's path is its tool's name, if that can stand there as it is.
-RequestHead head_of_local(const LocalCall& call) {
+RequestHead request_head_for(const LocalCall& call) {
   RequestHead head{.method = "POST", .target = "/"};
   head.headers.add("Content-Type", "application/json");
   if (call.task) {
@@ -84,7 +84,7 @@ LocalReading::LocalReading(const LocalCall& call, const Routes& routes,
 
 Reading LocalReading::read(const LocalCall& call, const Routes& routes,
                            std::span<const Secret> secrets) {
-  const RequestHead head = head_of_local(call);
+  const RequestHead head = request_head_for(call);
   if (!call.server) {
     own_.defaults = route_of_commands(routes.defaults);
     const std::string body = dump({{"key", call.key}, {"command", call.command}});

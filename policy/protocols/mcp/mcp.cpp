@@ -1,7 +1,7 @@
 // The Model Context Protocol, over Streamable HTTP. All its calls are POSTs to one path, so what a
 // request is stands in its JSON-RPC body.
 
-#include "policy/protocols/mcp/answers.hpp"
+#include "policy/protocols/mcp/messages.hpp"
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/answer.hpp"
 #include "policy/routing/fingerprint.hpp"
@@ -9,14 +9,6 @@
 namespace picket {
 namespace mcp {
 namespace {
-
-bool has_method(const ExactJson& message, std::string_view name) {
-  // Servers in Go match a member's name in any letter case.
-  return message.kind() == ExactJson::Kind::object &&
-         std::ranges::any_of(message.children(), [&](const ExactJson& member) {
-           return iequals(member.name(), "method") && member.text() == name;
-         });
-}
 
 /// Names a call by its id and by where that is unique: its session, or else an event of its stream.
 std::optional<Digest> call_name(const Request& request, std::string_view id,
@@ -35,8 +27,8 @@ std::optional<Digest> call_name(const Request& request, std::string_view id,
 }
 
 RpcCall call_in(const Request& request, const ExactJson& message) {
-  const auto text_at = [&](std::initializer_list<std::string> steps) {
-    const auto value = message.at({.steps = steps});
+  const auto canonical_at = [&](std::initializer_list<std::string> steps) {
+    const auto value = find(message, steps);
     return value ? value->canonical() : "";
   };
   RpcCall call;
@@ -44,10 +36,11 @@ RpcCall call_in(const Request& request, const ExactJson& message) {
     call.id = id->dump();
     call.name = call_name(request, id->canonical());
   }
-  call.state = text_at({"params", "requestState"});
-  call.round = Hasher().field(call.state).field(text_at({"params", "inputResponses"})).finish();
+  call.state = canonical_at({"params", "requestState"});
+  call.round =
+      Hasher().field(call.state).field(canonical_at({"params", "inputResponses"})).finish();
   if (has_method(message, "notifications/cancelled")) {
-    call.cancels = call_name(request, text_at({"params", "requestId"}));
+    call.cancels = call_name(request, canonical_at({"params", "requestId"}));
   }
   return call;
 }
@@ -155,20 +148,6 @@ class Mcp final : public Protocol {
 };
 
 }  // namespace
-
-Checks checks_for(const ExactJson& message) {
-  if (has_method(message, "tools/call")) {
-    return Checks::all;
-  }
-  // These steer what a tool call has started.
-  return has_method(message, "tasks/update") || has_method(message, "tasks/cancel") ? Checks::fences
-                                                                                    : Checks::none;
-}
-
-bool hides_call(const ExactJson& message) {
-  return message.kind() == ExactJson::Kind::array &&
-         message.has_child([](const ExactJson& each) { return checks_for(each) != Checks::none; });
-}
 
 }  // namespace mcp
 

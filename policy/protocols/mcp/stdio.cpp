@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "policy/protocols/mcp/answers.hpp"
+#include "policy/protocols/mcp/messages.hpp"
 
 namespace picket::mcp {
 namespace {

@@ -1,4 +1,4 @@
-#include "policy/protocols/mcp/answers.hpp"
+#include "policy/protocols/mcp/messages.hpp"
 
 #include <fmt/core.h>
 
@@ -65,6 +65,28 @@ std::optional<ExactJson> answer_in(const Request& call, const Response& response
 }
 
 }  // namespace
+
+bool has_method(const ExactJson& message, std::string_view name) {
+  // Servers in Go match a member's name in any letter case.
+  return message.kind() == ExactJson::Kind::object &&
+         std::ranges::any_of(message.children(), [&](const ExactJson& member) {
+           return iequals(member.name(), "method") && member.text() == name;
+         });
+}
+
+Checks checks_for(const ExactJson& message) {
+  if (has_method(message, "tools/call")) {
+    return Checks::all;
+  }
+  // These steer what a tool call has started.
+  return has_method(message, "tasks/update") || has_method(message, "tasks/cancel") ? Checks::fences
+                                                                                    : Checks::none;
+}
+
+bool hides_call(const ExactJson& message) {
+  return message.kind() == ExactJson::Kind::array &&
+         message.has_child([](const ExactJson& each) { return checks_for(each) != Checks::none; });
+}
 
 bool is_answer(const ExactJson& message) {
   return message.member("jsonrpc") && !message.member("method") &&

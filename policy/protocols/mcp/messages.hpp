@@ -19,8 +19,12 @@ inline std::optional<ExactJson> find(const ExactJson& json,
   return json.at({.steps = steps});
 }
 
-/// What a client's message is held to, and whether it is a batch with one that is held to anything.
+bool has_method(const ExactJson& message, std::string_view name);
+
+/// What a client's message is held to.
 Checks checks_for(const ExactJson& message);
+
+/// Whether it is a batch with a message that is held to anything.
 bool hides_call(const ExactJson& message);
 
 /// Whether it answers a call. A stream also carries the server's own notices and requests.
