@@ -7,7 +7,7 @@
 #include "policy/state/retention.hpp"
 #include "policy/state/retries.hpp"
 #include "policy/state/steps.hpp"
-#include "proxy/ledger/commands/calls.hpp"
+#include "proxy/ledger/commands/naming.hpp"
 
 namespace picket::ledger {
 namespace {
@@ -52,12 +52,10 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
   Neighbours neighbours;
   if (intent.probe) {
     neighbours.lane = rows.fence(lane_of(*intent.probe)).holds;
-    for (const Hold& hold : rows.fence(watch_of(*intent.probe)).holds) {
-      neighbours.watchers.push_back(rows.operation(hold.operation));
-    }
+    neighbours.watchers = holders_in(rows, watch_of(*intent.probe));
   }
   if (intent.call) {
-    neighbours.namesakes = namesakes_of(rows, *intent.call);
+    neighbours.namesakes = holders_in(rows, name_of_call(*intent.call));
   }
   const Operation* const earlier = earlier_in(rows, intent, context.now);
   LookupIn lookup(rows);
@@ -83,13 +81,10 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
   }
   if (intent.probe) {
     needs.fence(lane_of(*intent.probe), Use::change);
-    const auto watch = needs.fence(watch_of(*intent.probe), Use::change);
-    for (const Hold& hold : watch ? watch->holds : std::span<const Hold>()) {
-      needs.operation(hold.operation);
-    }
+    name_holders(needs, watch_of(*intent.probe));
   }
   if (intent.call) {
-    namesakes_needs(needs, *intent.call);
+    name_holders(needs, name_of_call(*intent.call));
   }
   const Operation* const earlier =
       name_peers(needs, applicant, earlier_in(needs, intent, needs.context.now));
@@ -108,14 +103,10 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
   }
 }
 
-void report_needs(Needs& needs, const Report& end) { needs.operation(end.ticket.operation); }
-
 Ruling<Done> decide_report(const Rows& rows, const Context& context, const Report& end) {
   const Operation* const operation = rows.operation(end.ticket.operation);
   return {Done{}, operation != nullptr ? close_attempt(*operation, end, context.now) : Changes{}};
 }
-
-void overdue_needs(Needs& needs, const Ticket& ticket) { needs.operation(ticket.operation); }
 
 Ruling<Done> decide_overdue(const Rows& rows, const Context& /*context*/, const Ticket& ticket) {
   const Operation* const operation = rows.operation(ticket.operation);
@@ -126,7 +117,7 @@ Ruling<Done> decide_overdue(const Rows& rows, const Context& /*context*/, const 
 
 const Command<Admission, Applicant> request_admission{admission_needs, decide_admission,
                                                       Work::starts};
-const Command<Done, Report> report{report_needs, decide_report};
-const Command<Done, Ticket> report_overdue{overdue_needs, decide_overdue};
+const Command<Done, Report> report{name_operation, decide_report};
+const Command<Done, Ticket> report_overdue{name_operation, decide_overdue};
 
 }  // namespace picket::ledger

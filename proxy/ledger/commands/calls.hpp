@@ -16,8 +16,4 @@ extern const Command<Done, CallResult> report_call;
 extern const Command<Done, Digest> cancel_call;
 extern const Command<bool, OperationId> is_cancelled;
 
-/// The operations that await the result of the call.
-void namesakes_needs(Needs& needs, const Digest& call);
-std::vector<const Operation*> namesakes_of(const Rows& rows, const Digest& call);
-
 }  // namespace picket::ledger

@@ -2,6 +2,7 @@
 
 #include "policy/state/steps.hpp"
 #include "proxy/ledger/commands/attempts.hpp"
+#include "proxy/ledger/commands/naming.hpp"
 
 namespace picket::ledger {
 
@@ -17,26 +18,22 @@ const Command<Admission, LocalApplicant> request_local_admission{
     Work::starts};
 
 const Command<Attempt, LocalTicket> renew_local_attempt{
-    [](Needs& needs, const LocalTicket& ticket) { needs.operation(ticket.operation); },
-    [](const Rows& rows, const Context& context, const LocalTicket& ticket) {
+    name_operation, [](const Rows& rows, const Context& context, const LocalTicket& ticket) {
       return renew_local(rows.operation(ticket.operation), ticket, context.now);
     }};
 
 const Command<Done, LocalTicket> await_local_attempt{
-    [](Needs& needs, const LocalTicket& ticket) { needs.operation(ticket.operation); },
-    [](const Rows& rows, const Context& /*context*/, const LocalTicket& ticket) {
+    name_operation, [](const Rows& rows, const Context& /*context*/, const LocalTicket& ticket) {
       return await_local(rows.operation(ticket.operation), ticket);
     }};
 
 const Command<Done, LocalReport> report_local_attempt{
-    [](Needs& needs, const LocalReport& end) { needs.operation(end.ticket.operation); },
-    [](const Rows& rows, const Context& context, const LocalReport& end) {
+    name_operation, [](const Rows& rows, const Context& context, const LocalReport& end) {
       return close_local(rows.operation(end.ticket.operation), end.ticket, end.report, context.now);
     }};
 
 const Command<Done, LocalUnheard> report_local_unheard{
-    [](Needs& needs, const LocalUnheard& unheard) { needs.operation(unheard.operation); },
-    [](const Rows& rows, const Context& /*context*/, const LocalUnheard& unheard) {
+    name_operation, [](const Rows& rows, const Context& /*context*/, const LocalUnheard& unheard) {
       const Operation* const operation = rows.operation(unheard.operation);
       const bool is_own = operation != nullptr && operation->is_behind(unheard.task);
       return Ruling<Done>{Done{}, is_own ? note_unheard(*operation, unheard.token) : Changes{}};

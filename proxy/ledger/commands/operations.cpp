@@ -2,6 +2,7 @@
 
 #include "policy/state/claims.hpp"
 #include "policy/state/retention.hpp"
+#include "proxy/ledger/commands/naming.hpp"
 
 namespace picket::ledger {
 namespace {
@@ -69,8 +70,6 @@ Ruling<OperationCard> decide_verdict(const Rows& rows, const Context& context,
                                     card);
 }
 
-void abandon_needs(Needs& needs, const Decree& decree) { needs.operation(decree.operation); }
-
 Ruling<OperationCard> decide_abandon(const Rows& rows, const Context& context,
                                      const Decree& decree) {
   const Operation* const operation = rows.operation(decree.operation);
@@ -99,7 +98,7 @@ Ruling<Done> decide_forget(const Rows& rows, const Context& /*context*/, const D
 
 const Command<OperationCard, OperationName> show_operation{show_needs, decide_show};
 const Command<OperationCard, Verdict> resolve{verdict_needs, decide_verdict};
-const Command<OperationCard, Decree> abandon{abandon_needs, decide_abandon};
+const Command<OperationCard, Decree> abandon{name_operation, decide_abandon};
 const Command<Done, Decree> forget{forget_needs, decide_forget};
 
 }  // namespace picket::ledger

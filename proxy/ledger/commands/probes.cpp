@@ -1,14 +1,13 @@
 #include "proxy/ledger/commands/probes.hpp"
 
+#include "proxy/ledger/commands/naming.hpp"
+
 namespace picket::ledger {
 namespace {
 
 constexpr std::size_t most_due_seen = 256;
 
-void probe_needs(Needs& needs, const OperationId& id) { needs.operation(id); }
 void due_needs(Needs& needs, const ProbesOut& /*out*/) { needs.due_probes(most_due_seen); }
-void result_needs(Needs& needs, const ProbeResult& it) { needs.operation(it.ticket.operation); }
-void before_needs(Needs& needs, const Before& before) { needs.operation(before.operation); }
 
 ProbeOrder order(const Operation& operation, Time now, Changes& changes) {
   return {changes.operations.emplace_back(begin_probe(operation, now).operations.front()), now};
@@ -57,9 +56,6 @@ Ruling<Done> decide_before(const Rows& rows, const Context& /*context*/, const B
   return {Done{}, operation != nullptr ? note_before(*operation, before.observation) : Changes{}};
 }
 
-void arming_needs(Needs& needs, const LateProbe& late) { needs.operation(late.operation); }
-void clearance_needs(Needs& needs, const Clearance& it) { needs.operation(it.operation); }
-
 Ruling<Done> decide_arming(const Rows& rows, const Context& /*context*/, const LateProbe& late) {
   const Operation* const operation = rows.operation(late.operation);
   return operation != nullptr ? picket::arm_late(*operation, late) : Ruling<Done>{};
@@ -72,11 +68,11 @@ Ruling<Done> decide_clearance(const Rows& rows, const Context& context, const Cl
 
 }  // namespace
 
-const Command<std::optional<ProbeOrder>, OperationId> take_probe{probe_needs, decide_probe};
+const Command<std::optional<ProbeOrder>, OperationId> take_probe{name_operation, decide_probe};
 const Command<DueProbes, ProbesOut> take_due_probes{due_needs, decide_due};
-const Command<State, ProbeResult> report_probe{result_needs, decide_result};
-const Command<Done, Before> record_before{before_needs, decide_before};
-const Command<Done, LateProbe> arm_late{arming_needs, decide_arming};
-const Command<Done, Clearance> clear_late{clearance_needs, decide_clearance};
+const Command<State, ProbeResult> report_probe{name_operation, decide_result};
+const Command<Done, Before> record_before{name_operation, decide_before};
+const Command<Done, LateProbe> arm_late{name_operation, decide_arming};
+const Command<Done, Clearance> clear_late{name_operation, decide_clearance};
 
 }  // namespace picket::ledger

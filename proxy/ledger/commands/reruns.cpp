@@ -2,6 +2,7 @@
 
 #include "policy/state/fencing.hpp"
 #include "policy/state/steps.hpp"
+#include "proxy/ledger/commands/naming.hpp"
 
 namespace picket::ledger {
 namespace {
@@ -41,8 +42,6 @@ constexpr Command<T, Request> looking_up{
       return Rule(request, rows.fence(task_in(request)), lookup, context.now);
     }};
 
-void unheard_needs(Needs& needs, const Unheard& unheard) { needs.operation(unheard.operation); }
-
 Ruling<Done> decide_unheard(const Rows& rows, const Context& /*context*/, const Unheard& unheard) {
   const Operation* const operation = rows.operation(unheard.operation);
   return {Done{}, operation != nullptr ? note_unheard(*operation, unheard.token) : Changes{}};
@@ -60,7 +59,7 @@ Ruling<Done> decide_recording(const Rows& rows, const Context& context, const An
 }  // namespace
 
 const Command<Done, Hearsay> hear = looking_up<Done, Hearsay, rule_on_hearsay>;
-const Command<Done, Unheard> report_unheard{unheard_needs, decide_unheard};
+const Command<Done, Unheard> report_unheard{name_operation, decide_unheard};
 const Command<Done, AnsweredRead> record_read{recording_needs, decide_recording, Work::starts};
 const Command<bool, Holder> drop_unused_reads = looking_up<bool, Holder, picket::drop_unused_reads>;
 const Command<bool, FenceName> drop_forgotten_reads =

@@ -7,6 +7,7 @@
 #include "policy/state/outcome.hpp"
 #include "policy/state/restore.hpp"
 #include "policy/state/retention.hpp"
+#include "proxy/ledger/commands/naming.hpp"
 
 namespace picket::ledger {
 namespace {
@@ -24,8 +25,7 @@ struct Amendment {
 /// `apply` would drop it. Without a lock that it needs, it leaves that in `lacking`.
 void amend(Transaction& transaction, const Amendment& amendment) {
   static const Command<Done, Amendment> command{
-      [](Needs& needs, const Amendment& it) { needs.operation(it.operation); },
-      [](const Rows& rows, const Context& context, const Amendment& it) {
+      name_operation, [](const Rows& rows, const Context& context, const Amendment& it) {
         return Ruling<Done>{Done{}, it.rule(*rows.operation(it.operation), context.now)};
       }};
   transaction.run(command, amendment);
