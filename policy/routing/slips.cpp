@@ -53,9 +53,9 @@ constexpr auto known_methods = std::to_array<std::string_view>({"ACL",
 constexpr auto usual_methods =
     std::to_array<std::string_view>({"DELETE", "GET", "HEAD", "PATCH", "POST", "PUT"});
 
-class Search {
+class SlipFinder {
  public:
-  Search(const Route& route, std::vector<Slip>& slips) : route_(route), slips_(slips) {}
+  SlipFinder(const Route& route, std::vector<Slip>& slips) : route_(route), slips_(slips) {}
 
   void check_methods() {
     for (const std::string& method : route_.methods) {
@@ -188,15 +188,15 @@ std::vector<Slip> find_slips(const Routes& routes) {
   for (std::size_t index = 0; index <= routes.listed.size(); ++index) {
     const bool is_listed = index < routes.listed.size();
     const Route& route = is_listed ? routes.listed[index] : routes.defaults;
-    Search search(route, slips);
-    search.check_methods();
-    search.check_path(std::span(routes.listed).first(is_listed ? index : 0));
-    search.check_template("fence", route.fence);
-    search.check_template("key_from", route.key_from);
-    search.check_template("scope", route.scope);
-    search.check_template("credential", route.credential);
-    search.check_template("step", route.step);
-    search.check_switches();
+    SlipFinder finder(route, slips);
+    finder.check_methods();
+    finder.check_path(std::span(routes.listed).first(is_listed ? index : 0));
+    finder.check_template("fence", route.fence);
+    finder.check_template("key_from", route.key_from);
+    finder.check_template("scope", route.scope);
+    finder.check_template("credential", route.credential);
+    finder.check_template("step", route.step);
+    finder.check_switches();
   }
   for (const Routes& origin : routes.origins) {
     std::ranges::move(find_slips(origin), std::back_inserter(slips));

@@ -16,11 +16,11 @@
 namespace picket {
 namespace {
 
-/// One applicant's case. The public function reads as the order of the checks.
-class Hearing {
+/// One applicant's case. `decide` has the order of the checks.
+class AdmissionCase {
  public:
-  Hearing(const Applicant& applicant, std::span<const FenceView> fences, const Context& context,
-          const Neighbours& neighbours, Lookup* lookup)
+  AdmissionCase(const Applicant& applicant, std::span<const FenceView> fences,
+                const Context& context, const Neighbours& neighbours, Lookup* lookup)
       : applicant_(applicant),
         intent_(applicant.intent),
         fences_(fences),
@@ -296,7 +296,7 @@ class Hearing {
 Ruling<Admission> admit(const Applicant& applicant, const Operation* earlier,
                         std::span<const FenceView> fences, const Context& context,
                         const Neighbours& neighbours, Lookup* lookup) {
-  return Hearing(applicant, fences, context, neighbours, lookup).rule(earlier);
+  return AdmissionCase(applicant, fences, context, neighbours, lookup).rule(earlier);
 }
 
 }  // namespace picket

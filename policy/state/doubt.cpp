@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "policy/base/sort_unique.hpp"
+
 namespace picket {
 namespace {
 
@@ -215,8 +217,7 @@ std::vector<FenceName> followers_of(const Operation& before, const Operation& af
   for (const Attempt& attempt : after.attempts) {
     fences.insert(fences.end(), attempt.fences.begin(), attempt.fences.end());
   }
-  std::ranges::sort(fences);
-  fences.erase(std::unique(fences.begin(), fences.end()), fences.end());
+  sort_unique(fences);
   return fences;
 }
 

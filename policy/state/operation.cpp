@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/base/sort_unique.hpp"
+
 namespace picket {
 
 State Operation::state() const {
@@ -54,8 +56,7 @@ std::vector<Hold> holds_of(const Operation& operation) {
       operation.call && (state == State::in_flight || state == State::unknown)) {
     holds.push_back({name_of_call(*operation.call), never, operation.id});
   }
-  std::ranges::sort(holds);
-  holds.erase(std::unique(holds.begin(), holds.end()), holds.end());
+  sort_unique(holds);
   return holds;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "policy/base/sort_unique.hpp"
 #include "policy/base/spelling.hpp"
 #include "policy/state/outcome.hpp"
 
@@ -172,8 +173,7 @@ std::vector<FenceName> doubts_of(const Operation& operation) {
       fences.insert(fences.end(), attempt.fences.begin(), attempt.fences.end());
     }
   }
-  std::ranges::sort(fences);
-  fences.erase(std::unique(fences.begin(), fences.end()), fences.end());
+  sort_unique(fences);
   return fences;
 }
 

@@ -41,7 +41,7 @@ Async<bool> record_state_before(Services& services, http::Pool& pool, const Rece
   co_return static_cast<bool>(recorded);
 }
 
-/// Send, record, answer.
+/// Sends the write, records how it has ended, and only then lets the client's answer end.
 Async<> run_attempt(Services& services, http::Pool& pool, std::shared_ptr<UnderWay> attempt,
                     Ticket ticket, bool needs_before) {
   Received& received = *attempt->received;

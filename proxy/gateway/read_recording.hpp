@@ -12,8 +12,8 @@ class ReadRecording {
   ReadRecording(Services& services, const Received& received, ResponseHead head,
                 std::optional<std::uint64_t> length, net::Share descriptor);
 
-  /// Takes each piece before the client does. False if the client
-  /// must not get it: the task's next run would not see what this one has gone on with.
+  /// Takes each piece before the client does. False if the client must not get it: the task's next
+  /// run would not see what this one has gone on with.
   Async<bool> see(const http::Piece& piece, const http::Call& call);
 
  private:

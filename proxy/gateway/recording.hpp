@@ -29,7 +29,6 @@ class Recording {
   bool append_at_once(std::string_view bytes);
   Async<> append(std::string_view bytes);
 
-  std::uint64_t kept_bytes() const { return in_memory_ ? text_.size() : spool_.size(); }
   /// All that is kept. It may be read into `scratch`.
   Async<Result<std::string_view>> view(std::string& scratch);
 

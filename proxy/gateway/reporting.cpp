@@ -18,8 +18,8 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
   constexpr int most_breakdowns = 5;
 
   const net::Instant client_waits_until = net::Clock::now() + std::min(route.wait, route.timeout);
-  // Says whether to go on.
-  const auto bear_with_ledger = [&] {
+  // Once the client's time is up it is told, and the wait goes on until picket stops.
+  const auto may_wait_for_ledger = [&] {
     if (net::Clock::now() < client_waits_until) {
       return true;
     }
@@ -27,7 +27,7 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
     return !net::Loop::current().is_stopping();
   };
   if (report.needs_response()) {
-    const net::IsWanted is_wanted = [&] { return ledger.is_working() || bear_with_ledger(); };
+    const net::IsWanted is_wanted = [&] { return ledger.is_working() || may_wait_for_ledger(); };
     report.response = co_await recording.load(*answer, is_wanted);
     if (recording.is_lost()) {
       tell_unknown("picket had no room to keep the answer");
@@ -47,7 +47,7 @@ Async<> report_patiently(ledger::Ledger& ledger, const Route& route, Report& rep
       tell_unknown("the ledger has no room for the answer");
       report.response.reset();
     }
-    if (!bear_with_ledger()) {
+    if (!may_wait_for_ledger()) {
       co_return;
     }
     co_await net::sleep({.span = Duration{100}});

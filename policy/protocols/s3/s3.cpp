@@ -53,8 +53,8 @@ bool is_choosing_header(std::string_view name) {
        "x-amz-object-lock-", "x-amz-rename-source", "x-amz-server-side-encryption",
        "x-amz-storage-class", "x-amz-tagging", "x-amz-website-redirect-location",
        "x-amz-write-offset-bytes"});
-  return std::ranges::any_of(
-      starts, [&](std::string_view start) { return iequals(name.substr(0, start.size()), start); });
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return istarts_with(name, start); });
 }
 
 /// These calls send their 200 at once, and say only in the body how they have ended.

@@ -23,7 +23,7 @@ constexpr std::size_t most_polled = 128;
 
 /// On a shared ledger, a batch takes on no more questions than this.
 constexpr std::size_t most_questions = 256;
-/// After so many, the next batch takes the whole ledger.
+/// Once a question has lacked a lock so often, the next batch takes the whole ledger.
 constexpr int most_blocked_runs = 3;
 
 /// A batch ends early at this many bytes of responses, which it holds in memory.
@@ -197,6 +197,7 @@ void Engine::keep_house(Duration uptime) {
   }
 }
 
+/// On a shared ledger, it first fetches for a further group of the ready if this is in none yet.
 bool Engine::may_run(const Question& question) {
   if (cluster_ != nullptr && !fetched_for_.contains(&question)) {
     bool is_first_round = true;

@@ -1,14 +1,8 @@
 #include "proxy/ledger/engine/loader.hpp"
 
+#include "policy/base/sort_unique.hpp"
+
 namespace picket::ledger {
-namespace {
-
-void drop_repeats(std::vector<FenceName>& names) {
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-}
-
-}  // namespace
 
 void Loader::reset(bool is_whole) {
   if (cluster_ != nullptr) {  // other nodes may have changed any row
@@ -32,8 +26,8 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
       missing.lines.empty() && missing.labels.empty() && locks.empty() && !has_drawn) {
     return false;
   }
-  drop_repeats(missing.rows.fences);
-  drop_repeats(missing.notes);
+  sort_unique(missing.rows.fences);
+  sort_unique(missing.notes);
 
   Reader& reader = store_.reader();
   std::unordered_map<FenceName, Notes> notes;

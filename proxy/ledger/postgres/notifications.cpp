@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "policy/base/sort_unique.hpp"
 #include "policy/base/text.hpp"
 #include "proxy/ledger/postgres/url.hpp"
 #include "proxy/ledger/store/sql.hpp"
@@ -71,8 +72,7 @@ std::string Notifier::take_payloads() {
   ::eventfd_read(bell_.get(), &rings);
   std::vector<Topic> topics = std::exchange(unsent_, {});
   lock.unlock();
-  std::ranges::sort(topics);
-  topics.erase(std::unique(topics.begin(), topics.end()), topics.end());
+  sort_unique(topics);
   std::string payloads;
   for (std::size_t count = 0; const Topic topic : topics) {
     payloads += fmt::format("{}{}", static_cast<std::uint64_t>(topic),

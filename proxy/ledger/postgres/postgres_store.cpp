@@ -72,11 +72,12 @@ class PostgresStore final : public Store, Cluster {
 
   void write(Write kind, std::span<const Value> row) override {
     has_written_ = true;
-    if (run_ && run_->first != kind) {
-      send_run();
+    if (unsent_rows_ && unsent_rows_->first != kind) {
+      send_rows();
     }
     if (const Writing* const writing = writing_of(kind)) {
-      (run_ ? *run_ : run_.emplace(kind, Arrays(writing->types))).second.add(row);
+      (unsent_rows_ ? *unsent_rows_ : unsent_rows_.emplace(kind, Arrays(writing->types)))
+          .second.add(row);
     } else {
       connection_->run(sqlite::statement_for(kind), row, nullptr);
     }
@@ -85,8 +86,8 @@ class PostgresStore final : public Store, Cluster {
   void beat(NodeId node, Time now) override {
     has_written_ = true;
     connection_->execute(
-        "INSERT INTO nodes (id, seen_at) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET seen_at = "
-        "$2",
+        "INSERT INTO nodes (id, seen_at) VALUES ($1, $2)"
+        " ON CONFLICT (id) DO UPDATE SET seen_at = $2",
         {static_cast<std::int64_t>(node), ticks(now)});
   }
 
@@ -117,7 +118,7 @@ class PostgresStore final : public Store, Cluster {
 
   void notify(std::span<const Topic> topics) override {
     const std::scoped_lock lock(notifier_mutex_);
-    if (has_company_ && notifier_) {
+    if (has_other_nodes_ && notifier_) {
       notifier_->send(topics);
     }
   }
@@ -132,7 +133,7 @@ class PostgresStore final : public Store, Cluster {
   // Batches write no row in common. So each node counts its own commits and keeps its own clock,
   // and the ledger's are the sum and the latest of them.
   void commit(const Header& header) override {
-    send_run();
+    send_rows();
     Timeline next = stored_;
     if (!is_whole_ && has_written_) {
       ++next.version;
@@ -175,8 +176,8 @@ class PostgresStore final : public Store, Cluster {
     is_whole_ = is_whole;
     has_written_ = false;
     connection_->run(
-        "SELECT format, greatest(clock, latest), (extract(epoch FROM clock_timestamp()) * "
-        "1000)::bigint,"
+        "SELECT format, greatest(clock, latest),"
+        " (extract(epoch FROM clock_timestamp()) * 1000)::bigint,"
         " paused_until, version + made, timeline, table_id, is_synchronous, forked_at,"
         " current_setting('synchronous_standby_names') <> '', present FROM ledger,"
         " (SELECT max(clock), coalesce(sum(commits), 0)::bigint, count(*) FROM nodes)"
@@ -193,7 +194,7 @@ class PostgresStore final : public Store, Cluster {
     const Time now = options_.clock ? options_.clock() : from_ticks(row.integer(2));
     stored_ = {row.integer(4), row.integer(5), row.integer(6), row.integer(7) != 0, row.integer(8)};
     server_.is_synchronous = row.integer(9) != 0;
-    has_company_ = row.integer(10) > 1;
+    has_other_nodes_ = row.integer(10) > 1;
     header_ = {
         .clock = std::max(from_ticks(row.integer(1)), now),
         .paused_until = from_ticks(row.integer(3)),
@@ -201,15 +202,15 @@ class PostgresStore final : public Store, Cluster {
         .has_moved = stored_.id != server_.id || stored_.is_synchronous != server_.is_synchronous};
   }
 
-  void send_run() {
-    if (run_) {
-      run_->second.run(*connection_, writing_of(run_->first)->text);
-      run_.reset();
+  void send_rows() {
+    if (unsent_rows_) {
+      unsent_rows_->second.run(*connection_, writing_of(unsent_rows_->first)->text);
+      unsent_rows_.reset();
     }
   }
 
   void open_connection(std::size_t skipped_hosts) {
-    run_.reset();
+    unsent_rows_.reset();
     connection_.reset();
     connection_ = std::make_unique<Connection>(connect(options_.url, skipped_hosts));
     if (!has_session_) {  // later the listener may have a pooler's last connection
@@ -223,10 +224,10 @@ class PostgresStore final : public Store, Cluster {
 
   Options options_;
   std::unique_ptr<Connection> connection_;
-  std::optional<std::pair<Write, Arrays>> run_;  // rows of one kind that are yet to be sent
+  std::optional<std::pair<Write, Arrays>> unsent_rows_;  // of one kind
   DamageLog damage_log_;
   PostgresReader reader_{[this]() -> Sql& {
-                           send_run();
+                           send_rows();
                            return *connection_;
                          },
                          damage_log_};
@@ -237,7 +238,7 @@ class PostgresStore final : public Store, Cluster {
   Timeline stored_;
   Timeline server_;
   Timeline seen_;
-  bool has_company_ = false;  // a node that is alone notifies nobody
+  bool has_other_nodes_ = false;  // a node that is alone notifies nobody
   Whereabouts whereabouts_;
   bool has_session_ = false;
   PostgresSnapshots snapshots_{options_, whereabouts_, damage_log_};

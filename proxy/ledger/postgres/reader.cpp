@@ -42,9 +42,8 @@ Loaded PostgresReader::load(const Wanted& wanted, Time now) {
            "SELECT latest.*, place, kept.* FROM {} WITH ORDINALITY AS wanted (hash, place),"
            " LATERAL (SELECT record, id, key, fence FROM operations"
            " WHERE key_hash = hash ORDER BY id DESC LIMIT 1) AS latest LEFT JOIN LATERAL"
-           " (SELECT operation, head, CASE WHEN length(body) <= $2::bigint THEN body END, "
-           "length(body)"
-           " FROM responses WHERE operation = latest.id LIMIT 1) AS kept ON true",
+           " (SELECT operation, head, CASE WHEN length(body) <= $2::bigint THEN body END,"
+           " length(body) FROM responses WHERE operation = latest.id LIMIT 1) AS kept ON true",
            [&](const Row& row) {
              load_holder_of(wanted.keys.at(static_cast<std::size_t>(row.integer(4) - 1)), row,
                             loaded);
@@ -74,8 +73,8 @@ Stretch<OperationId> PostgresReader::scan_operations(NameColumn by, const NameRa
       in_order("SELECT id FROM operations WHERE id {} $1 ORDER BY id {} LIMIT 1", cursor);
   const std::string in_buckets = in_order(
       fmt::format("SELECT id FROM generate_series($1::bigint, $2::bigint, $3::bigint) AS bucket,"
-                  " LATERAL (SELECT id FROM operations WHERE id >> {0} = bucket AND {1} >= $4 "
-                  "AND {1} < $5"
+                  " LATERAL (SELECT id FROM operations WHERE id >> {0} = bucket"
+                  " AND {1} >= $4 AND {1} < $5"
                   " AND id + 0 {{}} $6 OFFSET 0) AS found ORDER BY id {{}} LIMIT $7",
                   bucket_bits, by == NameColumn::key ? "key" : "fence"),
       cursor);

@@ -1,5 +1,6 @@
 #include "proxy/ledger/queries/board.hpp"
 
+#include "policy/base/sort_unique.hpp"
 #include "policy/state/leases.hpp"
 
 namespace picket::ledger {
@@ -177,8 +178,7 @@ std::vector<Stored<Fence>> find_tasks(Reader& reader, const TaskFilter& filter,
 }
 
 void TaskCard::sort_unresolved() {
-  std::ranges::sort(unresolved);
-  unresolved.erase(std::unique(unresolved.begin(), unresolved.end()), unresolved.end());
+  sort_unique(unresolved);
   if (unresolved.size() > most_unresolved) {
     unresolved.erase(unresolved.begin(), unresolved.end() - most_unresolved);
   }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "policy/base/sort_unique.hpp"
 #include "policy/state/resolution.hpp"
 #include "policy/state/retention.hpp"
 
@@ -60,14 +61,17 @@ Checked<Summary> read_summary(Reader& reader, const Context& /*context*/,
   return Summary{.counts = count_matching(reader, filter.tasks, *range)};
 }
 
+void subtract(TaskCounts& whole, const TaskCounts& part) {
+  std::ranges::transform(whole.groups, part.groups, whole.groups.begin(), std::minus());
+}
+
 Checked<PoolsCounts> read_pools(Reader& reader, const Context& context, const std::size_t& most) {
   PoolsCounts all{.pools = reader.find(&Searches::pools, most),
                   .rest = reader.find(&Searches::all_counts).at(0).counts};
   std::vector<std::vector<Time>> ready_at(all.pools.size());
   for (std::size_t index = 0; const PoolCounts& pool : all.pools) {
     reader.queue(ready_at[index++], &Searches::first_ready_at, pool.pool);
-    std::ranges::transform(all.rest.groups, pool.counts.groups, all.rest.groups.begin(),
-                           std::minus());
+    subtract(all.rest, pool.counts);
   }
   reader.finish();
   for (std::size_t index = 0; PoolCounts & pool : all.pools) {
@@ -90,8 +94,7 @@ Checked<PoolsCounts> read_visible_pools(Reader& reader, const Context& /*context
       pool.counts = count_matching(reader, {filter.names, pool.pool}, *range);
     }
     if (!pool.pool.empty() && pool.counts.groups != TaskCounts{}.groups) {
-      std::ranges::transform(all.rest.groups, pool.counts.groups, all.rest.groups.begin(),
-                             std::minus());
+      subtract(all.rest, pool.counts);
       all.pools.push_back(std::move(pool));
     }
   }
@@ -127,8 +130,7 @@ std::vector<OperationId> latest_writes(Reader& reader, const FenceName& task) {
   }
   reader.queue(ids, &Searches::behind_further_fence, from_newest, most_writes_told, task.text);
   reader.finish();
-  std::ranges::sort(ids, std::greater());
-  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  sort_unique(ids, std::greater());
   ids.resize(std::min(ids.size(), most_writes_told));
   return ids;
 }

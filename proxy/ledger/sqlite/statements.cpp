@@ -47,8 +47,8 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::finding,
      "INSERT INTO findings VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = $2"},
     {Write::old_findings,
-     "DELETE FROM findings WHERE id <= (SELECT id FROM findings ORDER BY id DESC LIMIT 1 OFFSET "
-     "$1)"},
+     "DELETE FROM findings WHERE id <="
+     " (SELECT id FROM findings ORDER BY id DESC LIMIT 1 OFFSET $1)"},
     {Write::payload, "INSERT INTO task_texts (task, payload) VALUES ($1, $2)"},
     {Write::result,
      "INSERT INTO task_texts (task, result) VALUES ($1, $2)"
@@ -66,8 +66,8 @@ constexpr auto writings = std::to_array<Writing>({
     {Write::landmark, "INSERT INTO landmarks VALUES ($1, $2) ON CONFLICT DO NOTHING"},
     {Write::old_landmarks,
      "DELETE FROM landmarks WHERE task = $1 AND operation <="
-     " (SELECT operation FROM landmarks WHERE task = $1 ORDER BY operation DESC LIMIT 1 OFFSET "
-     "$2)"},
+     " (SELECT operation FROM landmarks WHERE task = $1"
+     " ORDER BY operation DESC LIMIT 1 OFFSET $2)"},
     {Write::receipt, "INSERT INTO claim_receipts VALUES ($1, $2, $3)"},
     {Write::erased_receipt, "DELETE FROM claim_receipts WHERE key_hash = $1"},
     {Write::touch, "UPDATE ledger SET clock = clock + 1"},

@@ -65,8 +65,8 @@ std::vector<Event> events_for_further_fences(Sql& sql) {
   };
   if (!further.empty()) {
     sql.query(
-        "SELECT record FROM events WHERE kind IN ('unknown', 'late_answer', 'resolution') ORDER BY "
-        "id",
+        "SELECT record FROM events WHERE kind IN ('unknown', 'late_answer', 'resolution')"
+        " ORDER BY id",
         {}, repeat);
   }
   return events;

@@ -61,7 +61,7 @@ void Reader::read(const Row& row, Stored<Receipt>& stored) {
   stored.record = sound_record<Receipt>(row, [](const Receipt&) { return true; });
   if (!stored.record) {
     Digest key;
-    std::ranges::copy(row.bytes(1).substr(0, key.bytes.size()), key.bytes.begin());
+    read(Row{row.values.subspan(1)}, key);
     damage_log.note("claim_receipts", "key_hash " + key.hex());
   }
 }
