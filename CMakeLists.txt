@@ -34,6 +34,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_BATCH)
   add_compile_options(-Wno-subobject-linkage)  # it takes each file of a batch for a header
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # By default its budget runs out before it has inlined the smallest functions of a string.
+  set(PICKET_INLINING --param=inline-unit-growth=200 --param=max-inline-insns-auto=30)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_SANITIZE STREQUAL "thread")
   add_compile_options(-Wno-tsan)  # about a fence inside Asio
 endif()

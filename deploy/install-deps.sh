@@ -100,6 +100,7 @@ END
       cat <<'END'
 curl program curl
 openssl program openssl
+valgrind program valgrind
 python3 program python3
 wrk program wrk
 END

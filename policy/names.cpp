@@ -1,6 +1,6 @@
 #include "policy/names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 
@@ -21,7 +21,8 @@ std::optional<std::int64_t> parse_positive(std::string_view digits) {
 }
 
 bool is_printable_ascii(std::string_view text) {
-  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c < '\x7f'; });
+  return std::ranges::all_of(text.substr(count_plain(text)),
+                             [](char c) { return c >= ' ' && c < '\x7f'; });
 }
 
 /// The content of an RFC 8941 string, which `text` must be from end to end.
@@ -101,7 +102,8 @@ std::string Key::header_value() const {
 }
 
 std::string to_string(OperationId id) {
-  return std::string(operation_prefix) + std::to_string(number(id));
+  const fmt::format_int digits(number(id));
+  return std::string(operation_prefix).append(digits.data(), digits.size());
 }
 
 std::optional<OperationId> parse_operation_id(std::string_view text) {

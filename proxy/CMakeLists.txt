@@ -8,6 +8,7 @@ target_link_libraries(picket_proxy
           PostgreSQL::PostgreSQL SQLite::SQLite3 tomlplusplus::tomlplusplus)
 set_source_files_properties(cli/parser.cpp PROPERTIES COMPILE_DEFINITIONS "PICKET_VERSION=\"${PROJECT_VERSION}\"")
 
+target_compile_options(picket_proxy PRIVATE ${PICKET_INLINING})
 batch_sources(picket_proxy)
 
 include(embed.cmake)

@@ -39,6 +39,9 @@ class Hasher {
   /// Adds bytes with their length, so that ("ab", "c") and ("a", "bc") differ.
   Hasher& field(std::string_view bytes);
 
+  /// All that was added, while that is short. Else nothing.
+  std::string_view unhashed() const { return {pending_.data(), context_ ? 0 : pending_size_}; }
+
   /// The digest of all that was added. The hasher then starts afresh.
   Digest finish();
 
@@ -47,7 +50,7 @@ class Hasher {
 
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
   // Most pieces are short, and a call of the library costs more than copying them.
-  std::array<char, 192> pending_;
+  std::array<char, 512> pending_;
   std::size_t pending_size_ = 0;
 };
 

@@ -45,12 +45,6 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-void append_all(std::string& out, std::initializer_list<std::string_view> pieces) {
-  for (const std::string_view piece : pieces) {
-    out += piece;
-  }
-}
-
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (std::size_t at = text.find(separator); at != std::string_view::npos;
@@ -121,6 +115,7 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  text.remove_prefix(count_plain(text));
   while (const std::size_t length = utf8_length(text)) {
     text.remove_prefix(length);
   }
@@ -148,6 +143,7 @@ std::size_t count_plain(std::string_view text) {
 }
 
 bool has_control(std::string_view text) {
+  text.remove_prefix(count_plain(text));
   while (!text.empty() && !starts_with_control(text)) {
     text.remove_prefix(1);
   }

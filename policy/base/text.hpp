@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -88,9 +87,6 @@ class VisibleBut {
  private:
   std::array<bool, 256> table_{};
 };
-
-/// No piece may lie in `out`.
-void append_all(std::string& out, std::initializer_list<std::string_view> pieces);
 
 std::string lowercase(std::string_view text);
 

@@ -28,6 +28,10 @@ std::string place_point(std::string digits, std::int64_t exponent) {
 }  // namespace
 
 std::string canonical_number(std::string_view number) {
+  if (number.size() <= std::size_t{most_padding} && !number.starts_with('0') &&
+      std::ranges::all_of(number, [](char c) { return c >= '0' && c <= '9'; })) {
+    return std::string(number);  // as most are
+  }
   const bool is_negative = number.starts_with('-');
   const std::string lower = lowercase(number.substr(is_negative ? 1 : 0));
   const auto [mantissa, power] = cut(lower, 'e');

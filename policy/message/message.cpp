@@ -24,44 +24,34 @@ void Headers::add(std::string_view name, std::string_view value) {
   invariant(
       value.find('\n') == std::string_view::npos && value.find('\r') == std::string_view::npos,
       "a header's value is one line");
-  append(name, value);
+  add_checked(name, value);
 }
 
 bool Headers::try_add(std::string_view name, std::string_view value) {
   if (!is_header_value(value)) {
     return false;
   }
-  append(name, value);
+  add_checked(name, value);
   return true;
 }
 
-char* Headers::extend(std::size_t bytes) {
-  if (used_ + bytes > text_.size()) {
-    text_.resize(2 * used_ + bytes);
-  }
-  return text_.data() + std::exchange(used_, used_ + bytes);
-}
-
-void Headers::append(std::string_view name, std::string_view value) {
-  lines_.push_back({static_cast<std::uint32_t>(used_), static_cast<std::uint32_t>(name.size()),
+void Headers::add_checked(std::string_view name, std::string_view value) {
+  lines_.push_back({static_cast<std::uint32_t>(text_.size()),
+                    static_cast<std::uint32_t>(name.size()),
                     static_cast<std::uint32_t>(value.size())});
   name_bits_ |= bit_of(name);
-  char* const colon = std::copy_n(name.data(), name.size(), extend(name.size() + value.size() + 4));
-  char* const end = std::copy_n(value.data(), value.size(), std::copy_n(": ", 2, colon));
-  std::copy_n("\r\n", 2, end);
+  text_.append(name, ": ", value, "\r\n");
 }
 
 void Headers::add_all_but(std::string_view name, const Headers& other) {
   for (Line line : other.lines_) {
     if (!other.is_named(line, name)) {
-      line.start += static_cast<std::uint32_t>(used_);
+      line.start += static_cast<std::uint32_t>(text_.size());
       lines_.push_back(line);
     }
   }
   name_bits_ |= other.name_bits_;
-  if (!other.lines_.empty()) {
-    std::copy_n(other.text_.data(), other.used_, extend(other.used_));
-  }
+  text_.append(other.text_.view());
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -113,17 +103,22 @@ std::vector<std::string_view> Headers::values(std::string_view name) const {
   return found;
 }
 
-std::vector<std::string_view> Headers::elements(std::string_view name) const {
-  std::vector<std::string_view> found;
-  for (const Line& line : lines_to_search(name)) {
+template <class Take>
+void Headers::for_each_element(std::string_view name, Take take) const {
+  for (const Line& line : lines_) {
     for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
       const auto [element, later] = cut(rest, ',');
       if (const std::string_view trimmed = trim(element); !trimmed.empty()) {
-        found.push_back(trimmed);
+        take(trimmed);
       }
       rest = later;
     }
   }
+}
+
+std::vector<std::string_view> Headers::elements(std::string_view name) const {
+  std::vector<std::string_view> found;
+  for_each_element(name, [&](std::string_view element) { found.push_back(element); });
   return found;
 }
 
@@ -140,16 +135,9 @@ std::vector<std::string> Headers::names_where(bool (*test)(std::string_view name
 }
 
 bool Headers::finds(std::string_view name, std::string_view element) const {
-  for (const Line& line : lines_) {
-    for (std::string_view rest = is_named(line, name) ? field(line).value : ""; !rest.empty();) {
-      const auto [each, later] = cut(rest, ',');
-      if (iequals(trim(each), element)) {
-        return true;
-      }
-      rest = later;
-    }
-  }
-  return false;
+  bool is_found = false;
+  for_each_element(name, [&](std::string_view each) { is_found |= iequals(each, element); });
+  return is_found;
 }
 
 std::vector<std::string_view> Headers::codings() const {
@@ -169,21 +157,21 @@ bool Headers::operator==(const Headers& other) const {
 }
 
 void Headers::reserve(std::size_t bytes) {
-  text_.resize(std::max(bytes, text_.size()));
+  text_.reserve(bytes);
   lines_.reserve(16);
 }
 
-void Headers::append_to(std::string& out) const {
+void Headers::append_to(Bytes& out) const {
   std::size_t start = 0;
   std::size_t end = 0;
   for (const Line& line : lines_) {
     if (line.start != end) {
-      out.append(text_.data() + start, end - start);
+      out.append(text_.view().substr(start, end - start));
       start = line.start;
     }
     end = std::size_t{line.start} + line.name_size + line.value_size + 4;
   }
-  out.append(text_.data() + start, end - start);
+  out.append(text_.view().substr(start, end - start));
 }
 
 Response make_response(unsigned status, std::string_view media_type, std::string body) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "policy/base/bytes.hpp"
 #include "policy/base/text.hpp"
 
 namespace picket {
@@ -30,6 +31,8 @@ class Headers {
   void add(std::string_view name, std::string_view value);
   /// Adds it only if is_header_value allows it.
   bool try_add(std::string_view name, std::string_view value);
+  /// For a field that a strict parser has read.
+  void add_checked(std::string_view name, std::string_view value);
   void set(std::string_view name, std::string_view value);
   /// Adds all of `other`'s fields but those called `name`.
   void add_all_but(std::string_view name, const Headers& other);
@@ -70,7 +73,7 @@ class Headers {
   bool is_coded() const { return has("Content-Encoding") && !codings().empty(); }
 
   std::size_t size() const { return lines_.size(); }
-  std::size_t bytes() const { return used_; }
+  std::size_t bytes() const { return text_.size(); }
   Field operator[](std::size_t index) const { return field(lines_[index]); }
 
   /// The same fields, in the same order and spelling.
@@ -80,7 +83,7 @@ class Headers {
   void reserve(std::size_t bytes);
 
   /// Appends "Name: value\r\n" for each field.
-  void append_to(std::string& out) const;
+  void append_to(Bytes& out) const;
 
  private:
   struct Line {
@@ -90,7 +93,7 @@ class Headers {
   };
 
   Field field(const Line& line) const {
-    const char* const start = text_.data() + line.start;
+    const char* const start = text_.view().data() + line.start;
     return {{start, line.name_size}, {start + line.name_size + 2, line.value_size}};
   }
 
@@ -101,8 +104,8 @@ class Headers {
   /// A filter, as most names that are asked for are absent: a clear bit proves that one is.
   /// Where its callers are inlined, the bit of a literal name is a constant.
   static constexpr std::uint64_t bit_of(std::string_view name) {
-    const auto last = static_cast<unsigned char>(name.empty() ? '\0' : to_lower(name.back()));
-    return std::uint64_t{1} << ((name.size() * 7 + last) % 64);
+    const auto last = static_cast<unsigned char>(name.empty() ? '\0' : name.back());
+    return std::uint64_t{1} << ((name.size() * 7 + (last | 0x20U)) % 64);
   }
   bool may_have(std::string_view name) const { return (name_bits_ & bit_of(name)) != 0; }
   std::span<const Line> lines_to_search(std::string_view name) const {
@@ -114,13 +117,12 @@ class Headers {
   void erase(std::string_view name);
   std::vector<std::string_view> elements(std::string_view name) const;
   bool finds(std::string_view name, std::string_view element) const;
-  void append(std::string_view name, std::string_view value);
-  /// Returns where so many further bytes of the text are to be written.
-  char* extend(std::size_t bytes);
+
+  template <class Take>
+  void for_each_element(std::string_view name, Take take) const;
 
   std::uint64_t name_bits_ = 0;
-  std::vector<char> text_;  // the lines as they go on the wire, removed ones too, and then room
-  std::size_t used_ = 0;
+  Bytes text_;  // the lines as they go on the wire, removed ones too
   std::vector<Line> lines_;
 };
 

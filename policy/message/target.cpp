@@ -59,8 +59,10 @@ Resolved resolve(const Target& target, Resolver reading) {
 void derive_paths(Target& target) {
   target.decoded = percent_decode(target.raw_path());
   const std::string_view path = target.decoded;
-  if (path.find("/.") == std::string_view::npos && path.find("//") == std::string_view::npos &&
-      !path.ends_with('/')) {
+  const auto may_resolve = [](char c, char next) {
+    return c == '/' && (next == '.' || next == '/');
+  };
+  if (std::ranges::adjacent_find(path, may_resolve) == path.end() && !path.ends_with('/')) {
     target.canonical = path;
     return;
   }

@@ -8,6 +8,7 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/credential.hpp"
 #include "policy/routing/overrides.hpp"
+#include "policy/routing/recent_writes.hpp"
 
 namespace picket {
 namespace {
@@ -177,20 +178,8 @@ void add_body(Hasher& hasher, const Request& request, const Parts& parts) {
   }
 }
 
-}  // namespace
-
-void add_chosen_headers(Hasher& hasher, const Request& request) {
-  for (const std::string& name : request.route().fingerprint_headers) {
-    if (!request.route().set_headers.has(name)) {
-      add_header(hasher, request.head.headers, name);
-    }
-  }
-  hasher.field("");  // no header has this name, so it ends the list
-}
-
-Digest fingerprint(const Request& request, const Parts& parts, Version version,
-                   std::span<const std::string_view> added_headers) {
-  Hasher hasher;
+void add_head(Hasher& hasher, const Request& request, const Parts& parts,
+              std::span<const std::string_view> added_headers) {
   hasher.field(request.head.method);
   for (const std::string& method : method_overrides(request)) {
     hasher.field("as " + method);
@@ -206,9 +195,61 @@ Digest fingerprint(const Request& request, const Parts& parts, Version version,
     add_header(hasher, request.head.headers, name);
   }
   add_chosen_headers(hasher, request);
-  (version == Version::first ? add_first_body : add_body)(hasher.field(parts.media_type()), request,
-                                                          parts);
+  hasher.field(parts.media_type());
+}
+
+/// Whether its fingerprint follows from what `add_head` adds and the body's bytes, under any
+/// settings.
+bool is_plain_json(const Request& request, const Parts& parts) {
+  return &request.protocol() == &plain_http() && request.route().ignore_fields.empty() &&
+         is_json_type(parts.media_type()) && !parts.headers().is_coded() &&
+         parts.body().is_visible();
+}
+
+}  // namespace
+
+void add_chosen_headers(Hasher& hasher, const Request& request) {
+  for (const std::string& name : request.route().fingerprint_headers) {
+    if (!request.route().set_headers.has(name)) {
+      add_header(hasher, request.head.headers, name);
+    }
+  }
+  hasher.field("");  // no header has this name, so it ends the list
+}
+
+Digest fingerprint(const Request& request, const Parts& parts, Version version,
+                   std::span<const std::string_view> added_headers) {
+  Hasher hasher;
+  add_head(hasher, request, parts, added_headers);
+  (version == Version::first ? add_first_body : add_body)(hasher, request, parts);
   return hasher.finish();
+}
+
+Fingerprints fingerprints_of(const Request& request, const Parts& parts, const Digest& key_hash) {
+  const Protocol& protocol = request.protocol();
+  const auto with_first = [&](const Digest& latest) -> Fingerprints {
+    return {is_body_read_anew(request, parts) ? protocol.fingerprint(request, parts, Version::first)
+                                              : latest,
+            latest};
+  };
+  Hasher head;
+  if (request.recent_writes != nullptr && key_hash != Digest{} && is_plain_json(request, parts)) {
+    add_head(head, request, parts, {});
+  }
+  if (head.unhashed().empty()) {
+    return with_first(protocol.fingerprint(request, parts, Version::latest));
+  }
+  const RecentWrites::Write write{key_hash, head.unhashed(), parts.body().bytes};
+  if (const auto remembered = request.recent_writes->find(write)) {
+    return {*remembered, *remembered};
+  }
+  Hasher whole;
+  add_body(whole.append(write.head), request, parts);
+  const Fingerprints made = with_first(whole.finish());
+  if (made.first == made.latest) {
+    request.recent_writes->keep(write, made.latest);
+  }
+  return made;
 }
 
 bool is_body_read_anew(const Request& request, const Parts& parts) {

@@ -16,6 +16,15 @@ Digest fingerprint(const Request& request, const Parts& parts, Version version,
 /// Whether `fingerprint` may read this body otherwise than its first version did.
 bool is_body_read_anew(const Request& request, const Parts& parts);
 
+/// By the first version and by the latest, which agree for most requests.
+struct Fingerprints {
+  Digest first;
+  Digest latest;
+};
+
+/// As the request's protocol makes them. `key_hash` is zero if the request has no key.
+Fingerprints fingerprints_of(const Request& request, const Parts& parts, const Digest& key_hash);
+
 /// Adds the route's `fingerprint_headers`.
 void add_chosen_headers(Hasher& hasher, const Request& request);
 

@@ -151,21 +151,22 @@ Digest hash_at_host(Digest hash, std::string_view host, const Intent& intent) {
 
 }  // namespace
 
-Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
+std::optional<Refusal> read_fencing(const Request& request, const Parts& parts, Intent& intent) {
   std::span<const Place> places = request.places();
-  Intent intent{.is_write = request.may_write(), .is_observed = request.is_observed};
+  intent.is_write = request.may_write();
+  intent.is_observed = request.is_observed;
   if (!intent.is_write && !request.has_token() && !is_write(request.head.method)) {
-    return intent;
+    return std::nullopt;
   }
   for (const Place& place : places) {
     if (auto refusal = check_unambiguous(place)) {
-      return *refusal;
+      return refusal;
     }
     intent.access = std::max(intent.access, place.route->access);
   }
   // A POST reads only where it is sure to go.
   if (!intent.is_write && !request.has_token()) {
-    return intent;
+    return std::nullopt;
   }
   std::vector<Place> enforced;
   const auto is_enforced = [](const Place& place) { return place.route->mode == Mode::enforce; };
@@ -174,7 +175,7 @@ Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
     places = enforced;
   }
   if (!any_has(places, {TokenRule::optional, TokenRule::required, TokenRule::claim})) {
-    return intent;
+    return std::nullopt;
   }
   const auto token = read_token(request);
   if (!token) {
@@ -192,7 +193,7 @@ Checked<Intent> read_fencing(const Request& request, const Parts& parts) {
   if (intent.token != Token::none && intent.guards.empty()) {
     return Refusal(Code::fence_required, "the request has a token, but this path has no fence");
   }
-  return intent;
+  return std::nullopt;
 }
 
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name) {

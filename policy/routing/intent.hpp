@@ -66,7 +66,7 @@ struct Intent {
 
 /// Reads the token, and names the fences of all the request's places. Enforces the routes' `token`
 /// settings.
-Checked<Intent> read_fencing(const Request& request, const Parts& parts);
+std::optional<Refusal> read_fencing(const Request& request, const Parts& parts, Intent& intent);
 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);

@@ -123,7 +123,7 @@ std::optional<std::string_view> header_to_guarded_route(const Request& request,
       const auto target = Target::parse(path);
       if (target && (is_write(head.method) || request.route().lends()) &&
           target->canonical != request.place.target.canonical) {
-        if (const Place other = routes.locate(head.method, *target, nullptr);
+        if (const Place other = routes.locate(head.method, Target(*target), nullptr);
             other.gap || request.route().lends() ||
             (other.route != &routes.defaults && is_guarded(other.route))) {
           return name;

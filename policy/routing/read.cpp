@@ -93,11 +93,10 @@ std::optional<Refusal> read_intent(Request& request, const Parts& parts, const R
   }
   request.is_observed =
       request.is_observed && std::ranges::all_of(request.other_places, is_observed_place);
-  auto fencing = read_fencing(request, parts);
-  if (!fencing) {
-    return fencing.error();
+  if (auto refusal = read_fencing(request, parts, intent)) {
+    intent = {};
+    return refusal;
   }
-  intent = std::move(*fencing);
   intent.origin = request.origin;
   if (!intent.is_write || request.is_observed != is_observed_place(request.place)) {
     return std::nullopt;
@@ -139,9 +138,10 @@ Checked<std::string> credential_for(const Request& request, const Parts& parts,
 void identify(const Request& request, const Parts& parts, const std::string& credential,
               Intent& intent) {
   const Protocol& protocol = request.protocol();
-  const Digest fingerprint = protocol.fingerprint(request, parts, Version::latest);
+  const Fingerprints fingerprints = fingerprints_of(request, parts, intent.key_hash);
   const std::string choices = choices_of(request);
-  intent.identity = {with_choices(fingerprint, choices), conceal(credential, intent.key_hash)};
+  intent.identity = {with_choices(fingerprints.latest, choices),
+                     conceal(credential, intent.key_hash)};
   intent.hints = hints_for(request, choices);
   intent.sender += std::hash<std::string>{}(credential) * 31;
 
@@ -150,8 +150,7 @@ void identify(const Request& request, const Parts& parts, const std::string& cre
                                            ? ""
                                            : protocol.credential(request, intent, Version::first);
   const Identity first{
-      is_body_read_anew(request, parts) ? protocol.fingerprint(request, parts, Version::first)
-                                        : fingerprint,
+      fingerprints.first,
       first_credential == credential && !intent.first_key_hash
           ? intent.identity.credential
           : conceal(first_credential, intent.first_key_hash.value_or(intent.key_hash))};
@@ -254,8 +253,8 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
 }  // namespace
 
 Reading::Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
-                 std::span<const Secret> secrets)
-    : request{std::move(head)},
+                 std::span<const Secret> secrets, RecentWrites* recent_writes)
+    : request{.head = std::move(head), .recent_writes = recent_writes},
       next(read_next(request, intent, body, routes.for_target(request.head.target), secrets)) {}
 
 Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,

@@ -140,7 +140,7 @@ std::string_view Place::path() const {
   return is_verbatim ? target.decoded : target.canonical;
 }
 
-Place Routes::locate(std::string_view method, Target target, const Parts* request) const {
+Place Routes::locate(std::string_view method, Target&& target, const Parts* request) const {
   return find_place(*this, method, std::move(target), [request](const Place& place) {
     return request != nullptr ? known(place.route->when).holds({*request, place}) : untold();
   });

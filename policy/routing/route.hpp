@@ -235,7 +235,7 @@ struct Routes {
 
   /// The first listed route that matches, else the defaults. A condition that cannot be told ends
   /// the search, and leaves a gap. Without a `request`, none can.
-  Place locate(std::string_view method, Target target, const Parts* request) const;
+  Place locate(std::string_view method, Target&& target, const Parts* request) const;
   /// Where a request that `own_method` has led to `own` may go if it is taken to have `method`.
   Place relocate(const Place& own, std::string_view own_method, std::string_view method) const;
   /// The first route that passes the test, where the defaults come last; or null.

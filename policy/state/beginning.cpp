@@ -49,17 +49,15 @@ Operation new_operation(const Operation* earlier, const Applicant& applicant,
 
 Operation operation_for(const Applicant& applicant, const Operation* earlier, const Task* task,
                         const Context& context) {
-  if (continues(earlier, applicant.intent)) {
-    return *earlier;
-  }
-  Operation operation = new_operation(earlier, applicant, context);
+  Operation operation =
+      continues(earlier, applicant.intent) ? *earlier : new_operation(earlier, applicant, context);
   if (applicant.intent.step && task != nullptr) {
     join_step(operation, applicant, *task);
   }
   return operation;
 }
 
-Admission begin_attempt(Operation operation, const Applicant& applicant,
+Admission begin_attempt(Operation&& operation, const Applicant& applicant,
                         std::span<const FenceView> fences, const Context& context,
                         const Neighbours& neighbours, Changes& changes) {
   const Intent& intent = applicant.intent;

@@ -12,7 +12,7 @@ Operation operation_for(const Applicant& applicant, const Operation* earlier, co
                         const Context& context);
 
 /// Puts the operation, with a further attempt, last into the changes.
-Admission begin_attempt(Operation operation, const Applicant& applicant,
+Admission begin_attempt(Operation&& operation, const Applicant& applicant,
                         std::span<const FenceView> fences, const Context& context,
                         const Neighbours& neighbours, Changes& changes);
 

@@ -59,7 +59,8 @@ void keep_answer(Operation& operation, std::shared_ptr<const Response> response,
 }
 
 Changes close_attempt(const Operation& operation, const Report& report, Time now) {
-  Operation closed = operation;
+  Changes changes;
+  Operation& closed = changes.operations.emplace_back(operation);
   const auto attempt = std::ranges::find(closed.attempts, report.ticket.attempt, &Attempt::id);
   if (attempt == closed.attempts.end() || attempt->is_reported) {
     return {};
@@ -68,9 +69,8 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
   // An abandoned attempt settles from then. If it ends unclearly later, it holds nothing anew.
   const bool is_no_news = attempt->cause == abandoned_by_operator && report.state == State::unknown;
   if (is_no_news && report.status == 0) {
-    return {.operations = {std::move(closed)}};
+    return changes;
   }
-  Changes changes;
   // A report is late if its attempt was abandoned, or its node was taken for dead. What it saw
   // outranks what was assumed.
   if (attempt->state != State::in_flight && !closed.is_observed) {
@@ -105,7 +105,6 @@ Changes close_attempt(const Operation& operation, const Report& report, Time now
     closed.request.reset();
   }
   note_sequel(closed, report, now);
-  changes.operations.push_back(std::move(closed));
   return changes;
 }
 

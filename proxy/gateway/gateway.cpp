@@ -85,7 +85,8 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
 }
 
 Async<> Gateway::handle(http::Exchange& client) {
-  const auto received = co_await receive(client, services_.settings.get(), services_.spool_space);
+  const auto received =
+      co_await receive(client, services_.settings.get(), services_.spool_space, recent_writes_);
   const Request& request = received->request;
   if (request.place.route == nullptr) {
     client.request().method = request.head.method;

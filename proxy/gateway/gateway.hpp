@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policy/routing/recent_writes.hpp"
 #include "proxy/gateway/receive.hpp"
 #include "proxy/http/server.hpp"
 #include "proxy/services/services.hpp"
@@ -22,6 +23,7 @@ class Gateway final : public http::Handler {
 
   Services& services_;
   http::Pool& pool_;
+  RecentWrites recent_writes_;
 };
 
 }  // namespace picket::gateway

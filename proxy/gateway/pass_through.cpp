@@ -57,7 +57,7 @@ Refusal refusal_for(const Lost& lost, const http::Call& call) {
           lost.cause};
 }
 
-Async<> relay_answer(Services& services, http::Call& call, ResponseHead head,
+Async<> relay_answer(Services& services, http::Call& call, ResponseHead& head,
                      const Received& received, http::Exchange& client, Slot& slot) {
   const Request& request = received.request;
   accept_head(head);
@@ -154,7 +154,7 @@ Async<std::optional<Refusal>> forward(Services& services, http::Pool& pool, Rece
     }
     write.reset();
     if (answer->status != 101) {
-      co_await relay_answer(services, call, std::move(*answer), received, client, slot);
+      co_await relay_answer(services, call, *answer, received, client, slot);
     } else if (may_upgrade && answer->headers.lists("Upgrade", "websocket")) {
       co_await relay_websocket(call, std::move(*answer), client);
     } else {

@@ -28,11 +28,11 @@ Call::Call(Pool& pool, const Endpoint& endpoint, Connection connection, const Re
       is_reused_(connection.is_reused),
       awaits_invitation_(head.headers.has("Expect")) {
   holder_.has_login = holder_.has_login || logs_connection_in(head.headers);
-  std::string& out = channel_->text();
-  append_all(out, {head.method, " ", head.target, " HTTP/1.1\r\n"});
+  Bytes& out = channel_->text();
+  out.append(head.method, " ", head.target, " HTTP/1.1\r\n");
   head.headers.append_to(out);
   framing.append_header(out);
-  out += "\r\n";
+  out.append("\r\n");
   // The start of the body leaves in one packet with the head.
   last_piece_ = source_.poll();
   channel_->queue_body(last_piece_.bytes, is_chunked_, last_piece_.status == Piece::Status::last);

@@ -73,29 +73,32 @@ net::Io Channel::fill() {
 }
 
 void Channel::queue_body(std::string_view body, bool as_chunk, bool is_last) {
-  body_ = body;
-  if (!as_chunk) {
-    return;
+  constexpr std::size_t most_copied = 1024;  // one buffer is cheaper to send than several
+  std::string_view tail = as_chunk && is_last ? "0\r\n\r\n" : "";
+  if (as_chunk && !body.empty()) {
+    text_.append(fmt::format("{:x}\r\n", body.size()));
+    tail = is_last ? "\r\n0\r\n\r\n" : "\r\n";
   }
-  if (body.empty()) {
-    tail_ = is_last ? "0\r\n\r\n" : "";
-    return;
+  if (body.size() <= most_copied) {
+    text_.append(body, tail);
+  } else {
+    body_ = body;
+    tail_ = tail;
   }
-  text_ += fmt::format("{:x}\r\n", body.size());
-  tail_ = is_last ? "\r\n0\r\n\r\n" : "\r\n";
 }
 
 void Channel::queue_last_chunk(std::string_view body, std::string_view trailer_lines) {
   if (!body.empty()) {
-    text_.append(fmt::format("{:x}\r\n", body.size())).append(body).append("\r\n");
+    text_.append(fmt::format("{:x}\r\n", body.size()), body, "\r\n");
   }
-  text_.append("0\r\n").append(trailer_lines).append("\r\n");
+  text_.append("0\r\n", trailer_lines, "\r\n");
 }
 
 net::Io Channel::flush() {
   while (text_sent_ < text_.size() || !body_.empty() || !tail_.empty()) {
-    const std::array parts{std::string_view(text_).substr(text_sent_), body_, tail_};
-    const net::Moved moved = stream_.write(parts);
+    const std::array parts{text_.view().substr(text_sent_), body_, tail_};
+    const net::Moved moved =
+        stream_.write(std::span(parts).first(body_.empty() && tail_.empty() ? 1 : parts.size()));
     if (moved.status != net::Io::ok) {
       return moved.status;
     }
@@ -109,7 +112,7 @@ net::Io Channel::flush() {
   text_.clear();
   text_sent_ = 0;
   if (text_.capacity() > medium_buffer) {
-    text_.shrink_to_fit();
+    text_ = {};
   }
   return net::Io::ok;
 }

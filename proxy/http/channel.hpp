@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "policy/base/bytes.hpp"
 #include "proxy/net/budget.hpp"
 #include "proxy/net/stream.hpp"
 
@@ -31,9 +32,9 @@ class Channel {
   /// Reads more input, without waiting.
   net::Io fill();
 
-  /// The output is a text that the channel owns, then a body that it borrows until that is flushed.
-  /// Add to neither while a body is queued.
-  std::string& text() { return text_; }
+  /// The output is a text that the channel owns, then a body that it may borrow until that is
+  /// flushed. Add to neither while a body is queued.
+  Bytes& text() { return text_; }
   void queue_body(std::string_view body, bool as_chunk, bool is_last);
   /// Ends a chunked body with trailers. Both are copied.
   void queue_last_chunk(std::string_view body, std::string_view trailer_lines);
@@ -64,7 +65,7 @@ class Channel {
   std::size_t end_ = 0;
   std::size_t wanted_ = least_buffer;
 
-  std::string text_;
+  Bytes text_;
   std::size_t text_sent_ = 0;
   std::string_view body_;
   std::string_view tail_;

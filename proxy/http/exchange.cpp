@@ -13,7 +13,7 @@ constexpr std::uint64_t most_skipped = 1 * mib;
 }  // namespace
 
 Exchange::Exchange(Channel& channel, const std::string& peer, std::shared_ptr<Logins>& logins,
-                   RequestHead request, Framing framing)
+                   RequestHead&& request, Framing framing)
     : channel_(channel),
       peer_(peer),
       logins_(logins),
@@ -36,7 +36,7 @@ const std::shared_ptr<Logins>& Exchange::logins_for(const RequestHead& outgoing)
 
 Async<> Exchange::invite_body() {
   if (std::exchange(awaits_invitation_, false) && status_ == 0) {
-    channel_.text() += "HTTP/1.1 100 Continue\r\n\r\n";
+    channel_.text().append("HTTP/1.1 100 Continue\r\n\r\n");
     co_await flush();
   }
 }
@@ -73,7 +73,7 @@ Async<> Exchange::send_interim(const ResponseHead& head) {
   } else if (!is_http_1_0_ && status_ == 0 && !is_broken_) {
     append_status_line(channel_.text(), head);
     head.headers.append_to(channel_.text());
-    channel_.text() += "\r\n";
+    channel_.text().append("\r\n");
     co_await flush();
   }
 }
@@ -101,27 +101,27 @@ void Exchange::begin(ResponseHead head, std::optional<std::uint64_t> length) {
   keeps_alive_ = keeps_alive_ && can_skip_rest_of_body() && !net::Loop::current().is_stopping() &&
                  answer_framing_.kind != Framing::Kind::until_close;
 
-  std::string& out = channel_.text();
+  Bytes& out = channel_.text();
   append_status_line(out, head);
   head.headers.append_to(out);
   if (!head.headers.has("Date")) {
-    out.append("Date: ").append(http_date()).append("\r\n");
+    out.append("Date: ", http_date(), "\r\n");
   }
   answer_framing_.append_header(out);
   if (status_ == 101) {
     keeps_alive_ = false;
   } else if (!keeps_alive_) {
-    out += "Connection: close\r\n";
+    out.append("Connection: close\r\n");
   } else if (is_http_1_0_) {
-    out += "Connection: keep-alive\r\n";
+    out.append("Connection: keep-alive\r\n");
   }
-  out += "\r\n";
+  out.append("\r\n");
 }
 
 Async<> Exchange::send_body(std::string_view bytes, bool is_last) {
   const bool is_chunked = answer_framing_.kind == Framing::Kind::chunked;
-  if (!is_broken_ && is_chunked && is_last && !trailer_lines_.empty()) {
-    channel_.queue_last_chunk(bytes, trailer_lines_);
+  if (!is_broken_ && is_chunked && is_last && trailer_lines_.size() > 0) {
+    channel_.queue_last_chunk(bytes, trailer_lines_.view());
   } else if (!is_broken_ && answer_framing_.kind != Framing::Kind::none) {
     channel_.queue_body(bytes, is_chunked, is_last);
   }
@@ -141,7 +141,7 @@ Async<> Exchange::send(Response response) {
 
 Async<> Exchange::send(ResponseHead head, BodySource& body, std::uint64_t length) {
   set_trailers(head.trailers);
-  const bool needs_chunks = !trailer_lines_.empty() && !is_http_1_0_;
+  const bool needs_chunks = trailer_lines_.size() > 0 && !is_http_1_0_;
   begin(std::move(head), needs_chunks ? std::nullopt : std::optional(length));
   while (!is_answered_ && !is_broken_) {
     Piece piece = body.poll();

@@ -23,7 +23,7 @@ inline constexpr net::Timeout client_timeout{
 class Exchange {
  public:
   Exchange(Channel& channel, const std::string& peer, std::shared_ptr<Logins>& logins,
-           RequestHead request, Framing framing);
+           RequestHead&& request, Framing framing);
 
   /// A handler may move from it.
   RequestHead& request() { return request_; }
@@ -82,7 +82,7 @@ class Exchange {
   BodyReader body_;
   net::Instant began_at_ = net::Clock::now();
   Framing answer_framing_;
-  std::string trailer_lines_;
+  Bytes trailer_lines_;
   unsigned status_ = 0;
   bool is_head_;
   bool is_http_1_0_;

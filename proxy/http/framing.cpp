@@ -47,7 +47,7 @@ Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
   return Framing::of_length(*length);
 }
 
-FramedResponse framed(ParsedResponse response, Framing framing, bool is_trusted) {
+FramedResponse framed(ParsedResponse&& response, Framing framing, bool is_trusted) {
   const bool may_go_on = is_trusted && framing.kind != Framing::Kind::until_close &&
                          is_persistent(response.head.headers, response.is_http_1_0);
   return {std::move(response.head), framing, may_go_on};
@@ -55,11 +55,12 @@ FramedResponse framed(ParsedResponse response, Framing framing, bool is_trusted)
 
 }  // namespace
 
-void Framing::append_header(std::string& out) const {
+void Framing::append_header(Bytes& out) const {
   if (kind == Kind::length) {
-    append_all(out, {"Content-Length: ", fmt::format_int(length).c_str(), "\r\n"});
+    const fmt::format_int digits(length);
+    out.append("Content-Length: ", std::string_view(digits.data(), digits.size()), "\r\n");
   } else if (kind == Kind::chunked) {
-    out += "Transfer-Encoding: chunked\r\n";
+    out.append("Transfer-Encoding: chunked\r\n");
   }
 }
 

@@ -26,7 +26,7 @@ struct Framing {
   }
 
   /// Appends the header that announces this framing, if there is one.
-  void append_header(std::string& out) const;
+  void append_header(Bytes& out) const;
 };
 
 Result<Framing> request_framing(const RequestHead& head);

@@ -17,45 +17,55 @@ using Text = beast::string_view;
 std::string_view view(Text text) { return {text.data(), text.size()}; }
 
 /// Beast's parser, for the head only. Bodies are framed by framing.hpp's stricter rules.
-template <bool IsRequest>
+template <class Head, bool IsRequest = std::same_as<Head, RequestHead>>
 class HeadParser final : public beast::http::basic_parser<IsRequest> {
  public:
-  RequestHead request;
-  ParsedResponse response;
-
-  std::optional<Error> parse(std::string_view text) {
-    this->header_limit(std::numeric_limits<std::uint32_t>::max());
-    this->body_limit(std::numeric_limits<std::uint64_t>::max());
-    headers().reserve(text.size() + 128);
+  static Result<Head> parse(std::string_view text) {
+    Result<Head> head = Head{};
+    HeadParser parser(*head);
+    parser.header_limit(std::numeric_limits<std::uint32_t>::max());
+    parser.body_limit(std::numeric_limits<std::uint64_t>::max());
+    parser.headers().reserve(text.size() + 128);
     ErrorCode error;
-    this->put(boost::asio::const_buffer(text.data(), text.size()), error);
-    if (error || !this->is_header_done()) {
-      return Error{error ? error.message() : "incomplete head"};
+    parser.put(boost::asio::const_buffer(text.data(), text.size()), error);
+    if (error || !parser.is_header_done()) {
+      head = Error{error ? error.message() : "incomplete head"};
     }
-    return std::nullopt;
+    return head;
   }
 
  private:
-  Headers& headers() { return IsRequest ? request.headers : response.head.headers; }
+  explicit HeadParser(Head& head) : head_(head) {}
+
+  Headers& headers() {
+    if constexpr (IsRequest) {
+      return head_.headers;
+    } else {
+      return head_.head.headers;
+    }
+  }
 
   void on_request_impl(beast::http::verb /*verb*/, Text method, Text target, int version,
                        ErrorCode& /*error*/) override {
-    request.method = view(method);
-    request.target = view(target);
-    request.is_http_1_0 = version == 10;
+    if constexpr (IsRequest) {
+      head_.method.append(view(method));
+      head_.target.append(view(target));
+      head_.is_http_1_0 = version == 10;
+    }
   }
 
-  void on_response_impl(int status, Text reason, int version, ErrorCode& /*error*/) override {
-    response.head.status = static_cast<unsigned>(status);
-    response.head.reason = view(reason);
-    response.is_http_1_0 = version == 10;
+  void on_response_impl(int status, Text reason, int version, ErrorCode& error) override {
+    if constexpr (!IsRequest) {
+      head_.head.status = static_cast<unsigned>(status);
+      head_.head.reason.append(view(reason));
+      head_.is_http_1_0 = version == 10;
+      error = status < 100 ? beast::http::error::bad_status : error;
+    }
   }
 
   void on_field_impl(beast::http::field /*field*/, Text name, Text value,
-                     ErrorCode& error) override {
-    if (!headers().try_add(view(name), view(value))) {
-      error = beast::http::error::bad_value;
-    }
+                     ErrorCode& /*error*/) override {
+    headers().add_checked(view(name), view(value));
   }
 
   // NOLINTBEGIN(readability-named-parameter)
@@ -66,6 +76,8 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
   std::size_t on_chunk_body_impl(std::uint64_t, Text, ErrorCode&) override { return 0; }
   void on_finish_impl(ErrorCode&) override {}
   // NOLINTEND(readability-named-parameter)
+
+  Head& head_;
 };
 
 }  // namespace
@@ -91,31 +103,20 @@ HeadScanner::Status HeadScanner::scan(std::string_view input, std::size_t limit)
 }
 
 Result<RequestHead> parse_request_head(std::string_view text) {
-  HeadParser<true> parser;
-  if (auto error = parser.parse(text)) {
-    return *error;
-  }
-  return std::move(parser.request);
+  return HeadParser<RequestHead>::parse(text);
 }
 
 Result<ParsedResponse> parse_response_head(std::string_view text) {
-  HeadParser<false> parser;
-  if (auto error = parser.parse(text)) {
-    return *error;
-  }
-  if (parser.response.head.status < 100) {
-    return Error{"bad status"};
-  }
-  return std::move(parser.response);
+  return HeadParser<ParsedResponse>::parse(text);
 }
 
-void append_status_line(std::string& out, const ResponseHead& head) {
+void append_status_line(Bytes& out, const ResponseHead& head) {
   std::string_view reason = head.reason;
-  if (const auto status = beast::http::int_to_status(head.status);
-      reason.empty() && status != beast::http::status::unknown) {
-    reason = view(beast::http::obsolete_reason(status));
+  if (reason.empty() && beast::http::int_to_status(head.status) != beast::http::status::unknown) {
+    reason = view(beast::http::obsolete_reason(beast::http::int_to_status(head.status)));
   }
-  append_all(out, {"HTTP/1.1 ", fmt::format_int(head.status).c_str(), " ", reason, "\r\n"});
+  const fmt::format_int status(head.status);
+  out.append("HTTP/1.1 ", std::string_view(status.data(), status.size()), " ", reason, "\r\n");
 }
 
 bool is_persistent(const Headers& headers, bool is_http_1_0) {

@@ -44,7 +44,7 @@ Result<RequestHead> parse_request_head(std::string_view text);
 Result<ParsedResponse> parse_response_head(std::string_view text);
 
 /// Appends the status line, with the usual reason if the head has none.
-void append_status_line(std::string& out, const ResponseHead& head);
+void append_status_line(Bytes& out, const ResponseHead& head);
 
 /// Whether the sender of these headers means to keep the connection open.
 bool is_persistent(const Headers& headers, bool is_http_1_0);

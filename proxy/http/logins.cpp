@@ -24,10 +24,10 @@ Async<Result<Connection, net::NotSent>> Logins::acquire(Pool& pool, const Endpoi
     co_return Connection{std::move(own), true, {this, turn, true}};
   }
   auto connection = co_await pool.acquire(endpoint, reuse, timeout);
-  if (connection) {
-    connection->holder = {this, turn, false};
+  if (!connection) {
+    co_return connection.error();
   }
-  co_return connection;
+  co_return Connection{std::move(connection->channel), connection->is_reused, {this, turn, false}};
 }
 
 void Logins::release(const Endpoint& endpoint, std::unique_ptr<Channel> channel,

@@ -19,11 +19,6 @@ constexpr Duration longest_farewell = 30s;
 /// Each is looked for among all headers.
 constexpr std::size_t most_connection_options = 32;
 
-struct Incoming {
-  RequestHead head;
-  Framing framing;
-};
-
 /// RFC 9112 asks a server to ignore empty lines before a request.
 void skip_empty_lines(Channel& channel) {
   while (channel.input().starts_with("\r\n")) {
@@ -31,8 +26,8 @@ void skip_empty_lines(Channel& channel) {
   }
 }
 
-Checked<Incoming> parse(std::string_view text) {
-  auto head = parse_request_head(text);
+/// The framing of the request's body, if its head is fit to be served.
+Checked<Framing> check_head(const Result<RequestHead>& head) {
   if (!head) {
     return Refusal(Code::bad_request, "the request is not valid HTTP/1.1: " + head.error().message);
   }
@@ -44,16 +39,15 @@ Checked<Incoming> parse(std::string_view text) {
     return Refusal(Code::bad_request, fmt::format("the Connection header has over {} options",
                                                   most_connection_options));
   }
-  const std::size_t hosts = head->headers.count("Host");
-  if (hosts > 1 || (hosts == 0 && !head->is_http_1_0) ||
-      !is_authority(head->headers.get("Host").value_or(""))) {
+  const auto host = head->headers.only("Host");
+  if (host ? !is_authority(*host) : !head->is_http_1_0 || head->headers.has("Host")) {
     return Refusal(Code::bad_request, "the request needs one well-formed Host header");
   }
-  return Incoming{std::move(*head), *framing};
+  return *framing;
 }
 
-/// The request at the front of the input, once its head is whole or is known to be bad.
-std::optional<Checked<Incoming>> take_request(Channel& channel, HeadScanner& scanner) {
+/// The head at the front of the input, once it is whole or is known to be bad.
+std::optional<Checked<std::string_view>> take_head(Channel& channel, HeadScanner& scanner) {
   const std::string_view input = channel.input();
   if (input.empty() || input == "\r") {
     return std::nullopt;
@@ -74,18 +68,18 @@ std::optional<Checked<Incoming>> take_request(Channel& channel, HeadScanner& sca
       break;
   }
   channel.consume(scanner.size());
-  return parse(input.substr(0, scanner.size()));
+  return input.substr(0, scanner.size());
 }
 
 /// Nothing if the client has closed, or has taken too long.
-Async<std::optional<Checked<Incoming>>> read_request(Channel& channel, net::Timeout idle) {
+Async<std::optional<Checked<std::string_view>>> read_head(Channel& channel, net::Timeout idle) {
   HeadScanner scanner;
   net::Deadline deadline(idle);
   bool has_begun = false;
   while (true) {
     skip_empty_lines(channel);
-    if (auto request = take_request(channel, scanner)) {
-      co_return request;
+    if (auto head = take_head(channel, scanner)) {
+      co_return head;
     }
     if (!channel.input().empty() && !std::exchange(has_begun, true)) {
       deadline = net::Deadline({std::min(head_timeout.span, idle.span), head_timeout.grace, true});
@@ -142,18 +136,19 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
                  std::optional<Refusal> turn_away) {
   std::shared_ptr<Logins> logins;
   for (bool goes_on = true; goes_on;) {
-    auto request = co_await read_request(channel, turn_away ? brief_timeout : idle_timeout);
-    if (!request) {
+    const auto text = co_await read_head(channel, turn_away ? brief_timeout : idle_timeout);
+    if (!text) {
       co_return;
     }
-    Checked<Incoming>& incoming = *request;
-    if (!incoming || turn_away) {
-      Refusal refusal = turn_away ? *turn_away : incoming.error();
+    Result<RequestHead> head = *text ? parse_request_head(**text) : Error{};
+    const Checked<Framing> framing = *text ? check_head(head) : text->error();
+    if (!framing || turn_away) {
+      Refusal refusal = turn_away ? *turn_away : framing.error();
       co_await refuse_and_close(channel, peer, handler, std::move(refusal));
       co_return;
     }
-    incoming->head.login = logins ? logins->latest : nullptr;
-    Exchange exchange(channel, peer, logins, std::move(incoming->head), incoming->framing);
+    head->login = logins ? logins->latest : nullptr;
+    Exchange exchange(channel, peer, logins, std::move(*head), *framing);
     co_await handler.handle(exchange);
     if (exchange.is_broken()) {
       co_return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <coroutine>
 #include <exception>
 #include <optional>
@@ -17,7 +18,10 @@ namespace detail {
 template <class T>
 struct ReturnSlot {
   std::optional<T> value;
-  void return_value(T result) { value.emplace(std::move(result)); }
+  template <std::convertible_to<T> Value = T>
+  void return_value(Value&& result) {
+    value.emplace(std::forward<Value>(result));
+  }
   T take() { return std::move(known(value)); }
 };
 

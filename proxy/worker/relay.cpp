@@ -87,7 +87,7 @@ Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& h
 }
 
 Async<bool> begins_tls(http::Channel& client, std::string_view greeting) {
-  client.text() += greeting;
+  client.text().append(greeting);
   bool goes_on = co_await client.flush_within(http::client_timeout);
   const net::Deadline deadline({.span = http::client_timeout.span, .grace = Duration{}});
   while (goes_on && client.input().empty()) {
@@ -123,7 +123,7 @@ Async<std::optional<Refusal>> connect_unread(http::Channel& client, std::string_
                                     answer->status, quote(connect->target)));
     }
   }
-  client.text() += greeting;
+  client.text().append(greeting);
   co_await http::tunnel(client, channel, longest_silence);
   co_return std::nullopt;
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the ratios that have a target, from the file that `run.sh --json` wrote, as SVG."""
+"""Draws the headline ratios, from the file that `run.sh --json` wrote, as SVG."""
 
 import argparse
 import html
@@ -8,12 +8,14 @@ import math
 import pathlib
 
 WIDTH, LEFT, RIGHT, TOP, ROW = 840, 350, 780, 64, 42
-INK, FAINT, GRID, MET, MISSED = "#1f2328", "#59636e", "#d8dee4", "#2f6fb3", "#c2571a"
+INK, FAINT, GRID, BAR = "#1f2328", "#59636e", "#d8dee4", "#2f6fb3"
+# The scenarios that compare picket with other programs. The first row of each is drawn.
+HEADLINES = ("writes", "replays", "single", "postgres", "pass", "download", "claims")
 
 
-def advantage(row, ratio):
+def advantage(row):
     """Turns a ratio so that more is better."""
-    return 1 / ratio if row["lower_is_better"] else ratio
+    return 1 / row["ratio"] if row["lower_is_better"] else row["ratio"]
 
 
 def text(x, y, words, anchor="start", size=13, fill=INK):
@@ -21,23 +23,21 @@ def text(x, y, words, anchor="start", size=13, fill=INK):
     return f'<text x="{x:.1f}" y="{y}" {style}>{html.escape(words)}</text>'
 
 
-def upright(x, top, bottom, color, width=1):
-    return f'<path d="M{x:.1f} {top}V{bottom}" stroke="{color}" stroke-width="{width}"/>'
+def upright(x, top, bottom, color):
+    return f'<path d="M{x:.1f} {top}V{bottom}" stroke="{color}"/>'
 
 
 def bar(row, y, x_of):
-    value, target = advantage(row, row["ratio"]), advantage(row, row["target"])
-    color = MET if row["met"] else MISSED
+    value = advantage(row)
     yield text(LEFT - 12, y + 18, row["label"], "end")
     yield text(LEFT - 12, y + 32, f"against {row['against']}", "end", 11, FAINT)
     width = x_of(value) - LEFT
-    yield f'<rect x="{LEFT}" y="{y + 11}" width="{width:.1f}" height="20" fill="{color}"/>'
-    yield upright(x_of(target), y + 6, y + 36, INK, 2)
-    yield text(WIDTH - 12, y + 26, f"{value:.2f}x", "end", fill=color)
+    yield f'<rect x="{LEFT}" y="{y + 11}" width="{width:.1f}" height="20" fill="{BAR}"/>'
+    yield text(WIDTH - 12, y + 26, f"{value:.2f}x", "end")
 
 
 def draw(rows):
-    most = max(advantage(row, row[field]) for row in rows for field in ("ratio", "target"))
+    most = max(map(advantage, rows))
     step = math.ceil(most / 8)
     end = math.ceil(most / step) * step
     bottom = TOP + ROW * len(rows)
@@ -46,7 +46,7 @@ def draw(rows):
         return LEFT + (RIGHT - LEFT) * value / end
 
     title = "How many times better picket does"
-    key = "Longer is better: CPU and latency are inverted. Ticks are targets; orange misses."
+    key = "Longer is better: latency is inverted. At 1x the two are level."
     yield (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 36}"'
         f' width="{WIDTH}" role="img" font-family="system-ui, sans-serif">'
@@ -71,10 +71,9 @@ def main():
     results = json.load(options.results)
     if results["failures"]:
         parser.error(f"that run failed in {', '.join(results['failures'])}")
-    rows = [row for rows in results["scenarios"].values() for row in rows]
-    rows = [row for row in rows if "ratio" in row and row["target"]]
+    rows = [results["scenarios"][name][0] for name in HEADLINES if name in results["scenarios"]]
     if not rows:
-        parser.error("that run has no ratio with a target")
+        parser.error(f"that run has none of {', '.join(HEADLINES)}")
     options.svg.write_text("\n".join(draw(rows)) + "\n")
 
 

@@ -48,7 +48,7 @@ def parse_options():
     add("--mib", type=positive, default=1024, metavar="M", help="a download's or upload's [1024]")
     add("--data", type=path, default="/var/tmp", metavar="DIR", help="the disk to use [/var/tmp]")
     add("--json", type=path, metavar="FILE", help="also write the results here")
-    add("--baseline", type=path, metavar="FILE", help="another picket, for `pg-claims` to beat")
+    add("--baseline", type=path, metavar="FILE", help="another picket, for `swarm` and `pg-claims`")
     add("--quick", action="store_true", help="only try it out: 1 round of 1 s, and small sizes")
     if parser.parse_intermixed_args().quick:
         parser.set_defaults(seconds=1, rounds=1, keys=10_000, mib=16)

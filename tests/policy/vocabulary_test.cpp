@@ -19,9 +19,9 @@ std::string text_of(const Result<Name>& name) {
 }
 
 std::string wire_form(const Headers& headers) {
-  std::string text;
+  Bytes text;
   headers.append_to(text);
-  return text;
+  return std::string(text.view());
 }
 
 TEST(Tokens, ArePositiveDecimalsThatFit63Bits) {

@@ -7,21 +7,23 @@
 #include "proxy/ledger/store/columns.hpp"
 
 namespace picket::ledger {
-namespace {
 
-template <class Entry>
-void write_balances(Store& store, std::map<Entry, int>& balances, Write added, Write erased) {
-  for (const int sign : {-1, 1}) {
-    for (const auto& [entry, balance] : balances) {
-      if (balance == sign) {
-        store.write(sign > 0 ? added : erased, columns(entry));
-      }
-    }
+template <class Implied>
+void UnitOfWork::Moved<Implied>::erase(const Implied& row, bool may_be_new) {
+  if (!may_be_new || std::erase(added, row) == 0) {
+    erased.push_back(row);
   }
-  balances.clear();
 }
 
-}  // namespace
+template <class Implied>
+void UnitOfWork::Moved<Implied>::flush(Store& store, Write adding, Write erasing) {
+  for (const auto& [kind, rows] : {std::pair(erasing, &erased), std::pair(adding, &added)}) {
+    for (const Implied& row : *rows) {
+      store.write(kind, columns(row));
+    }
+    rows->clear();
+  }
+}
 
 void UnitOfWork::apply(Changes& changes) {
   if (changes.shreds) {
@@ -147,8 +149,8 @@ void UnitOfWork::put(Operation&& operation) {
       cache_.keys[operation.key_hash] = operation.id;
     }
   }
-  move_holds(entry.row ? holds_of(*entry.row) : std::vector<Hold>(), holds_of(operation));
-  move_labels(entry.row ? labels_of(*entry.row) : std::vector<Label>(), labels_of(operation));
+  move_holds(entry, holds_of(operation));
+  move_labels(entry, labels_of(operation));
   if (!std::exchange(entry.is_dirty, true)) {
     pending_.operations.push_back(operation.id);
   }
@@ -195,9 +197,9 @@ void UnitOfWork::erase(OperationId id) {
     store_.put(Write::erased_further_fences, {number(id)});
   }
   drop_response(entry);
-  move_holds(holds_of(known(entry.row)), {});
+  move_holds(entry, {});
   move_doubts(id, doubts_of(known(entry.row)), {});
-  move_labels(labels_of(known(entry.row)), {});
+  move_labels(entry, {});
   pending_.erased_operations.push_back(std::move(known(entry.row)));
   entry = {};
 }
@@ -218,8 +220,9 @@ void UnitOfWork::remove_hold(const Hold& hold) {
   const auto entry = cache_.fences.find(hold.fence);
   if (entry != cache_.fences.end()) {
     std::vector<Hold>& holds = entry->second.holds;
-    std::erase_if(
-        holds, [&](const Hold& held) { return held.operation == hold.operation && held == hold; });
+    const auto gone = std::ranges::partition(
+        holds, [&](const Hold& held) { return held.operation != hold.operation || held != hold; });
+    holds.erase(gone.begin(), gone.end());
     if (std::ranges::any_of(holds, [&](const Hold& held) { return held.covers(hold); })) {
       if (store_.cluster() != nullptr) {  // another node may be ending that hold just now
         pending_.changed.push_back(topic_of(hold.fence));
@@ -236,14 +239,19 @@ void UnitOfWork::remove_hold(const Hold& hold) {
   }
 }
 
-void UnitOfWork::move_labels(const std::vector<Label>& before, const std::vector<Label>& after) {
-  for (const auto& [sign, some, others] :
-       {std::tuple(-1, &before, &after), std::tuple(1, &after, &before)}) {
-    for (const Label& label : *some) {
-      if (!std::ranges::binary_search(*others, label)) {
-        pending_.labels[label] += sign;
-        cache_.forget_searches(label);
-      }
+void UnitOfWork::move_labels(const RowCache::OperationEntry& entry,
+                             const std::vector<Label>& after) {
+  const std::vector<Label> before = entry.row ? labels_of(*entry.row) : std::vector<Label>();
+  for (const Label& label : before) {
+    if (!std::ranges::binary_search(after, label)) {
+      pending_.labels.erase(label, entry.is_dirty);
+      cache_.forget_searches(label);
+    }
+  }
+  for (const Label& label : after) {
+    if (!std::ranges::binary_search(before, label)) {
+      pending_.labels.added.push_back(label);
+      cache_.forget_searches(label);
     }
   }
 }
@@ -261,18 +269,19 @@ void UnitOfWork::move_doubts(OperationId id, const std::vector<FenceName>& befor
   }
 }
 
-void UnitOfWork::move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after) {
+void UnitOfWork::move_holds(const RowCache::OperationEntry& entry, const std::vector<Hold>& after) {
+  const std::vector<Hold> before = entry.row ? holds_of(*entry.row) : std::vector<Hold>();
   for (const Hold& hold : before) {
     if (!std::ranges::binary_search(after, hold)) {
-      --pending_.holds[hold];
+      pending_.holds.erase(hold, entry.is_dirty);
       remove_hold(hold);
     }
   }
   for (const Hold& hold : after) {
     if (!std::ranges::binary_search(before, hold)) {
-      ++pending_.holds[hold];
-      if (const auto entry = cache_.fences.find(hold.fence); entry != cache_.fences.end()) {
-        entry->second.holds.push_back(hold);
+      pending_.holds.added.push_back(hold);
+      if (const auto fence = cache_.fences.find(hold.fence); fence != cache_.fences.end()) {
+        fence->second.holds.push_back(hold);
       }
     }
   }
@@ -309,8 +318,8 @@ void UnitOfWork::flush() {
   for (const auto& [id, response] : std::exchange(pending_.responses, {})) {
     store_.put(Write::response, {number(id), Blob{encode(response->head)}, Blob{response->body}});
   }
-  write_balances(store_, pending_.holds, Write::new_hold, Write::erased_hold);
-  write_balances(store_, pending_.labels, Write::label, Write::erased_label);
+  pending_.holds.flush(store_, Write::new_hold, Write::erased_hold);
+  pending_.labels.flush(store_, Write::label, Write::erased_label);
   for (const Operation& operation : std::exchange(pending_.erased_operations, {})) {
     store_.write(Write::erased_operation, columns(operation, ""));
   }

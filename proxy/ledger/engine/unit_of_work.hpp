@@ -45,6 +45,17 @@ class UnitOfWork {
   const std::vector<Ticket>& admitted() const { return pending_.admitted; }
 
  private:
+  /// Rows that an operation implies. The erased ones are written first.
+  template <class Implied>
+  struct Moved {
+    std::vector<Implied> added;
+    std::vector<Implied> erased;
+
+    /// `may_be_new` if its operation has changed since the last flush.
+    void erase(const Implied& row, bool may_be_new);
+    void flush(Store& store, Write adding, Write erasing);
+  };
+
   struct Pending {
     std::vector<FenceName> fences;
     std::vector<OperationId> operations;
@@ -52,8 +63,8 @@ class UnitOfWork {
     std::vector<KeptResponse> responses;
     std::vector<OperationId> erased_responses;
     std::vector<std::pair<FenceName, OperationId>> landmarks;
-    std::map<Hold, int> holds;    // 1 if added, -1 if erased
-    std::map<Label, int> labels;  // likewise
+    Moved<Hold> holds;
+    Moved<Label> labels;
     // These outlast a flush.
     std::map<std::string, TaskCounts> counts;  // by pool: how they have changed
     std::vector<OperationId> written;
@@ -71,8 +82,8 @@ class UnitOfWork {
   void leave_landmark(const Operation& operation);
   void erase(OperationId id);
   void drop_response(RowCache::OperationEntry& entry);
-  void move_holds(const std::vector<Hold>& before, const std::vector<Hold>& after);
-  void move_labels(const std::vector<Label>& before, const std::vector<Label>& after);
+  void move_holds(const RowCache::OperationEntry& entry, const std::vector<Hold>& after);
+  void move_labels(const RowCache::OperationEntry& entry, const std::vector<Label>& after);
   void move_doubts(OperationId id, const std::vector<FenceName>& before,
                    const std::vector<FenceName>& after);
   void forget_notes(const FenceName& task);

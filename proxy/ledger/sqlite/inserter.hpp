@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,11 +15,12 @@ namespace picket::ledger::sqlite {
 /// Puts new rows in several to a statement: a third of a small insert goes on its cursors.
 class Inserter {
  public:
-  Inserter(Database& database, std::string_view table, std::size_t columns)
+  /// `statement` inserts one row, and ends in its parameters.
+  Inserter(Database& database, std::string_view statement)
       : database_(database),
-        columns_(columns),
-        one_(insert(table, 1)),
-        many_(insert(table, most)) {}
+        columns_(static_cast<std::size_t>(std::ranges::count(statement, '$'))),
+        one_(statement),
+        many_(for_many(statement)) {}
 
   /// What the values refer to must last until `flush`.
   void add(std::span<const Value> row) {
@@ -39,10 +41,10 @@ class Inserter {
  private:
   static constexpr std::size_t most = 16;
 
-  std::string insert(std::string_view table, std::size_t rows) const {
+  std::string for_many(std::string_view statement) const {
     const std::string row = fmt::format("({})", fmt::join(std::string(columns_, '?'), ","));
-    return fmt::format("INSERT OR FAIL INTO {} VALUES {}", table,
-                       fmt::join(std::vector(rows, row), ","));
+    return fmt::format("{}{}", statement.substr(0, statement.rfind('(')),
+                       fmt::join(std::vector(most, row), ","));
   }
 
   Database& database_;

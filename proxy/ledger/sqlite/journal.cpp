@@ -52,9 +52,8 @@ struct Entry {
 
 Journal::Journal(Database& database)
     : database_(database),
-      new_operations_(database,
-                      "operations (id, state, due_at, probe_at, record, key_hash, key, fence)",
-                      columns_of(Write::new_operation)) {
+      new_operations_(database, statement_for(Write::new_operation)),
+      new_responses_(database, statement_for(Write::response)) {
   stored_ =
       static_cast<std::size_t>(database_.integer("SELECT journal_bytes FROM ledger").value_or(0));
   database_.query("SELECT bytes FROM journal ORDER BY id", {},
@@ -121,10 +120,9 @@ bool Journal::find_response(std::int64_t operation, const Sql::EachRow& take) co
 
 void Journal::amend(std::vector<Hold>& holds, const FenceName& fence, Time now) const {
   std::erase_if(holds, [this](const Hold& hold) { return holds_.contains(hold); });
-  for (auto next = holds_.lower_bound({fence, now});
-       next != holds_.end() && next->first.fence == fence; ++next) {
-    if (next->second == Write::new_hold && next->first.until > now) {
-      holds.push_back(next->first);
+  for (const auto& [hold, change] : holds_) {
+    if (change == Write::new_hold && hold.until > now && hold.fence == fence) {
+      holds.push_back(hold);
     }
   }
 }
@@ -134,7 +132,7 @@ void Journal::store() {
     apply();
   } else if (stored_ < bytes_.size()) {
     const std::size_t size = bytes_.size();
-    bytes_.append(slot_bytes, '\0');
+    bytes_.resize(slots_for(size) * slot_bytes);
     for (std::size_t slot = stored_ / slot_bytes; slot < slots_for(size); ++slot) {
       database_.execute("INSERT OR REPLACE INTO journal VALUES ($1, $2)",
                         {static_cast<std::int64_t>(slot),
@@ -175,17 +173,19 @@ void Journal::apply() {
   }
   invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");
   set_stored(0);
-  for (const Positions* const rows : {&operations_, &responses_}) {
-    for (const auto& [id, position] : *rows) {
-      const Entry entry(bytes_, position.offset);
-      if (position.change == Write::new_operation) {
-        new_operations_.add(entry.values);
-      } else {
-        database_.run(statement_for(position.change), entry.values, nullptr);
-      }
+  for (const auto& [id, position] : operations_) {
+    const Entry entry(bytes_, position.offset);
+    if (position.change == Write::new_operation) {
+      new_operations_.add(entry.values);
+    } else {
+      database_.run(statement_for(position.change), entry.values, nullptr);
     }
-    new_operations_.flush();
   }
+  new_operations_.flush();
+  for (const auto& [id, position] : responses_) {
+    new_responses_.add(Entry(bytes_, position.offset).values);
+  }
+  new_responses_.flush();
   for (const auto& [hold, change] : holds_) {
     database_.run(statement_for(change), columns(hold), nullptr);
   }

@@ -63,18 +63,26 @@ class Journal {
   };
   using Positions = std::map<std::int64_t, Position>;
 
+  /// The quickest order to compare by.
+  struct ByOperation {
+    bool operator()(const Hold& a, const Hold& b) const {
+      return a.operation != b.operation ? a.operation < b.operation : a < b;
+    }
+  };
+
   void index(Write change, std::span<const Value> row, std::size_t offset);
   void set_stored(std::size_t bytes);
 
   Database& database_;
   Inserter new_operations_;
+  Inserter new_responses_;
   std::string bytes_;  // what is stored, and then what is not yet
   std::size_t stored_ = 0;
   std::size_t slots_since_wipe_ = 0;
   std::size_t slots_in_use_ = 0;  // all after them are zeroes
   Positions operations_;
   Positions responses_;
-  std::map<Hold, Write> holds_;  // that differ from the table
+  std::map<Hold, Write, ByOperation> holds_;  // that differ from the table
 };
 
 }  // namespace picket::ledger::sqlite

@@ -9,7 +9,9 @@
 namespace picket::ledger::sqlite {
 
 RecentLabels::RecentLabels(Database& database, std::size_t run_size)
-    : database_(database), inserter_(database, "recent_labels", 5), run_size_(run_size) {
+    : database_(database),
+      inserter_(database, "INSERT OR FAIL INTO recent_labels VALUES ($1, $2, $3, $4, $5)"),
+      run_size_(run_size) {
   database_.query("SELECT subject, name, rank, operation, id FROM recent_labels ORDER BY id", {},
                   [this](const Row& row) { ids_[read_label(row)] = last_id_ = row.integer(4); });
 }

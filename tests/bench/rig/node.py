@@ -19,11 +19,12 @@ def _toml(value):
 class Node(System):
     """Its SQLite ledger is in `folder`/ledger, unless the settings name another."""
 
-    def __init__(self, stage, upstream, certificate=None, binary=None, **settings):
+    def __init__(self, stage, upstream, certificate=None, binary=None, tool=(), **settings):
         port, api_port = free_port(), free_port()
         super().__init__(f"{'https' if certificate else 'http'}://127.0.0.1:{port}", [])
         self.stage = stage
         self.binary = binary or stage.options.binary
+        self.tool = tool  # a command under which it runs
         self.api_port = api_port
         self.ca_file = certificate and certificate[0]
         self.folder = stage.folder("picket")
@@ -46,7 +47,7 @@ class Node(System):
         """Returns the seconds that it took to become ready."""
         began = time.monotonic()
         self.process = self.stage.start(
-            [self.binary, "serve", "--config", "picket.toml"],
+            [*self.tool, self.binary, "serve", "--config", "picket.toml"],
             self.folder,
             environment(TMPDIR=self.folder),
             self.is_ready,

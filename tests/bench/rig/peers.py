@@ -26,7 +26,7 @@ def _serve(stage, command, folder, port):
     return System(f"http://127.0.0.1:{port}", [process])
 
 
-def nginx(stage, role, workers=1, modules=(), **values):
+def nginx(stage, role, workers=1, modules=(), tool=(), **values):
     folder, port = stage.folder("nginx"), free_port()
     _configure(folder / "role.conf", role, port=port, **values)
     config = _configure(
@@ -38,11 +38,13 @@ def nginx(stage, role, workers=1, modules=(), **values):
         user="user root;" if os.geteuid() == 0 else "",
     )
     command = [TOOLS / "usr/sbin/nginx", "-e", "stderr", "-p", folder, "-c", config]
+    if tool:
+        command = [*tool, *command, "-g", "master_process off;"]
     return _serve(stage, command, folder, port)
 
 
-def plain_nginx(stage, upstream, workers=1, tuning=""):
-    return nginx(stage, "plain.conf", workers, upstream=upstream.port, tuning=tuning)
+def plain_nginx(stage, upstream, workers=1, tuning="", tool=()):
+    return nginx(stage, "plain.conf", workers, tool=tool, upstream=upstream.port, tuning=tuning)
 
 
 def haproxy(stage, upstream):

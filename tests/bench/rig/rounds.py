@@ -5,7 +5,7 @@ import sys
 
 from rig.process import Failure
 
-LOWER_IS_BETTER = {"µs", "ms", "s", "MiB", "bytes"}
+LOWER_IS_BETTER = {"µs", "ms", "s", "MiB", "bytes", "instructions"}
 
 
 def interleave(stage, contestants):

@@ -132,7 +132,7 @@ def large(stage):
     size = f"{keys:,} keys"
     return [
         *filling,
-        compare(written, f"Writes, {size} stored", "picket", "an empty ledger", target=0.85),
+        compare(written, f"Writes, {size} stored", "picket", "an empty ledger", target=0.9),
         row(f"Peak resident memory, {size}", "MiB", [memory], target=256),
         row(f"Restart until ready, {size}", "s", stopped, target=5),
         row(f"Restart after SIGKILL, {size}", "s", killed, target=5),

@@ -23,7 +23,7 @@ def postgres(stage):
     loads = {"picket": Load(node, upstream), PEER: Load(peers.lua_redis(stage, upstream), upstream)}
     samples = interleave(stage, loads)
     return [
-        compare(samples, "Writes, PostgreSQL ledger", "picket", PEER, target=1),
+        compare(samples, "Writes, PostgreSQL ledger", "picket", PEER, target=1.2),
         compare(samples, "CPU per write, PostgreSQL included", "picket", PEER, "cpu", "µs"),
     ]
 

@@ -47,7 +47,7 @@ def replays(stage):
     """replays of 5,000 recent keys"""
     upstream, systems = _rivals(stage)
     loads = {name: load.replays(system, upstream) for name, system in systems.items()}
-    return [compare(interleave(stage, loads), "Replays", "picket", PEER, target=3)]
+    return [compare(interleave(stage, loads), "Replays", "picket", PEER, target=3.5)]
 
 
 def single(stage):
@@ -68,7 +68,10 @@ def pass_through(stage):
     }
     loads = {name: Load(system, upstream, "pass") for name, system in systems.items()}
     samples = interleave(stage, loads)
-    return [compare(samples, "Pass-through", "picket", p, target=1) for p in ("nginx", "HAProxy")]
+    return [
+        compare(samples, "Pass-through", "picket", "nginx", target=1.05),
+        compare(samples, "Pass-through", "picket", "HAProxy"),
+    ]
 
 
 def fences(stage):

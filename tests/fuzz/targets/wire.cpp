@@ -39,10 +39,12 @@ std::size_t check_scanning(std::string_view input, std::size_t limit) {
 std::string written(std::string start_line, const Headers& headers) {
   for (std::size_t index = 0; index < headers.size(); ++index) {
     require(is_http_token(headers[index].name), "a header's name is a token");
+    require(is_header_value(headers[index].value), "a header's value has no control character");
   }
   require(is_header_value(start_line.substr(0, start_line.size() - 2)), "a start line is one line");
-  headers.append_to(start_line);
-  return start_line + "\r\n";
+  Bytes fields;
+  headers.append_to(fields);
+  return start_line.append(fields.view()).append("\r\n");
 }
 
 std::string written(const RequestHead& head) {
@@ -50,9 +52,9 @@ std::string written(const RequestHead& head) {
 }
 
 std::string written(const ResponseHead& head) {
-  std::string line;
+  Bytes line;
   http::append_status_line(line, head);
-  return written(line, head.headers);
+  return written(std::string(line.view()), head.headers);
 }
 
 void check_framing(const Framing& framing, const Headers& headers, bool is_http_1_0) {
@@ -64,9 +66,11 @@ void check_framing(const Framing& framing, const Headers& headers, bool is_http_
   for (const std::string_view length : headers.list("Content-Length")) {
     require(std::stoull(std::string(length)) == framing.length, "all declared lengths agree");
   }
-  std::string own = "PUT / HTTP/1.1\r\n";
+  Bytes own;
+  own.append("PUT / HTTP/1.1\r\n");
   framing.append_header(own);
-  const auto head = http::parse_request_head(own + "\r\n");
+  own.append("\r\n");
+  const auto head = http::parse_request_head(own.view());
   require(head && http::request_framing(*head)->length == framing.length,
           "the framing that picket writes reads back");
 }

@@ -205,5 +205,21 @@ TEST(AnswerBodies, DependOnTheStatusAndTheMethodBeforeAnyHeader) {
   EXPECT_EQ(framing_of_answer(true)("HTTP/1.1 200 OK\r\nContent-Length: 5"), "none");
 }
 
+// Headers take the parser's word for this.
+TEST(Heads, HaveNoControlCharacterInAValueEvenOnAFoldedLine) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string value{'a', static_cast<char>(byte), 'b'};
+    for (const std::string_view before : {"", "folded\r\n "}) {
+      const std::string fields = fmt::format("\r\nName: {}{}\r\n\r\n", before, value);
+      EXPECT_EQ(static_cast<bool>(http::parse_request_head("GET / HTTP/1.1" + fields)),
+                is_header_value(value))
+          << byte;
+      EXPECT_EQ(static_cast<bool>(http::parse_response_head("HTTP/1.1 200 OK" + fields)),
+                is_header_value(value))
+          << byte;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace picket::test
