@@ -46,9 +46,10 @@ class Bytes {
      ...);
   }
 
+  void push_back(char byte) { append(std::string_view(&byte, 1)); }
   void clear() { size_ = 0; }
 
-  void reserve(std::size_t capacity) {
+  [[gnu::noinline]] void reserve(std::size_t capacity) {
     if (capacity > capacity_) {
       auto larger = std::make_unique_for_overwrite<Block>(capacity);
       std::copy_n(data_.get(), size_, larger.get());

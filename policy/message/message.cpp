@@ -20,6 +20,12 @@ bool is_header_value(std::string_view value) {
   });
 }
 
+void Headers::start_with(std::string_view head) {
+  invariant(text_.size() == 0, "parsed fields come first");
+  reserve(head.size() + 128);
+  text_.append(head);
+}
+
 void Headers::add(std::string_view name, std::string_view value) {
   invariant(
       value.find('\n') == std::string_view::npos && value.find('\r') == std::string_view::npos,
@@ -36,10 +42,7 @@ bool Headers::try_add(std::string_view name, std::string_view value) {
 }
 
 void Headers::add_checked(std::string_view name, std::string_view value) {
-  lines_.push_back({static_cast<std::uint32_t>(text_.size()),
-                    static_cast<std::uint32_t>(name.size()),
-                    static_cast<std::uint32_t>(value.size())});
-  name_bits_ |= bit_of(name);
+  add_line(text_.size(), {name, value});
   text_.append(name, ": ", value, "\r\n");
 }
 
@@ -50,6 +53,7 @@ void Headers::add_all_but(std::string_view name, const Headers& other) {
       lines_.push_back(line);
     }
   }
+  repeated_bits_ |= other.repeated_bits_ | (name_bits_ & other.name_bits_);
   name_bits_ |= other.name_bits_;
   text_.append(other.text_.view());
 }
@@ -78,24 +82,9 @@ std::optional<std::string_view> Headers::find(std::string_view name) const {
   return std::nullopt;
 }
 
-std::optional<std::string_view> Headers::only(std::string_view name) const {
-  std::optional<std::string_view> value;
-  for (const Line& line : lines_to_search(name)) {
-    if (is_named(line, name) && std::exchange(value, field(line).value)) {
-      return std::nullopt;
-    }
-  }
-  return value;
-}
-
-std::size_t Headers::count(std::string_view name) const {
-  return static_cast<std::size_t>(std::ranges::count_if(
-      lines_to_search(name), [&](const Line& line) { return is_named(line, name); }));
-}
-
-std::vector<std::string_view> Headers::values(std::string_view name) const {
+std::vector<std::string_view> Headers::find_all(std::string_view name) const {
   std::vector<std::string_view> found;
-  for (const Line& line : lines_to_search(name)) {
+  for (const Line& line : lines_) {
     if (is_named(line, name)) {
       found.push_back(field(line).value);
     }

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,11 +26,24 @@ class Headers {
     bool operator==(const Field&) const = default;
   };
 
+  /// Copies a head that a strict parser is about to read.
+  void start_with(std::string_view head);
+  /// Adds a field that the parser has found in it. One that is spaced as usual stays where it is.
+  void add_found(std::string_view head, Field found) {
+    const auto [name, value] = found;
+    if (value.data() == name.data() + name.size() + 2 && *(value.data() - 1) == ' ' &&
+        *(value.data() + value.size()) == '\r') {
+      add_line(static_cast<std::size_t>(name.data() - head.data()), found);
+    } else {
+      add_checked(name, value);
+    }
+  }
+
   /// Aborts on a line break: text from outside is checked with is_header_value first.
   void add(std::string_view name, std::string_view value);
   /// Adds it only if is_header_value allows it.
   bool try_add(std::string_view name, std::string_view value);
-  /// For a field that a strict parser has read.
+  /// For a value that is known to be fit: a literal, a number, or that of another field.
   void add_checked(std::string_view name, std::string_view value);
   void set(std::string_view name, std::string_view value);
   /// Adds all of `other`'s fields but those called `name`.
@@ -50,10 +62,16 @@ class Headers {
     return may_have(name) ? find(name) : std::nullopt;
   }
   /// Nothing if it is repeated.
-  std::optional<std::string_view> only(std::string_view name) const;
+  [[gnu::always_inline]] std::optional<std::string_view> only(std::string_view name) const {
+    return may_repeat(name) && count(name) > 1 ? std::nullopt : get(name);
+  }
   [[gnu::always_inline]] bool has(std::string_view name) const { return get(name).has_value(); }
-  std::size_t count(std::string_view name) const;
-  std::vector<std::string_view> values(std::string_view name) const;
+  [[gnu::always_inline]] std::size_t count(std::string_view name) const {
+    return may_repeat(name) ? find_all(name).size() : has(name);
+  }
+  [[gnu::always_inline]] std::vector<std::string_view> values(std::string_view name) const {
+    return may_have(name) ? find_all(name) : std::vector<std::string_view>();
+  }
 
   /// The elements of a comma-separated field, from all of its lines.
   [[gnu::always_inline]] std::vector<std::string_view> list(std::string_view name) const {
@@ -108,11 +126,18 @@ class Headers {
     return std::uint64_t{1} << ((name.size() * 7 + (last | 0x20U)) % 64);
   }
   bool may_have(std::string_view name) const { return (name_bits_ & bit_of(name)) != 0; }
-  std::span<const Line> lines_to_search(std::string_view name) const {
-    return std::span(lines_).first(may_have(name) ? lines_.size() : 0);
+  bool may_repeat(std::string_view name) const { return (repeated_bits_ & bit_of(name)) != 0; }
+
+  void add_line(std::size_t start, Field added) {
+    lines_.push_back({static_cast<std::uint32_t>(start),
+                      static_cast<std::uint32_t>(added.name.size()),
+                      static_cast<std::uint32_t>(added.value.size())});
+    repeated_bits_ |= name_bits_ & bit_of(added.name);
+    name_bits_ |= bit_of(added.name);
   }
 
-  // These four are for a name that the filter has let through.
+  // These five are for a name that the filter has let through.
+  std::vector<std::string_view> find_all(std::string_view name) const;
   std::optional<std::string_view> find(std::string_view name) const;
   void erase(std::string_view name);
   std::vector<std::string_view> elements(std::string_view name) const;
@@ -122,7 +147,8 @@ class Headers {
   void for_each_element(std::string_view name, Take take) const;
 
   std::uint64_t name_bits_ = 0;
-  Bytes text_;  // the lines as they go on the wire, removed ones too
+  std::uint64_t repeated_bits_ = 0;  // that were set twice
+  Bytes text_;                       // holds the lines as they go on the wire, among other bytes
   std::vector<Line> lines_;
 };
 

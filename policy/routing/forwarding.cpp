@@ -28,9 +28,9 @@ std::optional<std::uint64_t> hops_left(const RequestHead& head) {
 }
 
 /// Joins the lines, since many servers read only one.
-void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
+inline void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
   if (!headers.has(name)) {
-    headers.add(name, element);
+    headers.add_checked(name, element);
     return;
   }
   std::string list;
@@ -46,10 +46,10 @@ void describe_client(Headers& headers, const Request& request, const Peer& clien
   append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
   append_to_list(headers, "X-Forwarded-For", client.address);
   if (!headers.has("X-Forwarded-Proto")) {
-    headers.add("X-Forwarded-Proto", scheme_of(request, client));
+    headers.add_checked("X-Forwarded-Proto", scheme_of(request, client));
   }
   if (const auto host = original.headers.get("Host"); host && !headers.has("X-Forwarded-Host")) {
-    headers.add("X-Forwarded-Host", *host);
+    headers.add_checked("X-Forwarded-Host", *host);
   }
 }
 

@@ -88,6 +88,10 @@ bool is_override_header(std::string_view name) { return is_one_of(name, override
 
 std::vector<std::string> method_overrides(const Request& request) {
   std::vector<std::string> methods;
+  const auto has = [&](auto... names) { return (request.head.headers.has(names) || ...); };
+  if (!std::apply(has, override_headers) && request.place.target.query().empty()) {
+    return methods;
+  }
   for (const std::string_view name : override_headers) {
     for (const std::string_view method : request.head.headers.list(name)) {
       methods.emplace_back(method);

@@ -57,7 +57,17 @@ void Channel::make_room() {
   end_ = unread.size();
 }
 
+void Channel::drop_buffer() {
+  buffer_.reset();
+  room_.shrink_to(0);
+  capacity_ = start_ = end_ = 0;
+}
+
 net::Io Channel::fill() {
+  if (start_ == end_ && stream_.is_drained()) {
+    drop_buffer();
+    return net::Io::blocked;
+  }
   make_room();
   const net::Moved moved = stream_.read({buffer_.get() + end_, capacity_ - end_});
   end_ += moved.bytes;
@@ -65,9 +75,7 @@ net::Io Channel::fill() {
   if (moved.bytes > 0) {
     wanted_ = buffer_after(end_);
   } else if (end_ == 0) {
-    buffer_.reset();
-    room_.shrink_to(0);
-    capacity_ = 0;
+    drop_buffer();
   }
   return moved.status;
 }

@@ -56,6 +56,7 @@ class Channel {
   using Buffer = std::unique_ptr<char, GiveBack>;
 
   void make_room();
+  void drop_buffer();
 
   net::Stream stream_;
   Buffer buffer_{nullptr, {0}};

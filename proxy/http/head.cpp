@@ -22,10 +22,10 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
  public:
   static Result<Head> parse(std::string_view text) {
     Result<Head> head = Head{};
-    HeadParser parser(*head);
+    HeadParser parser(text, *head);
     parser.header_limit(std::numeric_limits<std::uint32_t>::max());
     parser.body_limit(std::numeric_limits<std::uint64_t>::max());
-    parser.headers().reserve(text.size() + 128);
+    parser.headers().start_with(text);
     ErrorCode error;
     parser.put(boost::asio::const_buffer(text.data(), text.size()), error);
     if (error || !parser.is_header_done()) {
@@ -35,7 +35,7 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
   }
 
  private:
-  explicit HeadParser(Head& head) : head_(head) {}
+  HeadParser(std::string_view text, Head& head) : text_(text), head_(head) {}
 
   Headers& headers() {
     if constexpr (IsRequest) {
@@ -65,7 +65,7 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
 
   void on_field_impl(beast::http::field /*field*/, Text name, Text value,
                      ErrorCode& /*error*/) override {
-    headers().add_checked(view(name), view(value));
+    headers().add_found(text_, {view(name), view(value)});
   }
 
   // NOLINTBEGIN(readability-named-parameter)
@@ -77,6 +77,7 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
   void on_finish_impl(ErrorCode&) override {}
   // NOLINTEND(readability-named-parameter)
 
+  std::string_view text_;
   Head& head_;
 };
 
@@ -84,19 +85,19 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
 
 HeadScanner::Status HeadScanner::scan(std::string_view input, std::size_t limit) {
   const std::string_view allowed = input.substr(0, limit);
+  const bool is_strict = sender_ == Sender::client;
   for (std::size_t at = allowed.find('\n', scanned_); at != std::string_view::npos;
-       at = allowed.find('\n', scanned_)) {
-    scanned_ = at + 1;
-    const std::size_t start = std::exchange(line_start_, scanned_);
-    if (sender_ == Sender::client && (at == 0 || input[at - 1] != '\r')) {
+       at = allowed.find('\n', at + 1)) {
+    const std::size_t start = std::exchange(line_start_, at + 1);
+    if (is_strict && (at == 0 || input[at - 1] != '\r')) {
       return Status::bare_line_feed;
     }
-    const bool is_empty =
-        sender_ == Sender::client ? at == start + 1 : input.find_first_not_of('\r', start) == at;
+    const bool is_empty = is_strict ? at == start + 1 : input.find_first_not_of('\r', start) == at;
     if (is_empty && has_first_line_) {
+      scanned_ = at + 1;
       return Status::complete;
     }
-    has_first_line_ = has_first_line_ || !is_empty || sender_ == Sender::client;
+    has_first_line_ = has_first_line_ || !is_empty || is_strict;
   }
   scanned_ = allowed.size();
   return input.size() >= limit ? Status::too_large : Status::incomplete;

@@ -87,8 +87,10 @@ struct Stream::State final : Poller::Watcher {
     return fail("TLS: " + known(tls).error());
   }
 
+  bool is_drained() const { return !may_have_input && !has_ended && !tls; }
+
   Moved receive(std::span<char> buffer) {
-    if (!may_have_input && !has_ended) {
+    if (is_drained()) {
       return {Io::blocked};
     }
     const ssize_t received = ::recv(socket, buffer.data(), buffer.size(), 0);
@@ -174,6 +176,8 @@ Moved Stream::read(std::span<char> buffer) {
   }
   return state_->tls ? state_->follow(state_->tls->read(buffer)) : state_->receive(buffer);
 }
+
+bool Stream::is_drained() const { return state_->is_drained(); }
 
 Moved Stream::write(std::span<const std::string_view> parts) {
   if (state_->moved_this_turn >= turn_bytes) {

@@ -43,6 +43,8 @@ class Stream {
                                         Deadline deadline, std::string_view received = {});
 
   Moved read(std::span<char> buffer);
+  /// Whether a read is sure to be `blocked`, and so needs no buffer.
+  bool is_drained() const;
 
   /// After `blocked`, the next write must start with the same bytes.
   Moved write(std::span<const std::string_view> parts);

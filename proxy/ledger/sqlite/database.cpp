@@ -67,9 +67,13 @@ void Database::checkpoint() {
 }
 
 int Database::check(int code) const {
-  if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) {
-    return code;
+  if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE) {
+    fail(code);
   }
+  return code;
+}
+
+void Database::fail(int code) const {
   const int system_error =
       code == SQLITE_IOERR || code == SQLITE_CANTOPEN ? sqlite3_system_errno(handle()) : 0;
   throw StoreError(system_error == 0 ? sqlite3_errmsg(handle())

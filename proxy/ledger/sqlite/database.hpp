@@ -57,6 +57,7 @@ class Database final : public Sql {
 
   /// Throws StoreError unless `code` is one of SQLite's three for success.
   int check(int code) const;
+  [[noreturn]] void fail(int code) const;
   sqlite3_stmt* prepare(std::string_view statement);
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

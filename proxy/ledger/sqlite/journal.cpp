@@ -34,8 +34,8 @@ std::size_t columns_of(Write change) {
 
 /// One change, read where it lies.
 struct Entry {
-  Entry(std::string_view bytes, std::size_t offset) {
-    Unpacker unpacker(bytes.substr(offset));
+  Entry(const Bytes& bytes, std::size_t offset) {
+    Unpacker unpacker(bytes.view().substr(offset));
     unpacker.get(change);
     for (Value& value : std::span(values).first(columns_of(change))) {
       unpacker.get(value);
@@ -56,11 +56,12 @@ Journal::Journal(Database& database)
       new_responses_(database, statement_for(Write::response)) {
   stored_ =
       static_cast<std::size_t>(database_.integer("SELECT journal_bytes FROM ledger").value_or(0));
+  std::string slots;
   database_.query("SELECT bytes FROM journal ORDER BY id", {},
-                  [this](const Row& row) { bytes_ += row.bytes(0); });
-  Unpacker::require(stored_ <= bytes_.size());
-  slots_in_use_ = slots_for(bytes_.find_last_not_of('\0') + 1);
-  bytes_.resize(stored_);
+                  [&](const Row& row) { slots += row.bytes(0); });
+  Unpacker::require(stored_ <= slots.size());
+  slots_in_use_ = slots_for(slots.find_last_not_of('\0') + 1);
+  bytes_.append(std::string_view(slots).substr(0, stored_));
   for (std::size_t offset = 0; offset < stored_;) {
     const Entry entry(bytes_, offset);
     index(entry.change, entry.values, std::exchange(offset, entry.end));
@@ -79,12 +80,11 @@ void Journal::add(Write change, std::span<const Value> row) {
     return;
   }
   index(change, row, bytes_.size());
-  Packer packer(std::move(bytes_));
+  Packer packer(bytes_);
   packer.put(change);
   for (const Value& value : row) {
     packer.put(value);
   }
-  bytes_ = packer.take();
 }
 
 void Journal::index(Write change, std::span<const Value> row, std::size_t offset) {
@@ -132,13 +132,12 @@ void Journal::store() {
     apply();
   } else if (stored_ < bytes_.size()) {
     const std::size_t size = bytes_.size();
-    bytes_.resize(slots_for(size) * slot_bytes);
+    std::string padded;
     for (std::size_t slot = stored_ / slot_bytes; slot < slots_for(size); ++slot) {
+      padded.assign(bytes_.view().substr(slot * slot_bytes, slot_bytes)).resize(slot_bytes);
       database_.execute("INSERT OR REPLACE INTO journal VALUES ($1, $2)",
-                        {static_cast<std::int64_t>(slot),
-                         Blob{std::string_view(bytes_).substr(slot * slot_bytes, slot_bytes)}});
+                        {static_cast<std::int64_t>(slot), Blob{padded}});
     }
-    bytes_.resize(size);
     set_stored(size);
     slots_since_wipe_ = std::max(slots_since_wipe_, slots_for(size));
     slots_in_use_ = std::max(slots_in_use_, slots_since_wipe_);
@@ -168,7 +167,7 @@ void Journal::apply_and_wipe() {
 }
 
 void Journal::apply() {
-  if (bytes_.empty()) {
+  if (bytes_.size() == 0) {
     return;
   }
   invariant(database_.is_in_transaction(), "the journal is emptied and applied in one transaction");

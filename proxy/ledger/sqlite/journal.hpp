@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <map>
 #include <span>
-#include <string>
 #include <vector>
 
+#include "policy/base/bytes.hpp"
 #include "proxy/ledger/sqlite/inserter.hpp"
 #include "proxy/ledger/store/store.hpp"
 
@@ -76,7 +76,7 @@ class Journal {
   Database& database_;
   Inserter new_operations_;
   Inserter new_responses_;
-  std::string bytes_;  // what is stored, and then what is not yet
+  Bytes bytes_;  // what is stored, and then what is not yet
   std::size_t stored_ = 0;
   std::size_t slots_since_wipe_ = 0;
   std::size_t slots_in_use_ = 0;  // all after them are zeroes

@@ -13,13 +13,15 @@ KeyIndex::KeyIndex(Sql& sql, std::size_t run_size)
           static_cast<std::size_t>(sql.integer("SELECT count(*) FROM key_removals").value_or(0))),
       run_through_(sql.integer("SELECT indexed_through FROM ledger").value_or(0)) {
   sql_.query("SELECT key_hash, id FROM operations WHERE id > $1 AND key_hash IS NOT NULL",
-             {run_through_},
-             [this](const Row& row) { recent_.emplace(row.integer(0), row.integer(1)); });
+             {run_through_}, [this](const Row& row) { remember(row.integer(0), row.integer(1)); });
 }
 
 std::vector<std::int64_t> KeyIndex::add_recent(std::int64_t hash,
                                                std::vector<std::int64_t> found) const {
-  for (auto [next, end] = recent_.equal_range(hash); next != end; ++next) {
+  if (const auto first = recent_.find(hash); first != recent_.end()) {
+    found.push_back(first->second);
+  }
+  for (auto [next, end] = further_.equal_range(hash); next != end; ++next) {
     found.push_back(next->second);
   }
   for (const Entry& entry : std::ranges::equal_range(run_, hash, {}, &Entry::hash)) {
@@ -29,8 +31,14 @@ std::vector<std::int64_t> KeyIndex::add_recent(std::int64_t hash,
   return found;
 }
 
+void KeyIndex::remember(std::int64_t hash, std::int64_t operation) {
+  if (!recent_.try_emplace(hash, operation).second) {
+    further_.emplace(hash, operation);
+  }
+}
+
 void KeyIndex::add(std::int64_t hash, std::int64_t operation) {
-  recent_.emplace(hash, operation);
+  remember(hash, operation);
   debt_ += 2;
 }
 
@@ -60,10 +68,10 @@ void KeyIndex::advance(std::int64_t last_operation, std::size_t extra) {
 }
 
 void KeyIndex::start_run(std::int64_t last_operation) {
-  run_.reserve(recent_.size() + removals_);
-  for (const auto& [hash, operation] : recent_) {
-    run_.push_back({hash, operation, false});
-  }
+  run_.reserve(recent_.size() + further_.size() + removals_);
+  const auto take = [this](const auto& key) { run_.push_back({key.first, key.second, false}); };
+  std::ranges::for_each(recent_, take);
+  std::ranges::for_each(further_, take);
   run_removals_through_ = 0;
   sql_.query("SELECT key_hash, operation, rowid FROM key_removals ORDER BY rowid", {},
              [this](const Row& row) {
@@ -74,6 +82,7 @@ void KeyIndex::start_run(std::int64_t last_operation) {
   add_run_to(filter_.get());
   add_run_to(next_filter_.get());
   recent_.clear();
+  further_.clear();
   removals_ = 0;
   run_through_ = last_operation;
 }

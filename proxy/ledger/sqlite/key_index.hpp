@@ -1,9 +1,10 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -57,6 +58,7 @@ class KeyIndex {
     auto operator<=>(const Entry&) const = default;
   };
 
+  void remember(std::int64_t hash, std::int64_t operation);
   void start_run(std::int64_t last_operation);
   void end_run();
   void add_run_to(KeyFilter* filter) const;
@@ -64,8 +66,9 @@ class KeyIndex {
 
   Sql& sql_;
   std::size_t run_size_;
-  std::unordered_multimap<std::int64_t, std::int64_t> recent_;
-  std::size_t removals_ = 0;  // that no run has taken yet
+  boost::unordered_flat_map<std::int64_t, std::int64_t> recent_;  // the first with each hash
+  std::multimap<std::int64_t, std::int64_t> further_;             // the few others
+  std::size_t removals_ = 0;                                      // that no run has taken yet
   std::size_t debt_ = 0;
 
   std::vector<Entry> run_;

@@ -170,10 +170,12 @@ void get_tail(Unpacker& unpacker, Record& record) {
 
 template <class Record>
 std::string encode(const Record& record) {
-  Packer packer;
+  Bytes bytes;
+  bytes.reserve(512);
+  Packer packer(bytes);
   packer.put(record);
   put_tail(packer, record);
-  return packer.take();
+  return std::string(bytes.view());
 }
 
 template <class Record>

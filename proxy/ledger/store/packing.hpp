@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstdint>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "policy/base/bytes.hpp"
 #include "policy/base/digest.hpp"
 #include "policy/base/time.hpp"
 #include "policy/message/message.hpp"
@@ -39,23 +41,15 @@ concept LaidOut = requires(T& record) { members(Layout<T>{}, record); };
 
 class Packer {
  public:
-  /// Goes on after `start`.
-  explicit Packer(std::string start = {}) : bytes_(std::move(start)), size_(bytes_.size()) {}
-
-  std::string take() {
-    bytes_.resize(size_);
-    return std::move(bytes_);
-  }
+  explicit Packer(Bytes& out) : out_(out) {}
 
   void put(Number auto value) {
-    constexpr std::size_t most_digits = 10;
-    char* last = room_for(most_digits);
     auto bits = static_cast<std::uint64_t>(value);
-    for (; bits >= 0x80; bits >>= 7U) {
-      *last++ = static_cast<char>(bits | 0x80U);
+    if (bits < 0x80) {
+      out_.push_back(static_cast<char>(bits));
+    } else {
+      put_long(bits);
     }
-    *last++ = static_cast<char>(bits);
-    size_ = static_cast<std::size_t>(last - bytes_.data());
   }
 
   void put(Duration span) { put(span.count()); }
@@ -64,7 +58,7 @@ class Packer {
 
   void put(std::string_view text) {
     put(text.size());
-    size_ += text.copy(room_for(text.size()), text.size());
+    out_.append(text);
   }
 
   void put(const Headers& headers) {
@@ -106,15 +100,17 @@ class Packer {
   }
 
  private:
-  char* room_for(std::size_t more) {
-    if (bytes_.size() - size_ < more) {
-      bytes_.resize(size_ + more + 256);
+  [[gnu::noinline]] void put_long(std::uint64_t bits) {
+    std::array<char, 10> digits{};
+    char* last = digits.data();
+    for (; bits >= 0x80; bits >>= 7U) {
+      *last++ = static_cast<char>(bits | 0x80U);
     }
-    return bytes_.data() + size_;
+    *last++ = static_cast<char>(bits);
+    out_.append(std::string_view(digits.data(), last));
   }
 
-  std::string bytes_;
-  std::size_t size_;  ///< how many of them are in use
+  Bytes& out_;
 };
 
 class Unpacker {
