@@ -36,8 +36,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_BATCH)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # By default its budget runs out before it has inlined the smallest functions of a string.
-  set(PICKET_INLINING --param=inline-unit-growth=200 --param=max-inline-insns-auto=30
-      --param=early-inlining-insns=14)
+  set(PICKET_INLINING --param=inline-unit-growth=200 --param=max-inline-insns-auto=30)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND PICKET_SANITIZE STREQUAL "thread")
   add_compile_options(-Wno-tsan)  # about a fence inside Asio

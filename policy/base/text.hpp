@@ -62,6 +62,10 @@ class NameSet {
            is_one_of(name, names_);
   }
 
+  constexpr std::size_t shortest() const {
+    return std::ranges::min(names_, {}, &std::string_view::size).size();
+  }
+
  private:
   static constexpr std::uint32_t bit_of(std::string_view name) {
     return 1U << ((name.front() + 3 * name.back()) & 31);

@@ -41,11 +41,6 @@ bool Headers::try_add(std::string_view name, std::string_view value) {
   return true;
 }
 
-void Headers::add_checked(std::string_view name, std::string_view value) {
-  add_line(text_.size(), {name, value});
-  text_.append(name, ": ", value, "\r\n");
-}
-
 void Headers::add_all_but(std::string_view name, const Headers& other) {
   for (Line line : other.lines_) {
     if (!other.is_named(line, name)) {
@@ -73,13 +68,13 @@ void Headers::replace(std::size_t index, const std::string& value) {
   lines_.pop_back();
 }
 
-std::optional<std::string_view> Headers::find(std::string_view name) const {
+const Headers::Line* Headers::find(std::string_view name) const {
   for (const Line& line : lines_) {
     if (is_named(line, name)) {
-      return field(line).value;
+      return &line;
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 std::vector<std::string_view> Headers::find_all(std::string_view name) const {

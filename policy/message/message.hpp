@@ -44,7 +44,10 @@ class Headers {
   /// Adds it only if is_header_value allows it.
   bool try_add(std::string_view name, std::string_view value);
   /// For a value that is known to be fit: a literal, a number, or that of another field.
-  void add_checked(std::string_view name, std::string_view value);
+  [[gnu::always_inline]] void add_checked(std::string_view name, std::string_view value) {
+    add_line(text_.size(), {name, value});
+    text_.append(name, ": ", value, "\r\n");
+  }
   void set(std::string_view name, std::string_view value);
   /// Adds all of `other`'s fields but those called `name`.
   void add_all_but(std::string_view name, const Headers& other);
@@ -59,16 +62,18 @@ class Headers {
 
   /// The first value.
   [[gnu::always_inline]] std::optional<std::string_view> get(std::string_view name) const {
-    return may_have(name) ? find(name) : std::nullopt;
+    const Line* const line = may_have(name) ? find(name) : nullptr;
+    return line != nullptr ? std::optional(field(*line).value) : std::nullopt;
   }
   /// Nothing if it is repeated.
   [[gnu::always_inline]] std::optional<std::string_view> only(std::string_view name) const {
-    return may_repeat(name) && count(name) > 1 ? std::nullopt : get(name);
+    return repeats(name) ? std::nullopt : get(name);
   }
   [[gnu::always_inline]] bool has(std::string_view name) const { return get(name).has_value(); }
-  [[gnu::always_inline]] std::size_t count(std::string_view name) const {
-    return may_repeat(name) ? find_all(name).size() : has(name);
+  [[gnu::always_inline]] bool repeats(std::string_view name) const {
+    return (repeated_bits_ & bit_of(name)) != 0 && find_all(name).size() > 1;
   }
+  std::size_t count(std::string_view name) const { return values(name).size(); }
   [[gnu::always_inline]] std::vector<std::string_view> values(std::string_view name) const {
     return may_have(name) ? find_all(name) : std::vector<std::string_view>();
   }
@@ -89,6 +94,11 @@ class Headers {
   /// Those of Content-Encoding that change the body, in the order in which they were applied.
   std::vector<std::string_view> codings() const;
   bool is_coded() const { return has("Content-Encoding") && !codings().empty(); }
+
+  /// False proves that no field has `text` in it.
+  bool may_mention(std::string_view text) const {
+    return text_.view().find(text) != std::string_view::npos;
+  }
 
   std::size_t size() const { return lines_.size(); }
   std::size_t bytes() const { return text_.size(); }
@@ -126,9 +136,8 @@ class Headers {
     return std::uint64_t{1} << ((name.size() * 7 + (last | 0x20U)) % 64);
   }
   bool may_have(std::string_view name) const { return (name_bits_ & bit_of(name)) != 0; }
-  bool may_repeat(std::string_view name) const { return (repeated_bits_ & bit_of(name)) != 0; }
 
-  void add_line(std::size_t start, Field added) {
+  [[gnu::always_inline]] void add_line(std::size_t start, Field added) {
     lines_.push_back({static_cast<std::uint32_t>(start),
                       static_cast<std::uint32_t>(added.name.size()),
                       static_cast<std::uint32_t>(added.value.size())});
@@ -138,7 +147,7 @@ class Headers {
 
   // These five are for a name that the filter has let through.
   std::vector<std::string_view> find_all(std::string_view name) const;
-  std::optional<std::string_view> find(std::string_view name) const;
+  const Line* find(std::string_view name) const;
   void erase(std::string_view name);
   std::vector<std::string_view> elements(std::string_view name) const;
   bool finds(std::string_view name, std::string_view element) const;

@@ -37,7 +37,7 @@ Checked<Target> read_destination(const RequestHead& head, const Target& source,
   const std::string_view reference = head.headers.get(header).value_or("");
   const std::string_view folder = source.raw_path().substr(0, source.raw_path().rfind('/') + 1);
   auto target = Target::parse(fmt::format("{}{}", is_relative(reference) ? folder : "", reference));
-  if (!target || head.headers.count(header) > 1) {
+  if (!target || head.headers.repeats(header)) {
     return Refusal(Code::bad_request, "the Destination header must be one path or one http URL");
   }
   if (const auto prefix = token_in_path ? take_path_prefix(*target) : std::nullopt; !prefix) {

@@ -8,7 +8,7 @@ namespace picket {
 Checked<std::optional<Carried>> read_proxy_credentials(const Headers& headers) {
   constexpr std::string_view header = "Proxy-Authorization";
   const auto [scheme, encoded] = cut(headers.get(header).value_or(""), ' ');
-  if (headers.count(header) > 1) {
+  if (headers.repeats(header)) {
     return Refusal(Code::bad_token, "the Proxy-Authorization header is repeated");
   }
   if (!iequals(scheme, "Basic")) {

@@ -19,6 +19,7 @@ constexpr NameSet other_endings(std::to_array<std::string_view>(
     {"Access-Token", "Account-Token", "Admin-Secret", "Api-Key", "ApiKey", "Api-Secret",
      "Api-Token", "Auth-Token", "Client-Secret", "Server-Token", "Session-Token",
      "Subscription-Key", "X-Authorization"}));
+constexpr std::size_t shortest_ending = other_endings.shortest();
 
 /// A scheme that signs each request anew, and the parameters in it that say who signs.
 struct Signed {
@@ -90,9 +91,8 @@ bool is_credential_header(std::string_view name) {
 
 bool adds_to_credential(std::string_view name) {
   bool is_known = other_headers.has(name);
-  for (std::string_view ending = name; !is_known && !ending.empty();
-       ending = cut(ending, '-').second) {
-    is_known = other_endings.has(ending);
+  for (std::size_t start = 0; !is_known && start + shortest_ending <= name.size(); ++start) {
+    is_known = (start == 0 || name[start - 1] == '-') && other_endings.has(name.substr(start));
   }
   return is_known && !is_one_of(name, explicit_headers);
 }

@@ -28,7 +28,7 @@ std::optional<std::uint64_t> hops_left(const RequestHead& head) {
 }
 
 /// Joins the lines, since many servers read only one.
-inline void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
+void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
   if (!headers.has(name)) {
     headers.add_checked(name, element);
     return;

@@ -10,16 +10,18 @@ namespace picket {
 namespace {
 
 Checked<Token> read_token(const Request& request) {
-  std::vector<std::string_view> texts = request.head.headers.values(token_header);
-  if (texts.size() > 1) {
+  const Headers& headers = request.head.headers;
+  if (headers.repeats(token_header)) {
     return Refusal(Code::bad_token, "the Fencing-Token header is repeated");
   }
-  if (request.carried) {
-    texts.push_back(request.carried->token);
-  }
+  const auto carried =
+      request.carried ? std::optional<std::string_view>(request.carried->token) : std::nullopt;
   Token found = Token::none;
-  for (const std::string_view text : texts) {
-    const auto token = parse_token(text);
+  for (const std::optional<std::string_view>& text : {headers.get(token_header), carried}) {
+    if (!text) {
+      continue;
+    }
+    const auto token = parse_token(*text);
     if (!token || (found != Token::none && found != *token)) {
       return Refusal(Code::bad_token,
                      token ? "the request has two different tokens" : token.error().message);
@@ -39,7 +41,7 @@ Checked<std::optional<FenceName>> to_fence(std::string_view text) {
 
 Checked<std::optional<FenceName>> read_fence_name(const Request& request) {
   const Headers& headers = request.head.headers;
-  if (headers.count(fence_header) > 1) {
+  if (headers.repeats(fence_header)) {
     return Refusal(Code::bad_request, "the Fencing-Name header is repeated");
   }
   const auto text = headers.get(fence_header);
@@ -197,7 +199,7 @@ std::optional<Refusal> read_fencing(const Request& request, const Parts& parts, 
 }
 
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name) {
-  if (headers.count(name) > 1) {
+  if (headers.repeats(name)) {
     return Refusal(Code::bad_key, fmt::format("the {} header is repeated", name));
   }
   const auto value = headers.get(name);

@@ -133,13 +133,18 @@ class Rewriting {
   std::size_t copied_ = 0;
 };
 
+/// What a value has if it may have to change.
+std::string_view sign_of_reference(const Route& route, const Front& front) {
+  const bool do_paths_change = !route.upstream.base_path.empty() || !front.prefix.empty();
+  return do_paths_change ? "/" : "//";
+}
+
 std::optional<std::string> field_to_front(Headers::Field field, const Route& route,
                                           const Front& front) {
   if (iequals(field.name, "Set-Cookie") || iequals(field.name, "Set-Cookie2")) {
     return cookie_to_front(field.value, route, front);
   }
-  const bool do_paths_change = !route.upstream.base_path.empty() || !front.prefix.empty();
-  if (field.value.find(do_paths_change ? "/" : "//") == std::string_view::npos ||
+  if (field.value.find(sign_of_reference(route, front)) == std::string_view::npos ||
       is_opaque_header(field.name)) {
     return std::nullopt;
   }
@@ -162,6 +167,10 @@ std::optional<std::string> field_to_front(Headers::Field field, const Route& rou
 void lead_to_front(Headers& fields, const Route& route, const Front& front) {
   // It offers other ways to reach the upstream, none of which is through picket.
   fields.remove("Alt-Svc");
+  if (!fields.has("Set-Cookie") && !fields.has("Set-Cookie2") &&
+      !fields.may_mention(sign_of_reference(route, front))) {
+    return;
+  }
   for (std::size_t index = 0; index < fields.size(); ++index) {
     if (const auto value = field_to_front(fields[index], route, front)) {
       fields.replace(index, *value);

@@ -72,7 +72,7 @@ std::uint64_t size_up_to(std::uint64_t largest, const Field& field) {
 void read_set_headers(Route& route, const Field& table) {
   route.set_headers = read_headers(table);
   for (const Field& header : table.members()) {
-    if (route.set_headers.count(header.name) > 1) {
+    if (route.set_headers.repeats(header.name)) {
       header.fail("is set twice");
     }
     if (iequals(header.name, route.forward_key.value_or(""))) {

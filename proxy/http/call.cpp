@@ -134,7 +134,7 @@ Result<ResponseHead, Lost> Call::take_head() {
     is_persistent_ = response->is_persistent;
   }
   if (response->framing.kind == Framing::Kind::chunked) {
-    connection_options_ = head.headers.count("Connection") > 1
+    connection_options_ = head.headers.repeats("Connection")
                               ? join(head.headers.values("Connection"), ",")
                               : std::string(head.headers.get("Connection").value_or(""));
   }

@@ -23,24 +23,23 @@ std::optional<std::uint64_t> declared_length(const Headers& headers) {
 
 Result<Framing> declared_framing(const Headers& headers, bool is_http_1_0,
                                  Framing::Kind otherwise) {
-  const bool has_length = headers.has("Content-Length");
   if (headers.has("Transfer-Encoding")) {
-    if (has_length) {
+    if (headers.has("Content-Length")) {
       return Error{"both Content-Length and Transfer-Encoding are present"};
     }
     if (is_http_1_0) {
       return Error{"HTTP/1.0 has no Transfer-Encoding"};
     }
-    if (headers.count("Transfer-Encoding") > 1 ||
+    if (headers.repeats("Transfer-Encoding") ||
         !iequals(headers.get("Transfer-Encoding").value_or(""), "chunked")) {
       return Error{"the only Transfer-Encoding that picket reads is chunked"};
     }
     return Framing{Framing::Kind::chunked};
   }
-  if (!has_length) {
+  const auto length = declared_length(headers);
+  if (!length && !headers.has("Content-Length")) {
     return Framing{otherwise};
   }
-  const auto length = declared_length(headers);
   if (!length || *length > std::numeric_limits<std::int64_t>::max()) {
     return Error{"Content-Length is not one number"};
   }

@@ -131,6 +131,9 @@ void Ledger::serve() {
     waiters_ = engine_.waiters();
     paused_until_ = now + engine_.pause_left();
     deliver(turn.answered);
+    if (is_working_) {
+      store_->work_ahead();
+    }
   }
 }
 

@@ -127,10 +127,10 @@ void Journal::amend(std::vector<Hold>& holds, const FenceName& fence, Time now) 
   }
 }
 
+bool Journal::is_due() const { return bytes_.size() > most_unapplied; }
+
 void Journal::store() {
-  if (bytes_.size() > most_unapplied) {
-    apply();
-  } else if (stored_ < bytes_.size()) {
+  if (stored_ < bytes_.size()) {
     const std::size_t size = bytes_.size();
     std::string padded;
     for (std::size_t slot = stored_ / slot_bytes; slot < slots_for(size); ++slot) {

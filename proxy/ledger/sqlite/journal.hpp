@@ -41,6 +41,8 @@ class Journal {
   /// Stores all that was added since the last call. To be called before each commit.
   void store();
 
+  /// Whether it has grown enough to be applied. At twice that size it applies itself.
+  bool is_due() const;
   /// Makes the tables whole.
   void apply();
   /// Zeroes the rows of the table that nothing was stored in since the last call. They still show

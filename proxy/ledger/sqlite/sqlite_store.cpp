@@ -94,9 +94,28 @@ class SqliteStore final : public Store, Backups {
   }
 
   Header begin() override {
-    database_->execute("BEGIN");
+    work_ahead();
+    if (failure_) {
+      throw StoreError(*failure_);
+    }
+    if (!database_->is_in_transaction()) {
+      database_->execute("BEGIN");
+    }
     shreds_ = false;
     return {now(), header_.last, header_.paused_until};
+  }
+
+  void work_ahead() override try {
+    if (failure_ || database_->is_in_transaction()) {
+      return;
+    }
+    checkpoint();
+    if (writer_->journal.is_due()) {
+      database_->execute("BEGIN");  // which the next commit ends
+      writer_->journal.apply();
+    }
+  } catch (const StoreError& error) {
+    failure_ = error.what();
   }
 
   Reader& reader() override { return *writer_; }
@@ -161,7 +180,6 @@ class SqliteStore final : public Store, Backups {
     if (copier_ && !copier_->advance()) {
       copier_.reset();
     }
-    checkpoint();
   }
 
   Result<std::shared_ptr<Copy>> start_copy(const std::filesystem::path& folder) override try {
@@ -178,6 +196,7 @@ class SqliteStore final : public Store, Backups {
 
   void reopen() override {
     snapshots_.close();
+    failure_.reset();
     copier_.reset();
     writer_.reset();
     database_.reset();
@@ -280,6 +299,7 @@ class SqliteStore final : public Store, Backups {
   Room room_;
   std::unique_ptr<Copier> copier_;
   std::weak_ptr<Copy> last_copy_;  // each takes as much disk as the ledger
+  std::optional<std::string> failure_;  // of the work that was done ahead
   Header header_;
   Time boot_time_;
   Duration busy_until_{};  // by the boot clock

@@ -133,6 +133,10 @@ class Store {
   /// Returns once the transaction is durable. If it throws, it may be durable or not.
   virtual void commit(const Header& header) = 0;
 
+  /// Between transactions, once the last one's answers are on their way: does now what the next
+  /// `begin` would do first. It is `begin` that throws if this has failed.
+  virtual void work_ahead() {}
+
   /// After a failure: forgets all that is not durable, and opens the database afresh.
   virtual void reopen() = 0;
 
