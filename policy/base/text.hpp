@@ -57,13 +57,9 @@ class NameSet {
     }
   }
 
-  constexpr bool has(std::string_view name) const {
+  [[gnu::always_inline]] constexpr bool has(std::string_view name) const {
     return !name.empty() && (filter_[name.size() % filter_.size()] & bit_of(name)) != 0 &&
            is_one_of(name, names_);
-  }
-
-  constexpr std::size_t shortest() const {
-    return std::ranges::min(names_, {}, &std::string_view::size).size();
   }
 
  private:

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "policy/base/invariant.hpp"
+#include "policy/base/sort_unique.hpp"
 
 namespace picket {
 namespace {
@@ -113,8 +114,7 @@ std::vector<std::string> Headers::names_where(bool (*test)(std::string_view name
       names.push_back(lowercase(field(line).name));
     }
   }
-  std::ranges::sort(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  sort_unique(names);
   return names;
 }
 

@@ -29,13 +29,13 @@ class Headers {
   /// Copies a head that a strict parser is about to read.
   void start_with(std::string_view head);
   /// Adds a field that the parser has found in it. One that is spaced as usual stays where it is.
-  void add_found(std::string_view head, Field found) {
+  [[gnu::always_inline]] void add_found(std::string_view head, Field found) {
     const auto [name, value] = found;
     if (value.data() == name.data() + name.size() + 2 && *(value.data() - 1) == ' ' &&
         *(value.data() + value.size()) == '\r') {
       add_line(static_cast<std::size_t>(name.data() - head.data()), found);
     } else {
-      add_checked(name, value);
+      add(name, value);
     }
   }
 
@@ -131,9 +131,10 @@ class Headers {
 
   /// A filter, as most names that are asked for are absent: a clear bit proves that one is.
   /// Where its callers are inlined, the bit of a literal name is a constant.
-  static constexpr std::uint64_t bit_of(std::string_view name) {
-    const auto last = static_cast<unsigned char>(name.empty() ? '\0' : name.back());
-    return std::uint64_t{1} << ((name.size() * 7 + (last | 0x20U)) % 64);
+  [[gnu::always_inline]] static constexpr std::uint64_t bit_of(std::string_view name) {
+    const auto letter = [](char c) { return static_cast<unsigned char>(c) | 0x20U; };
+    const std::size_t mix = name.empty() ? 0 : letter(name.front()) * 7 + letter(name.back());
+    return std::uint64_t{1} << ((name.size() * 8 + mix) % 64);
   }
   bool may_have(std::string_view name) const { return (name_bits_ & bit_of(name)) != 0; }
 

@@ -19,7 +19,6 @@ constexpr NameSet other_endings(std::to_array<std::string_view>(
     {"Access-Token", "Account-Token", "Admin-Secret", "Api-Key", "ApiKey", "Api-Secret",
      "Api-Token", "Auth-Token", "Client-Secret", "Server-Token", "Session-Token",
      "Subscription-Key", "X-Authorization"}));
-constexpr std::size_t shortest_ending = other_endings.shortest();
 
 /// A scheme that signs each request anew, and the parameters in it that say who signs.
 struct Signed {
@@ -90,10 +89,11 @@ bool is_credential_header(std::string_view name) {
 }
 
 bool adds_to_credential(std::string_view name) {
-  bool is_known = other_headers.has(name);
-  for (std::size_t start = 0; !is_known && start + shortest_ending <= name.size(); ++start) {
-    is_known = (start == 0 || name[start - 1] == '-') && other_endings.has(name.substr(start));
-  }
+  // Each ending has one word or two.
+  const std::size_t last = name.rfind('-') + 1;
+  const std::size_t last_two = last < 2 ? 0 : name.rfind('-', last - 2) + 1;
+  const bool is_known = other_headers.has(name) || other_endings.has(name.substr(last)) ||
+                        other_endings.has(name.substr(last_two));
   return is_known && !is_one_of(name, explicit_headers);
 }
 

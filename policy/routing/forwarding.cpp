@@ -28,16 +28,17 @@ std::optional<std::uint64_t> hops_left(const RequestHead& head) {
 }
 
 /// Joins the lines, since many servers read only one.
-void append_to_list(Headers& headers, std::string_view name, std::string_view element) {
-  if (!headers.has(name)) {
-    headers.add_checked(name, element);
-    return;
-  }
+void extend_list(Headers& headers, std::string_view name, std::string_view element) {
   std::string list;
   for (const std::string_view value : headers.values(name)) {
     list.append(value).append(", ");
   }
   headers.set(name, list.append(element));
+}
+
+[[gnu::always_inline]] inline void append_to_list(Headers& headers, std::string_view name,
+                                                  std::string_view element) {
+  headers.has(name) ? extend_list(headers, name, element) : headers.add_checked(name, element);
 }
 
 /// What a proxy in front of picket has said about the first hop is kept.

@@ -206,6 +206,17 @@ Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_
   return value ? checked(Key::from_header(*value)) : std::nullopt;
 }
 
+Checked<std::string> scope_of(const Request& request, const Parts& parts) {
+  if (!request.route().scope) {
+    return std::string();
+  }
+  auto scope = request.route().scope->expand({parts, request.place});
+  if (!scope) {
+    return scope.error().refusal(Code::bad_request, "the scope cannot be built");
+  }
+  return std::move(*scope);
+}
+
 Digest hash_in_scope(std::string_view scope, const Key& key) {
   return Hasher().field(scope).append(key.text).finish();
 }
@@ -238,9 +249,9 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   if (!key) {
     return std::nullopt;
   }
-  const auto scope = route.scope ? route.scope->expand({parts, request.place}) : std::string();
+  const auto scope = scope_of(request, parts);
   if (!scope) {
-    return scope.error().refusal(Code::bad_request, "the key's scope cannot be built");
+    return scope.error();
   }
   const std::string_view host = key_space_of(request);
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;

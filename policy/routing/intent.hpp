@@ -71,6 +71,9 @@ std::optional<Refusal> read_fencing(const Request& request, const Parts& parts, 
 /// The key in the header `name`, if that is there.
 Checked<std::optional<Key>> read_key_header(const Headers& headers, std::string_view name);
 
+/// Within which its route compares keys, steps and reads. Empty if the route has none.
+Checked<std::string> scope_of(const Request& request, const Parts& parts);
+
 /// Tells whether a key is in a scope, without showing the scope.
 Digest hash_in_scope(std::string_view scope, const Key& key);
 

@@ -98,10 +98,8 @@ std::optional<Refusal> read_intent(Request& request, const Parts& parts, const R
     return refusal;
   }
   intent.origin = request.origin;
-  if (!intent.is_write || request.is_observed != is_observed_place(request.place)) {
-    return std::nullopt;
-  }
-  if (request.checks == Checks::fences) {
+  if (!intent.is_write || request.checks == Checks::fences ||
+      request.is_observed != is_observed_place(request.place)) {
     return std::nullopt;
   }
   if (!request.is_observed) {

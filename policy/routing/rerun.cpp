@@ -13,15 +13,6 @@ bool may_be_under_claim(const Intent& intent) {
   return intent.token != Token::none && !intent.is_observed;
 }
 
-Checked<std::string> scope_text(const Request& request, const Parts& parts) {
-  const Route& route = request.route();
-  const auto scope = route.scope ? route.scope->expand({parts, request.place}) : std::string();
-  if (!scope) {
-    return scope.error().refusal(Code::bad_request, "the scope cannot be built");
-  }
-  return *scope;
-}
-
 /// Steps and reads are compared only within one task, origin and scope.
 Digest name_in_task(const Request& request, const Intent& intent, std::string_view scope,
                     std::string_view what) {
@@ -63,7 +54,7 @@ std::optional<Refusal> read_step(const Request& request, const Parts& parts,
   if (!text) {
     return text.error().refusal(Code::bad_request, "the write's step cannot be told");
   }
-  const auto scope = scope_text(request, parts);
+  const auto scope = scope_of(request, parts);
   if (!scope) {
     return scope.error();
   }
@@ -83,7 +74,7 @@ std::optional<Refusal> name_recorded_read(const Request& request, const Parts& p
   // The choices have the Range.
   const Digest fingerprint = with_choices(
       request.protocol().fingerprint(request, parts, Version::latest), choices_of(request));
-  const auto scope = scope_text(request, parts);
+  const auto scope = scope_of(request, parts);
   if (!scope) {
     return scope.error();
   }

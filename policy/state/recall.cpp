@@ -4,6 +4,7 @@
 
 #include "policy/base/percent.hpp"
 #include "policy/base/text.hpp"
+#include "policy/routing/local.hpp"
 #include "policy/routing/probe_plan.hpp"
 
 namespace picket {
@@ -214,6 +215,9 @@ class Recollection {
 }  // namespace
 
 Recalled recall_probe(const Operation& operation, const Routes& routes) {
+  if (const auto url = OriginUrl::parse(operation.origin); url && is_local(*url)) {
+    return {.flaw = "a command or a local tool cannot be probed"};
+  }
   const Routes& own = routes.for_target(operation.origin);
   if (!operation.origin.empty() && !own.defaults.origin) {
     return {.flaw = "its origin is not in the settings any more"};

@@ -4,10 +4,10 @@
 
 #include "policy/base/base64.hpp"
 #include "proxy/api/local_calls.hpp"
-#include "proxy/gateway/hearing.hpp"
 #include "proxy/ledger/commands/local_attempts.hpp"
 #include "proxy/ledger/commands/reruns.hpp"
 #include "proxy/net/offload.hpp"
+#include "proxy/services/unheard.hpp"
 
 namespace picket::api {
 namespace {
@@ -43,7 +43,7 @@ Answer renew_attempt(Call& call) {
   if (patience.span > Duration{}) {
     net::Stream& runner = call.stream();
     runner.on_leaving([&ledger = call.ledger(), id = ticket.operation, token = attempt->token] {
-      net::Loop::current().spawn(gateway::report_unheard(ledger, id, token));
+      net::Loop::current().spawn(report_unheard(ledger, id, token));
     });
     [[maybe_unused]] const auto ended =
         co_await call.ledger().ask(ledger::await_local_attempt, ticket, patience);

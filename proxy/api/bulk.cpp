@@ -45,7 +45,7 @@ Async<std::optional<Refusal>> fill_preview(Call& call, const Selection& selectio
   for (const State state : unresolved_states) {
     ledger::OperationFilter filter = unresolved_in(call, selection, state, nullptr);
     const auto find = pages_of(call.ledger(), filter);
-    auto refusal = co_await each_page(&call.client.channel().stream(), find, add);
+    auto refusal = co_await each_page(&call.stream(), find, add);
     if (refusal) {
       co_return refusal;
     }
@@ -66,8 +66,8 @@ Answer resolve_selected(Call& call, const Verdict& verdict, const Preview* withi
   for (const State state : unresolved_states) {
     ledger::OperationFilter filter = unresolved_in(call, *verdict.if_among, state, within);
     const auto find = pages_of(call.ledger(), filter);
-    const auto part = co_await in_slices(call.ledger(), &call.client.channel().stream(), find,
-                                         ledger::resolve, verdict_on);
+    const auto part =
+        co_await in_slices(call.ledger(), &call.stream(), find, ledger::resolve, verdict_on);
     if (!part) {
       co_return part.error();
     }
@@ -123,7 +123,7 @@ Answer resolve_all(Call& call) {
 Async<std::optional<Refusal>> scrub_files(Call& call) {
   ledger::Scrub scrub;
   ledger::Scrub* const request = &scrub;
-  for (Pace pace(&call.client.channel().stream());;) {
+  for (Pace pace(&call.stream());;) {
     const auto is_done = co_await call.ledger().ask(ledger::scrub, request);
     if (!is_done || *is_done) {
       co_return is_done ? std::nullopt : std::optional(is_done.error());
@@ -151,8 +151,8 @@ Answer forget(Call& call) {
   filter.belongs = [&](const Operation& it) { return can_forget(it) && selection.has(it); };
   const auto find = pages_of(call.ledger(), filter);
   const auto order_for = [&](const Operation& it) { return Decree{call.caller, it.id, note}; };
-  const auto tally = co_await in_slices(call.ledger(), &call.client.channel().stream(), find,
-                                        ledger::forget, order_for);
+  const auto tally =
+      co_await in_slices(call.ledger(), &call.stream(), find, ledger::forget, order_for);
   if (!tally) {
     co_return tally.error();
   }

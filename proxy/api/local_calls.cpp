@@ -4,23 +4,17 @@
 
 #include "policy/base/base64.hpp"
 #include "policy/state/observing.hpp"
-#include "proxy/gateway/hearing.hpp"
 #include "proxy/ledger/commands/local_attempts.hpp"
 #include "proxy/ledger/queries/replays.hpp"
 #include "proxy/net/budgets.hpp"
 #include "proxy/net/offload.hpp"
 #include "proxy/net/random.hpp"
+#include "proxy/services/unheard.hpp"
 
 namespace picket::api {
 namespace {
 
 constexpr Duration longest_local_wait = std::chrono::minutes(2);
-
-NodeId new_runner() {
-  std::uint64_t random = 0;
-  invariant(::getrandom(&random, sizeof random, 0) == sizeof random, "the kernel has random bytes");
-  return runner_of(random);
-}
 
 Answer replay_local(Call& call, const LocalReading& reading, Admission admission) {
   const OperationId id = admission.ticket.operation;
@@ -73,7 +67,7 @@ Async<Checked<Admission>> admit_local(Call& call, const LocalReading& reading) {
   const Request& request = reading->request;
   ledger::LocalApplicant local{
       {request.route(), call.caller, reading->intent, request.head.method, request.place.path()},
-      new_runner()};
+      runner_of(net::random_bits<std::uint64_t>())};
   local.applicant.overload = net::Loop::current().is_stopping() ? "picket is stopping" : "";
   local.applicant.spare_key = reading->intent.step ? net::random_key() : "";
   const ledger::Patience patience{
@@ -165,8 +159,7 @@ Answer begin_local(Call& call) {
   if (admission->kind == Admission::Kind::replay) {
     Checked<Response> answer = co_await replay_local(call, reading, *admission);
     if (admission->is_remembered && (!answer || call.stream().has_peer_left())) {
-      co_await gateway::report_unheard(call.ledger(), admission->ticket.operation,
-                                       reading->intent.token);
+      co_await report_unheard(call.ledger(), admission->ticket.operation, reading->intent.token);
     }
     co_return answer;
   }

@@ -50,7 +50,7 @@ struct Tally {
 };
 
 bool is_worth_going_on(const Call& call) {
-  return !call.client.channel().stream().has_peer_left() && !net::Loop::current().is_stopping();
+  return !call.stream().has_peer_left() && !net::Loop::current().is_stopping();
 }
 
 /// Several of these share one list.
@@ -94,7 +94,7 @@ Async<> probe_each(Call& call, std::vector<Operation>& operations, Tally& tally)
 Answer reconcile(Call& call) {
   Tally tally{.refusal = call.input.problem()};
   if (!tally.refusal) {
-    tally.refusal = co_await arm_late_probes(call.services, &call.client.channel().stream());
+    tally.refusal = co_await arm_late_probes(call.services, &call.stream());
   }
   ledger::OperationFilter filter{
       .caller = call.caller, .selection = {.state = State::unknown}, .limit = 256};

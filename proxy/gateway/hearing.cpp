@@ -12,17 +12,6 @@ Async<std::optional<Refusal>> report_heard(ledger::Ledger& ledger, const Receive
   co_return noted ? std::nullopt : std::optional(noted.error());
 }
 
-Async<> report_unheard(ledger::Ledger& ledger, OperationId operation, Token token) {
-  const ledger::Unheard unheard{operation, token};
-  while (true) {
-    const auto noted = co_await ledger.ask(ledger::report_unheard, unheard);
-    if (noted || !noted.error().should_retry || net::Loop::current().is_stopping()) {
-      co_return;
-    }
-    co_await net::sleep({.span = Duration{100}});
-  }
-}
-
 LeavingWatch::LeavingWatch(ledger::Ledger& ledger, http::Exchange& client, OperationId operation,
                            Token token)
     : stream_(client.channel().stream()) {

@@ -3,17 +3,14 @@
 #pragma once
 
 #include "proxy/gateway/receive.hpp"
-#include "proxy/ledger/ledger.hpp"
+#include "proxy/services/unheard.hpp"
 
 namespace picket::gateway {
 
 /// Passes on a request's Picket-Heard.
 Async<std::optional<Refusal>> report_heard(ledger::Ledger& ledger, const Received& received);
 
-/// Tries until the ledger has it, or picket stops.
-Async<> report_unheard(ledger::Ledger& ledger, OperationId operation, Token token);
-
-/// Reports that at once if the client leaves before its answer has begun, for as long as it lasts.
+/// While it lasts, reports a write as unheard once its client leaves before the answer has begun.
 /// The client's next request may be the same write in other words.
 class LeavingWatch {
  public:

@@ -47,7 +47,7 @@ Async<Result<ResponseHead, Lost>> read_final_head(http::Call& call, const Reques
   }
 }
 
-Refusal refusal_for(const Lost& lost, const http::Call& call) {
+Refusal refusal_for_loss(const Lost& lost, const http::Call& call) {
   const bool has_client_stalled = lost.kind == Lost::Kind::silence &&
                                   call.failed_piece().status == http::Piece::Status::blocked;
   if (lost.kind == Lost::Kind::source || has_client_stalled) {
@@ -150,7 +150,7 @@ Async<std::optional<Refusal>> forward(Services& services, http::Pool& pool, Rece
       continue;
     }
     if (!answer) {
-      co_return refusal_for(answer.error(), call);
+      co_return refusal_for_loss(answer.error(), call);
     }
     write.reset();
     if (answer->status != 101) {

@@ -125,8 +125,7 @@ net::Io Channel::flush() {
   return net::Io::ok;
 }
 
-Async<bool> Channel::flush_within(net::Timeout timeout) {
-  net::Io status = flush();
+Async<bool> Channel::finish_flush(net::Io status, net::Timeout timeout) {
   while (status == net::Io::blocked) {
     const net::Deadline deadline(timeout);
     const std::uint64_t before = traffic_;

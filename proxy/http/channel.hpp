@@ -43,7 +43,9 @@ class Channel {
   net::Io flush();
 
   /// Writes all output. The timeout starts again with each byte that leaves.
-  Async<bool> flush_within(net::Timeout timeout);
+  Async<bool> flush_within(net::Timeout timeout) { return finish_flush(flush(), timeout); }
+  /// The same, after a `flush` that has ended so.
+  Async<bool> finish_flush(net::Io status, net::Timeout timeout);
 
   /// Counts the bytes in both directions: while it stands still, the peer is silent.
   std::uint64_t traffic() const { return traffic_; }

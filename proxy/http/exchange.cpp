@@ -172,9 +172,11 @@ Async<> Exchange::flush() {
   if (!std::exchange(has_flushed_, true)) {
     co_await net::EndOfTurn{};
   }
-  const bool is_sent = co_await channel_.flush_within(client_timeout);
-  if (!is_sent) {
-    cut();
+  if (const net::Io status = channel_.flush(); status != net::Io::ok) {
+    const bool is_sent = co_await channel_.finish_flush(status, client_timeout);
+    if (!is_sent) {
+      cut();
+    }
   }
 }
 

@@ -25,9 +25,10 @@ void Ledger::deliver(const std::vector<Asking*>& answered) {
 Ledger::Ledger(std::unique_ptr<Store> store, const Limits& limits, Log log)
     : store_(std::move(store)),
       engine_(*store_, limits, log),
-      row_reader_(ReaderThread::For::rows, snapshots_, limits.keep_finished, log, deliver<Reading>),
+      row_reader_(ReaderThread::For::rows, snapshots_, limits.keep_finished, log,
+                  deliver<PendingQuery>),
       list_reader_(ReaderThread::For::lists, snapshots_, limits.keep_finished, std::move(log),
-                   deliver<Reading>),
+                   deliver<PendingQuery>),
       thread_([this] { serve(); }) {
   if (Cluster* const cluster = store_->cluster()) {
     cluster->listen([this](const std::vector<Topic>& topics) { hear(topics); });
@@ -47,16 +48,18 @@ Ledger::~Ledger() {
 }
 
 void Ledger::submit(Question& question, Reply& reply) {
+  constexpr std::size_t worthwhile_batch = 16;
   question.asker = &reply;
-  {
-    const std::scoped_lock lock(mutex_);
-    arrivals_.push_back(&question);
-    if (arrivals_.size() > 1) {
-      return;
-    }
+  std::unique_lock lock(mutex_);
+  arrivals_.push_back(&question);
+  const std::size_t gathered = arrivals_.size();
+  lock.unlock();
+  if (gathered == 1) {
+    // Once the loop has read what else is ready, so that it shares one waking and one commit.
+    reply.loop->post([this] { has_work_.notify_one(); });
+  } else if (gathered == worthwhile_batch) {
+    has_work_.notify_one();  // so that the two threads work side by side
   }
-  // Once the loop has read what else is ready, so that all of it shares one waking and one commit.
-  reply.loop->post([this] { has_work_.notify_one(); });
 }
 
 // While the ledger is down, it is the engine that says so.

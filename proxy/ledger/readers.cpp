@@ -5,9 +5,9 @@
 
 namespace picket::ledger {
 
-void read_together(Snapshots& snapshots, std::span<Reading* const> readings,
+void read_together(Snapshots& snapshots, std::span<PendingQuery* const> queries,
                    Duration keep_finished) {
-  const Subject subject = readings.front()->subject;
+  const Subject subject = queries.front()->subject;
   const bool is_by_id = subject == Subject::operations || subject == Subject::events;
   snapshots.read(is_by_id ? Snapshots::Horizon::ids : Snapshots::Horizon::none,
                  [&](Reader& reader, const Header& header) {
@@ -15,8 +15,8 @@ void read_together(Snapshots& snapshots, std::span<Reading* const> readings,
                                          .last = header.last,
                                          .keep_finished = keep_finished,
                                          .paused_until = header.paused_until};
-                   for (Reading* const reading : readings) {
-                     reading->run(reader, context);
+                   for (PendingQuery* const query : queries) {
+                     query->run(reader, context);
                    }
                  });
 }
@@ -30,10 +30,10 @@ ReaderThread::ReaderThread(For what, Snapshots& snapshots, Duration keep_finishe
       deliver_(std::move(deliver)),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
-void ReaderThread::submit(Reading& reading) {
+void ReaderThread::submit(PendingQuery& query) {
   {
     const std::scoped_lock lock(mutex_);
-    queue_.push_back(&reading);
+    queue_.push_back(&query);
   }
   has_work_.notify_one();
 }
@@ -49,7 +49,7 @@ void ReaderThread::serve(const std::stop_token& stop) {
     if (!has_work_.wait(lock, stop, [this] { return !queue_.empty(); })) {
       return;
     }
-    std::vector<Reading*> batch;
+    std::vector<PendingQuery*> batch;
     for (; !queue_.empty() && batch.size() < most_at_once; queue_.pop_front()) {
       batch.push_back(queue_.front());
     }
@@ -59,7 +59,7 @@ void ReaderThread::serve(const std::stop_token& stop) {
   }
 }
 
-void ReaderThread::answer(std::vector<Reading*>& batch) try {
+void ReaderThread::answer(std::vector<PendingQuery*>& batch) try {
   read_together(snapshots_, batch, keep_finished_);
   is_failing_ = false;
 } catch (const StoreError& error) {
@@ -69,8 +69,8 @@ void ReaderThread::answer(std::vector<Reading*>& batch) try {
   // Else each of those behind would wait out a timeout of its own.
   const std::scoped_lock lock(mutex_);
   std::ranges::copy(std::exchange(queue_, {}), std::back_inserter(batch));
-  for (Reading* const reading : batch) {
-    reading->refuse({Code::ledger_unavailable, "the ledger cannot be read"});
+  for (PendingQuery* const query : batch) {
+    query->refuse({Code::ledger_unavailable, "the ledger cannot be read"});
   }
 }
 

@@ -11,12 +11,12 @@
 namespace picket::ledger {
 
 /// One query on its way. Its asker owns it, and touches it only after it has been handed back.
-class Reading {
+class PendingQuery {
  public:
-  explicit Reading(Subject what) : subject(what) {}
-  Reading(const Reading&) = delete;
-  Reading& operator=(const Reading&) = delete;
-  virtual ~Reading() = default;
+  explicit PendingQuery(Subject what) : subject(what) {}
+  PendingQuery(const PendingQuery&) = delete;
+  PendingQuery& operator=(const PendingQuery&) = delete;
+  virtual ~PendingQuery() = default;
 
   virtual void run(Reader& reader, const Context& context) = 0;
   virtual void refuse(Refusal refusal) = 0;
@@ -26,10 +26,10 @@ class Reading {
 };
 
 template <class T, class Request>
-class Queried : public Reading {
+class Queried : public PendingQuery {
  public:
   Queried(Query<T, Request> query, const Request& request)
-      : Reading(query.subject), query_(query), request_(request) {}
+      : PendingQuery(query.subject), query_(query), request_(request) {}
 
   void run(Reader& reader, const Context& context) override {
     answer_.emplace(query_.read(reader, context, request_));
@@ -44,24 +44,24 @@ class Queried : public Reading {
 };
 
 /// Answers all of them from one snapshot. They have one subject. Throws StoreError.
-void read_together(Snapshots& snapshots, std::span<Reading* const> readings,
+void read_together(Snapshots& snapshots, std::span<PendingQuery* const> queries,
                    Duration keep_finished);
 
 /// A thread that answers queries in order of arrival.
 class ReaderThread {
  public:
-  using Deliver = std::function<void(const std::vector<Reading*>&)>;
+  using Deliver = std::function<void(const std::vector<PendingQuery*>&)>;
 
   /// One for lists gives each its own snapshot, and yields the processor to all other threads.
   enum class For : std::uint8_t { rows, lists };
 
   ReaderThread(For what, Snapshots& snapshots, Duration keep_finished, Log log, Deliver deliver);
 
-  void submit(Reading& reading);
+  void submit(PendingQuery& query);
 
  private:
   void serve(const std::stop_token& stop);
-  void answer(std::vector<Reading*>& batch);
+  void answer(std::vector<PendingQuery*>& batch);
 
   For what_;
   Snapshots& snapshots_;
@@ -72,7 +72,7 @@ class ReaderThread {
 
   std::mutex mutex_;
   std::condition_variable_any has_work_;
-  std::deque<Reading*> queue_;  // at most one for each connection
+  std::deque<PendingQuery*> queue_;  // at most one for each connection
   std::jthread thread_;
 };
 

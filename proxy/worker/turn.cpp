@@ -104,6 +104,12 @@ class Turn {
       co_return end_without_claim(claim);
     }
     HeldLease lease(orders_.client, claim.json, orders_.ttl, asked_at);
+    // Such a node would take no completion, so that the command would be run again.
+    if (!claim.json.contains("steps_round")) {
+      log_message("the node is older than this command; upgrade it first");
+      co_await lease.release("");
+      co_return TurnEnd{TurnEnd::Kind::hopeless, exit_failure};
+    }
     // After a wait, only a renewal tells how much of the lease is left.
     if (lease.is_renewal_due()) {
       if (forwarder_) {

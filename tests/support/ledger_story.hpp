@@ -76,7 +76,7 @@ class LedgerStory : public testing::Test {
   Checked<T> ask(ledger::Query<T, Request> query, const std::type_identity_t<Request>& request) {
     must(ask(ledger::catch_up, query.subject));
     ledger::Queried<T, Request> reading(query, request);
-    ledger::read_together(store_->snapshots(), std::array<ledger::Reading*, 1>{&reading},
+    ledger::read_together(store_->snapshots(), std::array<ledger::PendingQuery*, 1>{&reading},
                           limits.keep_finished);
     run_turns();  // which logs the damage that it has met
     return reading.take_answer();

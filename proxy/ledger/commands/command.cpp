@@ -83,13 +83,13 @@ void Needs::begin_command(std::span<const Lock> lacked) {
 }
 
 void Needs::lock(Lock lock) {
-  if (!share_.covers(lock)) {
+  if (!held_.covers(lock)) {
     lack().locks.push_back(lock);
   }
 }
 
 std::pair<const FenceName, RowCache::FenceEntry>* Needs::entry_of(const FenceName& name, Use use) {
-  if (!share_.is_whole()) {
+  if (!held_.is_whole()) {
     lock({topic_of(name), use == Use::change});
   }
   const auto named = cache_.fences.find(name);
@@ -121,7 +121,7 @@ const Operation* Needs::operation(OperationId id) {
   const auto named = cache_.operations.find(id);
   if (named == cache_.operations.end()) {
     lack().rows.operations.push_back(id);
-    if (const Share::Hint* const hint = share_.is_whole() ? nullptr : share_.hint(id)) {
+    if (const HeldLocks::Hint* const hint = held_.is_whole() ? nullptr : held_.hint(id)) {
       lock(hint->own);
       std::ranges::for_each(hint->fences, [&](const auto& name) { entry_of(name, Use::check); });
     }
@@ -220,7 +220,7 @@ void Needs::holds(std::span<const Hold> some, std::span<const Hold> but_for) {
 }
 
 void Needs::changes(const Changes& changes) {
-  if (share_.is_whole()) {
+  if (held_.is_whole()) {
     return;
   }
   for (const Fence& changed : changes.fences) {

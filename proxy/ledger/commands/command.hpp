@@ -1,7 +1,7 @@
 #pragma once
 
+#include "proxy/ledger/store/held_locks.hpp"
 #include "proxy/ledger/store/row_cache.hpp"
-#include "proxy/ledger/store/share.hpp"
 
 namespace picket::ledger {
 
@@ -65,9 +65,9 @@ class Needs {
   };
 
   /// `drawn` is null unless ids must be drawn.
-  Needs(RowCache& cache, const Share& share, const Drawn* drawn, const Found& found,
+  Needs(RowCache& cache, const HeldLocks& held, const Drawn* drawn, const Found& found,
         const Context& present)
-      : rows(cache, found, drawn), context(present), cache_(cache), share_(share), drawn_(drawn) {}
+      : rows(cache, found, drawn), context(present), cache_(cache), held_(held), drawn_(drawn) {}
 
   /// With its unsettled holds. If it is outdated, the engine first brings it up to date.
   std::optional<FenceView> fence(const FenceName& name, Use use = Use::check);
@@ -111,7 +111,7 @@ class Needs {
   void holds(std::span<const Hold> some, std::span<const Hold> but_for);
 
   RowCache& cache_;
-  const Share& share_;
+  const HeldLocks& held_;
   const Drawn* drawn_;
   Missing missing_;
   std::map<Lines::Name, std::size_t> claimants_;

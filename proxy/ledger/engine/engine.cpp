@@ -185,7 +185,7 @@ void Engine::keep_house(Duration uptime) {
     age_tasks(transaction_);
   }
   if (is_second_over || (is_behind_ && (ready_.empty() || arrivals_ >= next_slice_))) {
-    const std::size_t slice = cluster_ != nullptr ? Share::most_locks - Share::enough_locks
+    const std::size_t slice = cluster_ != nullptr ? HeldLocks::most_locks - HeldLocks::enough_locks
                                                   : upkeep_slice + 2 * ready_.size();
     transaction_.lacking.clear();
     is_behind_ = keep_up(transaction_, limits_, slice);
@@ -212,8 +212,8 @@ bool Engine::may_run(const Question& question) {
 
 void Engine::name_ready(Needs& needs) {
   for (const auto& [arrival, question] : ready_) {
-    const std::size_t locks = transaction_.share().size() + needs.missing().locks.size();
-    if (fetched_for_.size() >= most_questions || locks >= Share::enough_locks) {
+    const std::size_t locks = transaction_.held().size() + needs.missing().locks.size();
+    if (fetched_for_.size() >= most_questions || locks >= HeldLocks::enough_locks) {
       return;
     }
     if (fetched_for_.insert(question).second) {

@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "proxy/ledger/engine/heartbeats.hpp"
 #include "proxy/ledger/engine/question.hpp"
 #include "proxy/ledger/engine/transaction.hpp"
 #include "proxy/ledger/engine/upkeep.hpp"

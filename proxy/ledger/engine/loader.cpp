@@ -7,13 +7,13 @@ namespace picket::ledger {
 void Loader::reset(bool is_whole) {
   if (cluster_ != nullptr) {  // other nodes may have changed any row
     cache.clear();
-    share.begin(is_whole);
+    held.begin(is_whole);
     drawn = {};
   }
 }
 
 bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_due) {
-  const std::vector<Lock> locks = share.take(missing.locks);
+  const std::vector<Lock> locks = held.take(missing.locks);
   std::vector<Topic> busy;
   if (how == Locks::begin_with) {
     cluster_->begin_beside(locks);
@@ -54,7 +54,7 @@ bool Loader::load(Needs::Missing& missing, Locks how, Time now, Time& next_task_
   }
   Loaded loaded = reader.load(missing.rows, now);
 
-  share.lose(busy);
+  held.lose(busy);
   drop_unlocked(loaded, now);
   drop_unlocked(missing);
   cache.fill(missing.rows, std::move(loaded), reader.damage_log);
@@ -90,22 +90,20 @@ bool Loader::draw(const Drawn::Counts& wanted, bool has_new_locks) {
 }
 
 void Loader::drop_unlocked(Needs::Missing& missing) const {
-  if (share.is_whole()) {
+  if (held.is_whole()) {
     return;
   }
   for (auto* const names : {&missing.rows.fences, &missing.notes}) {
-    std::erase_if(*names,
-                  [this](const FenceName& name) { return !share.covers({topic_of(name)}); });
+    std::erase_if(*names, [this](const FenceName& name) { return !held.covers({topic_of(name)}); });
   }
   for (auto* const keys : {&missing.rows.keys, &missing.receipts}) {
-    std::erase_if(*keys,
-                  [this](const Digest& key) { return !share.covers({topic_of(key), true}); });
+    std::erase_if(*keys, [this](const Digest& key) { return !held.covers({topic_of(key), true}); });
   }
   std::erase_if(missing.labels,
-                [this](const LabelSearch& search) { return !share.covers({search.group, true}); });
+                [this](const LabelSearch& search) { return !held.covers({search.group, true}); });
   std::erase_if(missing.rows.operations, [this](OperationId id) {
-    const Share::Hint* const hint = share.hint(id);
-    return hint != nullptr && !share.covers(hint->own);
+    const HeldLocks::Hint* const hint = held.hint(id);
+    return hint != nullptr && !held.covers(hint->own);
   });
 }
 
@@ -113,9 +111,9 @@ void Loader::drop_unlocked(Needs::Missing& missing) const {
 // twice: once for a hint, and then under the lock.
 void Loader::drop_unlocked(Loaded& loaded, Time now) {
   std::erase_if(loaded.operations, [&](const Operation& operation) {
-    const bool is_unlocked = !share.is_whole() && !share.covers(lock_of(operation));
+    const bool is_unlocked = !held.is_whole() && !held.covers(lock_of(operation));
     if (is_unlocked) {
-      share.remember(operation, now);
+      held.remember(operation, now);
     }
     return is_unlocked;
   });

@@ -18,7 +18,7 @@ class Loader {
   void reset(bool is_whole);
 
   Needs needs(const Found& found, const Context& context) {
-    return {cache, share, cluster_ != nullptr ? &drawn : nullptr, found, context};
+    return {cache, held, cluster_ != nullptr ? &drawn : nullptr, found, context};
   }
 
   /// False if there was nothing that it could do. All changes must have reached the store.
@@ -26,7 +26,7 @@ class Loader {
   bool load(Needs::Missing& missing, Locks how, Time now, Time& next_task_due);
 
   RowCache cache;
-  Share share;
+  HeldLocks held;
   Drawn drawn;
 
  private:

@@ -29,7 +29,7 @@ bool Transaction::begin_beside(const Naming& name) {
   loader_.reset(false);
   Needs needs = loader_.needs(nothing_found, context);
   name(needs);
-  if (needs.missing().locks.size() > Share::most_locks) {
+  if (needs.missing().locks.size() > HeldLocks::most_locks) {
     return false;
   }
   // The clock is yet to be read. Its last value only brings holds that have settled since.
@@ -138,7 +138,7 @@ bool Transaction::apply(Changes& changes, Needs& needs) {
   }
   for (const Operation& operation :
        cluster_ != nullptr ? changes.operations : std::span<Operation>()) {
-    loader_.share.remember(operation, context.now);
+    loader_.held.remember(operation, context.now);
   }
   work.apply(changes);
   loader_.drawn.take_up_to(context.last);
@@ -186,7 +186,7 @@ void Transaction::prefetch(const Naming& name) {
 
 bool Transaction::try_lock(Lock lock) {
   prefetch([&](Needs& needs) { needs.lock(lock); });
-  return share().covers(lock);
+  return held().covers(lock);
 }
 
 std::vector<const Operation*> Transaction::load(const std::vector<OperationId>& ids) {
@@ -211,7 +211,7 @@ std::vector<const Fence*> Transaction::load(const std::vector<FenceName>& names)
   });
   std::vector<const Fence*> rows;
   for (const FenceName& name : names) {
-    if (!share().covers({topic_of(name), true})) {
+    if (!held().covers({topic_of(name), true})) {
       continue;
     }
     if (const std::optional<Fence>& row = loader_.cache.fences.at(name).row) {
@@ -229,7 +229,7 @@ void Transaction::postpone(Write kind, Value row) {
 
 bool Transaction::fetch(Needs::Missing& missing, Found& found) {
   load(missing);
-  if (!share().covers(missing.locks)) {
+  if (!held().covers(missing.locks)) {
     lacking = std::move(missing.locks);
     return false;
   }

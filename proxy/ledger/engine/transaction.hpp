@@ -92,7 +92,7 @@ class Transaction {
   Store& store();
   Reader& reader() { return store().reader(); }
 
-  const Share& share() const { return loader_.share; }
+  const HeldLocks& held() const { return loader_.held; }
 
   Context context;
   Room room;

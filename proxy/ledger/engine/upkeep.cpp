@@ -1,7 +1,5 @@
 #include "proxy/ledger/engine/upkeep.hpp"
 
-#include <set>
-
 #include "policy/state/leases.hpp"
 #include "policy/state/local_attempts.hpp"
 #include "policy/state/outcome.hpp"
@@ -68,7 +66,7 @@ void abandon_attempts_of(Transaction& transaction, const std::function<bool(Node
 }
 
 void age_tasks(Transaction& transaction) {
-  const std::size_t limit = transaction.share().is_whole() ? 1024 : 128;
+  const std::size_t limit = transaction.held().is_whole() ? 1024 : 128;
   const Context& context = transaction.context;
   std::vector<Time> later;
   transaction.reader().queue(later, &Searches::next_task_due, context.now);
@@ -117,46 +115,5 @@ const Chore<Done, Subject> catch_up{
       }
       return Done{};
     }};
-
-bool Heartbeats::beat(Transaction& transaction, Cluster& cluster, Duration uptime) {
-  const Time now = transaction.context.now;
-  const Heartbeat so_far = latest();
-  pending_.reset();
-  if (!std::exchange(suspects_, false) && !so_far.is_beat_due(now, uptime)) {
-    return true;
-  }
-  cluster.beat(transaction.context.node, now);
-  if (!pending_.emplace(so_far.after_beat(now, uptime)).may_judge(now)) {
-    return true;
-  }
-  std::set<NodeId> living;
-  std::vector<NodeId> dead;
-  for (const auto& [node, seen_at] : cluster.last_beats()) {
-    if (is_dead(seen_at, now)) {
-      dead.push_back(node);
-    } else {
-      living.insert(node);
-    }
-  }
-  // Beside others, one that has just come back could have new attempts taken for lost.
-  suspects_ = !dead.empty() && !transaction.share().is_whole();
-  if (!dead.empty() && !suspects_) {
-    std::ranges::for_each(dead, [&](NodeId node) { cluster.forget(node); });
-    abandon_attempts_of(transaction, [&](NodeId node) { return !living.contains(node); });
-  }
-  return !suspects_;
-}
-
-void Heartbeats::confirm() {
-  if (pending_) {
-    const std::scoped_lock lock(mutex_);
-    latest_ = *pending_;
-  }
-}
-
-Heartbeat Heartbeats::latest() const {
-  const std::scoped_lock lock(mutex_);
-  return latest_;
-}
 
 }  // namespace picket::ledger

@@ -3,7 +3,7 @@
 //   the ledger's   shared by batches; exclusive for whatever must have no batch beside it
 //   a turn's       shared; there are a few, and nodes take different ones, so that a reader can
 //                  wait for the batches under way and hold back only one node at a time
-//   rows'          as store/share.hpp says; they have two numbers, which keeps them apart
+//   rows'          as store/held_locks.hpp says; they have two numbers, which keeps them apart
 //
 // No batch waits for an upstream or a client, and a node that stalls inside one loses its
 // connection.

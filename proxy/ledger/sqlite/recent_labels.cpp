@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "policy/base/sort_unique.hpp"
 #include "proxy/ledger/sqlite/statements.hpp"
 #include "proxy/ledger/store/columns.hpp"
 
@@ -46,8 +47,7 @@ void RecentLabels::amend(std::vector<OperationId>& found, const LabelSearch& sea
       break;
     }
   }
-  std::ranges::sort(found, [&](OperationId a, OperationId b) { return is_newest ? a > b : a < b; });
-  found.erase(std::unique(found.begin(), found.end()), found.end());
+  sort_unique(found, [&](OperationId a, OperationId b) { return is_newest ? a > b : a < b; });
   found.resize(std::min(found.size(), search.limit));
 }
 

@@ -24,8 +24,8 @@ constexpr std::int64_t spare_pages_when_busy = 4096;
 constexpr Duration quiet_time = std::chrono::seconds(2);
 
 /// Writes wait for a checkpoint, so each is kept short. At the second size, snapshots wait too.
-constexpr int checkpoint_pages = 300;
-constexpr int most_log_pages = 1500;
+constexpr int checkpoint_pages = 1000;
+constexpr int most_log_pages = 2000;
 
 /// The one connection that writes, with what it keeps in memory. As a reader it sees all of that.
 class Writer final : public TableReader {
@@ -298,7 +298,7 @@ class SqliteStore final : public Store, Backups {
   Reserve reserve_{options_.path};
   Room room_;
   std::unique_ptr<Copier> copier_;
-  std::weak_ptr<Copy> last_copy_;  // each takes as much disk as the ledger
+  std::weak_ptr<Copy> last_copy_;       // each takes as much disk as the ledger
   std::optional<std::string> failure_;  // of the work that was done ahead
   Header header_;
   Time boot_time_;

@@ -1,5 +1,6 @@
 """picket run: keeping the lease, and losing it. `upstream` plays a faulty way to the API."""
 
+import json
 import signal
 import time
 
@@ -72,6 +73,17 @@ def test_an_unrenewed_command_is_told_to_stop_while_its_lease_still_holds(
         ends_at = time.monotonic() + board.task("t")["expires_in_ms"] / 1000
         assert float(job.noted("term")) < ends_at
         assert job.wait() == 75
+
+
+def test_a_node_too_old_to_take_the_completion_gets_no_command_run(node, board, upstream, tmp_path):
+    claim = board.claim("t")
+    older = json.dumps({name: value for name, value in claim.items() if name != "steps_round"})
+    upstream.then(lambda call: call.release(201, older.encode()))
+    upstream.handler = relay_to(node)
+    with Job(tmp_path, upstream.url, "--task t") as job:
+        assert job.wait() == 1
+        assert "upgrade it first" in job.stderr and not job.has_noted("up")
+    assert board.task("t")["state"] == "open"
 
 
 def test_success_after_the_lease_was_lost_exits_75(node, board, tmp_path):

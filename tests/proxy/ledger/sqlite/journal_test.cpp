@@ -141,13 +141,14 @@ TEST_F(SqliteJournal, GivesTheLatestRowsThroughCommitsCrashesAndApplying) {
   }
 }
 
-TEST_F(SqliteJournal, StaysSmall) {
+TEST_F(SqliteJournal, StaysSmallEvenIfNobodyAppliesItWhenItIsDue) {
   for (int step = 0; step < 300; ++step) {
     put_response(1, std::string(10 * kib, 'x'));
     commit();
-    ASSERT_LE(stored(), static_cast<std::int64_t>(128 * kib));
+    ASSERT_EQ(journal->is_due(), stored() > static_cast<std::int64_t>(128 * kib));
+    ASSERT_LE(stored(), static_cast<std::int64_t>(272 * kib));
   }
-  EXPECT_LE(database.integer("SELECT count(*) FROM journal"), 33);
+  EXPECT_LE(database.integer("SELECT count(*) FROM journal"), 70);
 }
 
 TEST_F(SqliteJournal, KeepsItsEncoding) {

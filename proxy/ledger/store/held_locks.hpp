@@ -24,7 +24,7 @@ namespace picket::ledger {
 Lock lock_of(const Operation& operation);
 
 /// What one transaction has of the ledger: all of it, or some locks.
-class Share {
+class HeldLocks {
  public:
   /// A batch takes on no more questions at the first number, and no more locks at the second.
   /// PostgreSQL has room for 64 locks for each connection that it allows.

@@ -1,4 +1,4 @@
-#include "proxy/ledger/store/share.hpp"
+#include "proxy/ledger/store/held_locks.hpp"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@ Lock lock_of(const Operation& operation) {
   return {operation.key ? topic_of(operation.key_hash) : topic_of(operation.id), true};
 }
 
-void Share::begin(bool is_whole) {
+void HeldLocks::begin(bool is_whole) {
   // Reports that are never made, or are made elsewhere, leave hints behind.
   constexpr std::size_t most_hints = 65'536;
   is_whole_ = is_whole;
@@ -23,7 +23,7 @@ void Share::begin(bool is_whole) {
   }
 }
 
-bool Share::covers(Lock lock) const {
+bool HeldLocks::covers(Lock lock) const {
   if (is_whole_) {
     return true;
   }
@@ -32,11 +32,11 @@ bool Share::covers(Lock lock) const {
          found->second >= (lock.is_exclusive ? Mode::exclusive : Mode::shared);
 }
 
-bool Share::covers(std::span<const Lock> locks) const {
+bool HeldLocks::covers(std::span<const Lock> locks) const {
   return std::ranges::all_of(locks, [this](Lock lock) { return covers(lock); });
 }
 
-std::vector<Lock> Share::take(std::vector<Lock> locks) {
+std::vector<Lock> HeldLocks::take(std::vector<Lock> locks) {
   std::ranges::sort(locks, std::greater());  // which puts an exclusive lock before its shared twin
   std::vector<Lock> taken;
   for (const Lock lock : locks) {
@@ -48,13 +48,13 @@ std::vector<Lock> Share::take(std::vector<Lock> locks) {
   return taken;
 }
 
-void Share::lose(std::span<const Topic> busy) {
+void HeldLocks::lose(std::span<const Topic> busy) {
   for (const Topic name : busy) {
     locks_[name] = Mode::busy;
   }
 }
 
-void Share::remember(const Operation& operation, Time now) {
+void HeldLocks::remember(const Operation& operation, Time now) {
   Hint& hint = hints_[operation.id];
   hint = {.own = lock_of(operation), .is_in_flight = operation.state() == State::in_flight};
   for (Hold& hold : holds_of(operation)) {
@@ -67,7 +67,7 @@ void Share::remember(const Operation& operation, Time now) {
   }
 }
 
-const Share::Hint* Share::hint(OperationId id) const {
+const HeldLocks::Hint* HeldLocks::hint(OperationId id) const {
   const auto found = hints_.find(id);
   return found != hints_.end() ? &found->second : nullptr;
 }
