@@ -122,16 +122,17 @@ std::optional<std::string> Target::with_encoded_slashes() const {
 }
 
 std::optional<Target> Target::without_parameters() const {
-  if (std::ranges::none_of(raw_path(), [](char c) { return c == ';' || c == '\\'; })) {
+  const std::string_view raw = raw_path();
+  if (raw.find(';') == std::string_view::npos && raw.find('\\') == std::string_view::npos) {
     return std::nullopt;
   }
-  std::string path(raw_path());
+  std::string path(raw);
   std::ranges::replace(path, '\\', '/');
   Target plain{.authority = authority};
   for (const std::string_view segment : split(std::string_view(path).substr(1), '/')) {
     plain.as_sent.append(1, '/').append(cut(segment, ';').first);
   }
-  plain.as_sent += std::string_view(as_sent).substr(raw_path().size());
+  plain.as_sent += std::string_view(as_sent).substr(raw.size());
   derive_paths(plain);
   return plain;
 }

@@ -8,7 +8,7 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/credential.hpp"
 #include "policy/routing/overrides.hpp"
-#include "policy/routing/recent_writes.hpp"
+#include "policy/routing/recent_digests.hpp"
 
 namespace picket {
 namespace {
@@ -225,7 +225,8 @@ Digest fingerprint(const Request& request, const Parts& parts, Version version,
   return hasher.finish();
 }
 
-Fingerprints fingerprints_of(const Request& request, const Parts& parts, const Digest& key_hash) {
+Fingerprints fingerprints_of(const Request& request, const Parts& parts,
+                             const std::optional<Key>& key) {
   const Protocol& protocol = request.protocol();
   const auto with_first = [&](const Digest& latest) -> Fingerprints {
     return {is_body_read_anew(request, parts) ? protocol.fingerprint(request, parts, Version::first)
@@ -233,21 +234,21 @@ Fingerprints fingerprints_of(const Request& request, const Parts& parts, const D
             latest};
   };
   Hasher head;
-  if (request.recent_writes != nullptr && key_hash != Digest{} && is_plain_json(request, parts)) {
+  if (request.recent_digests != nullptr && key && is_plain_json(request, parts)) {
     add_head(head, request, parts, {});
   }
   if (head.unhashed().empty()) {
     return with_first(protocol.fingerprint(request, parts, Version::latest));
   }
-  const RecentWrites::Write write{key_hash, head.unhashed(), parts.body().bytes};
-  if (const auto remembered = request.recent_writes->find(write)) {
+  const RecentDigests::Source source{known(key).text, head.unhashed(), parts.body().bytes};
+  if (const auto remembered = request.recent_digests->find(source)) {
     return {*remembered, *remembered};
   }
   Hasher whole;
-  add_body(whole.append(write.head), request, parts);
+  add_body(whole.append(source.head), request, parts);
   const Fingerprints made = with_first(whole.finish());
   if (made.first == made.latest) {
-    request.recent_writes->keep(write, made.latest);
+    request.recent_digests->keep(source, made.latest);
   }
   return made;
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "policy/names.hpp"
 #include "policy/routing/identity.hpp"
 #include "policy/routing/request.hpp"
 
@@ -22,8 +23,9 @@ struct Fingerprints {
   Digest latest;
 };
 
-/// As the request's protocol makes them. `key_hash` is zero if the request has no key.
-Fingerprints fingerprints_of(const Request& request, const Parts& parts, const Digest& key_hash);
+/// As the request's protocol makes them.
+Fingerprints fingerprints_of(const Request& request, const Parts& parts,
+                             const std::optional<Key>& key);
 
 /// Adds the route's `fingerprint_headers`.
 void add_chosen_headers(Hasher& hasher, const Request& request);

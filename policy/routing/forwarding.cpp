@@ -42,14 +42,15 @@ void extend_list(Headers& headers, std::string_view name, std::string_view eleme
 }
 
 /// What a proxy in front of picket has said about the first hop is kept.
-void describe_client(Headers& headers, const Request& request, const Peer& client) {
+void describe_client(Headers& headers, const Request& request, const Peer& client,
+                     std::optional<std::string_view> host) {
   const RequestHead& original = request.head;
   append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
   append_to_list(headers, "X-Forwarded-For", client.address);
   if (!headers.has("X-Forwarded-Proto")) {
     headers.add_checked("X-Forwarded-Proto", scheme_of(request, client));
   }
-  if (const auto host = original.headers.get("Host"); host && !headers.has("X-Forwarded-Host")) {
+  if (host && !headers.has("X-Forwarded-Host")) {
     headers.add_checked("X-Forwarded-Host", *host);
   }
 }
@@ -87,11 +88,12 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
                    .target = target == "*" ? target : route.upstream.base_path + target};
 
   Headers& headers = head.headers;
-  const std::string_view client_host = original.headers.get("Host").value_or("");
+  const auto sent_host = original.headers.get("Host");
+  const std::string_view client_host = sent_host.value_or("");
   headers.reserve(original.headers.bytes() + 256);
-  headers.add("Host", route.host == HostRule::preserve && !client_host.empty()
-                          ? client_host
-                          : route.upstream.authority);
+  headers.add_checked("Host", route.host == HostRule::preserve && !client_host.empty()
+                                  ? client_host
+                                  : route.upstream.authority);
   headers.add_all_but("Host", original.headers);
   remove_hop_by_hop(headers);
   headers.remove("Content-Length");
@@ -108,7 +110,7 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   if (const auto hops = hops_left(original)) {
     headers.set("Max-Forwards", std::to_string(*hops - 1));
   }
-  describe_client(headers, request, client);
+  describe_client(headers, request, client, sent_host);
   place_key(headers, request, intent);
   request.protocol().adjust(request, headers);
   lend(route, headers);

@@ -5,6 +5,7 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
 #include "policy/routing/fingerprint.hpp"
+#include "policy/routing/recent_digests.hpp"
 
 namespace picket {
 namespace {
@@ -142,6 +143,19 @@ std::string_view key_space_of(const Request& request) {
   return request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
 }
 
+/// As `hash_in_scope`. A scope may be a credential, so none is remembered.
+Digest recall_or_hash(const Request& request, std::string_view scope, const Key& key) {
+  RecentDigests* const recent = scope.empty() ? request.recent_digests : nullptr;
+  if (const auto remembered = recent != nullptr ? recent->find({key.text}) : std::nullopt) {
+    return *remembered;
+  }
+  const Digest hash = hash_in_scope(scope, key);
+  if (recent != nullptr) {
+    recent->keep({key.text}, hash);
+  }
+  return hash;
+}
+
 /// Goes on from what `hash_in_scope` has given.
 Digest hash_at_host(Digest hash, std::string_view host, const Intent& intent) {
   if (!host.empty()) {
@@ -255,7 +269,7 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
   }
   const std::string_view host = key_space_of(request);
   intent.sender = std::hash<std::string>{}(*scope) + std::hash<std::string_view>{}(host) * 37;
-  const Digest in_scope = hash_in_scope(*scope, *key);
+  const Digest in_scope = recall_or_hash(request, *scope, *key);
   intent.key_hash = hash_at_host(in_scope, host, intent);
   if (transient && transient->has_value()) {
     intent.first_key_hash = hash_at_host(hash_in_scope(*scope, known(*transient)), host, intent);

@@ -136,7 +136,7 @@ Checked<std::string> credential_for(const Request& request, const Parts& parts,
 void identify(const Request& request, const Parts& parts, const std::string& credential,
               Intent& intent) {
   const Protocol& protocol = request.protocol();
-  const Fingerprints fingerprints = fingerprints_of(request, parts, intent.key_hash);
+  const Fingerprints fingerprints = fingerprints_of(request, parts, intent.key);
   const std::string choices = choices_of(request);
   intent.identity = {with_choices(fingerprints.latest, choices),
                      conceal(credential, intent.key_hash)};
@@ -251,8 +251,8 @@ Next read_next(Request& request, Intent& intent, const std::optional<Body>& body
 }  // namespace
 
 Reading::Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
-                 std::span<const Secret> secrets, RecentWrites* recent_writes)
-    : request{.head = std::move(head), .recent_writes = recent_writes},
+                 std::span<const Secret> secrets, RecentDigests* recent_digests)
+    : request{.head = std::move(head), .recent_digests = recent_digests},
       next(read_next(request, intent, body, routes.for_target(request.head.target), secrets)) {}
 
 Reading read_request(RequestHead head, const std::optional<Body>& body, const Routes& routes,

@@ -25,7 +25,7 @@ struct NeedsBody {
 struct Reading {
   /// As `read_request`, for one who keeps it elsewhere: it is large to move.
   Reading(RequestHead&& head, const std::optional<Body>& body, const Routes& routes,
-          std::span<const Secret> secrets, RecentWrites* recent_writes = nullptr);
+          std::span<const Secret> secrets, RecentDigests* recent_digests = nullptr);
 
   Request request;
   Intent intent;

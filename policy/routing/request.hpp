@@ -31,7 +31,7 @@ struct RpcCall {
   bool resumes = false;           // its answer may bring the result of another call
 };
 
-class RecentWrites;
+class RecentDigests;
 
 /// A request's head, and where it leads.
 struct Request {
@@ -44,7 +44,7 @@ struct Request {
   std::vector<Place> other_places;    // the paths that it acts on, if they are not just its own
   RpcCall call;
   const Caller* caller = nullptr;
-  RecentWrites* recent_writes = nullptr;  // of the thread that reads it, if that has them
+  RecentDigests* recent_digests = nullptr;  // of the thread that reads it, if that has them
   Checks checks = Checks::none;
   bool is_observed = false;
 

@@ -86,7 +86,7 @@ Async<telemetry::Served> Gateway::conduct(const std::shared_ptr<Received>& recei
 
 Async<> Gateway::handle(http::Exchange& client) {
   const auto received =
-      co_await receive(client, services_.settings.get(), services_.spool_space, recent_writes_);
+      co_await receive(client, services_.settings.get(), services_.spool_space, recent_digests_);
   const Request& request = received->request;
   if (request.place.route == nullptr) {
     client.request().method = request.head.method;

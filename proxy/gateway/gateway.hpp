@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policy/routing/recent_writes.hpp"
+#include "policy/routing/recent_digests.hpp"
 #include "proxy/gateway/receive.hpp"
 #include "proxy/http/server.hpp"
 #include "proxy/services/services.hpp"
@@ -23,7 +23,7 @@ class Gateway final : public http::Handler {
 
   Services& services_;
   http::Pool& pool_;
-  RecentWrites recent_writes_;
+  RecentDigests recent_digests_;
 };
 
 }  // namespace picket::gateway

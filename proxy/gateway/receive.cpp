@@ -99,13 +99,13 @@ void make_room_for_excerpt(Received& received) {
 
 Async<std::shared_ptr<Received>> receive(http::Exchange& client,
                                          std::shared_ptr<const config::Settings> settings,
-                                         http::SpoolSpace& space, RecentWrites& recent_writes) {
+                                         http::SpoolSpace& space, RecentDigests& recent_digests) {
   // Most bodies come with their head, and then one reading is enough.
   const bool is_coded = client.request().headers.is_coded();  // and so may decode to a long one
   const auto at_hand = is_coded || client.awaits_invitation() ? std::nullopt : client.body().peek();
   const auto body = at_hand ? std::optional(Body{at_hand->size(), *at_hand}) : std::nullopt;
   auto received = std::make_shared<Received>(std::move(client.request()), body, std::move(settings),
-                                             recent_writes);
+                                             recent_digests);
 
   if (std::holds_alternative<Apply>(received->next)) {
     const std::string_view bytes = client.body().poll().bytes;

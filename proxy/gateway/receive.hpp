@@ -14,8 +14,8 @@ namespace picket::gateway {
 /// key. It is shared, since an attempt can outlive the exchange with its client.
 struct Received : Reading {
   Received(RequestHead&& head, const std::optional<Body>& at_hand,
-           std::shared_ptr<const config::Settings> in_force, RecentWrites& recent_writes)
-      : Reading(std::move(head), at_hand, in_force->routes, in_force->secrets, &recent_writes),
+           std::shared_ptr<const config::Settings> in_force, RecentDigests& recent_digests)
+      : Reading(std::move(head), at_hand, in_force->routes, in_force->secrets, &recent_digests),
         settings(std::move(in_force)) {}
 
   std::shared_ptr<const config::Settings> settings;  // that the reading points into
@@ -29,7 +29,7 @@ struct Received : Reading {
 /// `next` is never NeedsBody.
 Async<std::shared_ptr<Received>> receive(http::Exchange& client,
                                          std::shared_ptr<const config::Settings> settings,
-                                         http::SpoolSpace& space, RecentWrites& recent_writes);
+                                         http::SpoolSpace& space, RecentDigests& recent_digests);
 
 /// Whether a body is quick enough to decode and parse on the loop. Even a short one can decode to a
 /// very long one.
