@@ -15,24 +15,32 @@ bool ends_like_credential(std::string_view text) {
        "api_key", "api-key", "access_key", "private_key", "authorization", "&key", "?key",
        // Of a card or a bank account, in a form.
        "number]", "number%5D", "cvc]", "cvc%5D"});
-  const char last = text.empty() ? '\0' : to_lower(text.back());
+  const char last = text.empty() ? '\0' : text.back();
   return std::ranges::any_of(endings, [&](std::string_view ending) {
-    return to_lower(ending.back()) == last && iends_with(text, ending);
+    return (ending.back() | 0x20) == (last | 0x20) && iends_with(text, ending);
   });
+}
+
+/// Where the next name may end: at an equals sign, or at a quote before a colon or a line's end.
+std::size_t end_of_name(std::string_view text, std::size_t from) {
+  for (; from < text.size() && text[from] != '='; ++from) {
+    if (text[from] == '"') {
+      const std::string_view rest = trim(text.substr(from + 1));
+      if (rest.starts_with(':') || rest.starts_with('\r')) {
+        break;
+      }
+    }
+  }
+  return from;
 }
 
 /// In a query, a form of either kind, or JSON.
 void mask_credentials(std::string& text) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if ((text[at] != '=' && text[at] != '"') ||
-        !ends_like_credential(std::string_view(text).substr(0, at))) {
+  for (std::size_t at = end_of_name(text, 0); at < text.size(); at = end_of_name(text, at + 1)) {
+    if (!ends_like_credential(std::string_view(text).substr(0, at))) {
       continue;
     }
     const bool is_quoted = text[at] == '"';
-    const std::size_t next = text.find_first_not_of(" \t", at + 1);
-    if (is_quoted && (next == std::string::npos || (text[next] != ':' && text[next] != '\r'))) {
-      continue;  // the end of a value, and not of a name
-    }
     at = is_quoted ? text.find_first_not_of(": \t\r\n\"", at + 1) : at + 1;
     for (bool is_escaped = false; at < text.size(); ++at) {
       if (!is_escaped &&

@@ -85,19 +85,19 @@ class HeadParser final : public beast::http::basic_parser<IsRequest> {
 
 HeadScanner::Status HeadScanner::scan(std::string_view input, std::size_t limit) {
   const std::string_view allowed = input.substr(0, limit);
-  const bool is_strict = sender_ == Sender::client;
   for (std::size_t at = allowed.find('\n', scanned_); at != std::string_view::npos;
-       at = allowed.find('\n', at + 1)) {
-    const std::size_t start = std::exchange(line_start_, at + 1);
-    if (is_strict && (at == 0 || input[at - 1] != '\r')) {
+       at = allowed.find('\n', scanned_)) {
+    scanned_ = at + 1;
+    const std::size_t start = std::exchange(line_start_, scanned_);
+    if (sender_ == Sender::client && (at == 0 || input[at - 1] != '\r')) {
       return Status::bare_line_feed;
     }
-    const bool is_empty = is_strict ? at == start + 1 : input.find_first_not_of('\r', start) == at;
+    const bool is_empty =
+        sender_ == Sender::client ? at == start + 1 : input.find_first_not_of('\r', start) == at;
     if (is_empty && has_first_line_) {
-      scanned_ = at + 1;
       return Status::complete;
     }
-    has_first_line_ = has_first_line_ || !is_empty || is_strict;
+    has_first_line_ = has_first_line_ || !is_empty || sender_ == Sender::client;
   }
   scanned_ = allowed.size();
   return input.size() >= limit ? Status::too_large : Status::incomplete;

@@ -134,9 +134,7 @@ void Ledger::serve() {
     waiters_ = engine_.waiters();
     paused_until_ = now + engine_.pause_left();
     deliver(turn.answered);
-    if (is_working_) {
-      store_->work_ahead();
-    }
+    engine_.work_ahead();
   }
 }
 

@@ -89,6 +89,7 @@ void LedgerStory::run_turns() {
         static_cast<Client*>(question->asker)->hear();
       }
     }
+    engine_->work_ahead();
     next_turn_ = uptime_ + turn.rest;
     if (next_turn_ > uptime_) {
       return;

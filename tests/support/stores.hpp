@@ -117,6 +117,7 @@ class FaultyStore final : public ledger::Store {
   ledger::Snapshots& snapshots() override { return real_->snapshots(); }
   ledger::Room room() override { return faults_.room; }
   bool tidy() override { return real_->tidy(); }
+  void work_ahead() override { real_->work_ahead(); }
   ledger::Cluster* cluster() override { return real_->cluster(); }
   ledger::Backups* backups() override { return real_->backups(); }
 

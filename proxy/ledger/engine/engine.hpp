@@ -33,6 +33,13 @@ class Engine {
   /// `uptime` is from a clock that never steps, and that runs on while the process is paused.
   Turn turn(std::span<Question* const> arrivals, Duration uptime);
 
+  /// After a turn's answers have been handed on: as `Store::work_ahead`.
+  void work_ahead() {
+    if (is_working_) {
+      store_.work_ahead();
+    }
+  }
+
   /// Wakes, for the next turn, those who wait for what another node has changed. True if any do.
   bool hear(std::span<const Topic> topics);
 

@@ -44,7 +44,9 @@ class Writer final : public TableReader {
   }
 
   void queue_labelled(std::vector<OperationId>& found, const LabelSearch& search) override {
-    TableReader::queue_labelled(found, search);
+    if (search.kind == LabelSearch::Kind::newest_at || has_label_below(search)) {
+      TableReader::queue_labelled(found, search);
+    }
     labels.amend(found, search);
   }
 
@@ -53,6 +55,16 @@ class Writer final : public TableReader {
   RecentLabels labels;
 
  private:
+  /// Most such searches find nothing, and SQLite would first make a table to sort that in.
+  bool has_label_below(const LabelSearch& search) {
+    const auto [subject, name, rank, operation] =
+        columns(Label{search.group, search.name, search.rank});
+    return sql(Sees::tasks_and_events)
+        .integer("SELECT 1 FROM labels WHERE subject = $1 AND name = $2 AND rank < $3 LIMIT 1",
+                 {subject, name, rank})
+        .has_value();
+  }
+
   std::vector<std::int64_t> find_key(std::int64_t hash) override {
     return keys.add_recent(hash, keys.may_be_in_table(hash) ? TableReader::find_key(hash)
                                                             : std::vector<std::int64_t>());

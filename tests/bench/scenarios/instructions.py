@@ -13,7 +13,8 @@ from rig.process import require, run
 from rig.rounds import compare, interleave, row
 from rig.upstream import Upstream
 
-CALLGRIND = ("valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=profile")
+PIPES = "--vgdb-prefix=./vgdb"  # in the server's own folder, as the profiles are
+CALLGRIND = ("valgrind", "--quiet", "--tool=callgrind", "--callgrind-out-file=profile", PIPES)
 REQUESTS = 4000
 
 
@@ -28,10 +29,11 @@ class Counted:
         self.requests.warm_up()
 
     def measure(self, _seconds):
-        run("callgrind_control", "--zero", self.server.child.pid)
+        folder = self.server.log.parent
+        run("vgdb", PIPES, "zero", cwd=folder)
         self.requests.send(REQUESTS)
-        run("callgrind_control", "--dump", self.server.child.pid)
-        (profile,) = self.server.log.parent.glob("profile.*")
+        run("vgdb", PIPES, "dump", cwd=folder)
+        (profile,) = folder.glob("profile.*")
         total = re.search(r"(?m)^totals: (\d+)", profile.read_text())
         require(total, f"{profile} has no total")
         profile.unlink()

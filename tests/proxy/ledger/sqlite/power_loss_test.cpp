@@ -218,7 +218,10 @@ class Machine {
   Checked<typename Kind::Answer> ask_once(Kind kind, const typename Kind::Request& request) {
     ledger::Asked<Kind> question(kind, request, 0s);
     const std::array<ledger::Question*, 1> batch{&question};
-    const auto turn = [&] { rest_ = engine_->turn(batch, elapsed_).rest; };
+    const auto turn = [&] {
+      rest_ = engine_->turn(batch, elapsed_).rest;
+      engine_->work_ahead();
+    };
     // A snapshot holds checkpoints and a reopening back, so some turns have none.
     if (engine_->is_working() && ++turns_ % 3 != 0) {
       beside_a_reader(turn);

@@ -173,6 +173,19 @@ TEST_F(SqliteLedger, KeepsFreePagesForAsLongAsOperationsArrive) {
   EXPECT_LT(std::filesystem::file_size(path()), 2 * mib);
 }
 
+TEST_F(SqliteLedger, LosesNothingIfItEndsWhileItsJournalIsAppliedAhead) {
+  int keys = 0;
+  for (int writes = 11; writes <= 15; ++writes) {  // one of these just fills it
+    for (const int last = keys + writes; keys < last; ++keys) {
+      complete({.key = std::to_string(keys)}, std::string(10 * kib, 'x'));
+    }
+    restart();
+  }
+  for (int key = 0; key < keys; ++key) {
+    EXPECT_EQ(send({.key = std::to_string(key)}).heard(), "replay") << key;
+  }
+}
+
 TEST_F(SqliteLedger, LeavesNoCopyOfAnExpiredResponseInItsJournal) {
   for (int key = 0; key < 20; ++key) {
     complete({.key = std::to_string(key)}, "card ending 4242");
