@@ -85,10 +85,8 @@ class TapeBuilder {
 
   bool add(Kind kind, Text last_part) {
     append(last_part);
-    const JsonTape::Index name_start = tape_.nodes.empty() ? 0 : tape_.nodes.back().text_end;
     const JsonTape::Index end = size_of(tape_.characters);
-    tape_.nodes.push_back(
-        {kind, name_start, std::exchange(text_start_, end), end, size_of(tape_.nodes) + 1});
+    tape_.nodes.push_back({kind, std::exchange(text_start_, end), end, size_of(tape_.nodes) + 1});
     return true;
   }
 

@@ -17,8 +17,7 @@ struct JsonTape {
 
   struct Node {
     ExactJson::Kind kind;
-    Index name_start;  // these three are offsets into `characters`
-    Index text_start;
+    Index text_start;  // in `characters`; its name runs up to here from the last node's text
     Index text_end;
     Index next;  // the first node that is not inside this one
   };
@@ -28,7 +27,7 @@ struct JsonTape {
   bool has_half_pair = false;
 
   std::string_view name(Index index) const {
-    return slice(nodes[index].name_start, nodes[index].text_start);
+    return slice(index == 0 ? 0 : nodes[index - 1].text_end, nodes[index].text_start);
   }
 
   std::string_view text(Index index) const {

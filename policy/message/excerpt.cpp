@@ -25,8 +25,8 @@ bool ends_like_credential(std::string_view text) {
 std::size_t end_of_name(std::string_view text, std::size_t from) {
   for (; from < text.size() && text[from] != '='; ++from) {
     if (text[from] == '"') {
-      const std::string_view rest = trim(text.substr(from + 1));
-      if (rest.starts_with(':') || rest.starts_with('\r')) {
+      const std::size_t next = text.find_first_not_of(" \t", from + 1);
+      if (next != std::string_view::npos && (text[next] == ':' || text[next] == '\r')) {
         break;
       }
     }

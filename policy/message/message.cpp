@@ -31,14 +31,14 @@ void Headers::add(std::string_view name, std::string_view value) {
   invariant(
       value.find('\n') == std::string_view::npos && value.find('\r') == std::string_view::npos,
       "a header's value is one line");
-  add_checked(name, value);
+  add_trusted(name, value);
 }
 
 bool Headers::try_add(std::string_view name, std::string_view value) {
   if (!is_header_value(value)) {
     return false;
   }
-  add_checked(name, value);
+  add_trusted(name, value);
   return true;
 }
 

@@ -44,7 +44,7 @@ class Headers {
   /// Adds it only if is_header_value allows it.
   bool try_add(std::string_view name, std::string_view value);
   /// For a value that is known to be fit: a literal, a number, or that of another field.
-  [[gnu::always_inline]] void add_checked(std::string_view name, std::string_view value) {
+  [[gnu::always_inline]] void add_trusted(std::string_view name, std::string_view value) {
     add_line(text_.size(), {name, value});
     text_.append(name, ": ", value, "\r\n");
   }

@@ -202,8 +202,8 @@ void add_head(Hasher& hasher, const Request& request, const Parts& parts,
 /// settings.
 bool is_plain_json(const Request& request, const Parts& parts) {
   return &request.protocol() == &plain_http() && request.route().ignore_fields.empty() &&
-         is_json_type(parts.media_type()) && !parts.headers().is_coded() &&
-         parts.body().is_visible();
+         parts.media_type().starts_with("application/") && is_json_type(parts.media_type()) &&
+         !parts.headers().is_coded() && parts.body().is_visible();
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ void extend_list(Headers& headers, std::string_view name, std::string_view eleme
 
 [[gnu::always_inline]] inline void append_to_list(Headers& headers, std::string_view name,
                                                   std::string_view element) {
-  headers.has(name) ? extend_list(headers, name, element) : headers.add_checked(name, element);
+  headers.has(name) ? extend_list(headers, name, element) : headers.add_trusted(name, element);
 }
 
 /// What a proxy in front of picket has said about the first hop is kept.
@@ -48,10 +48,10 @@ void describe_client(Headers& headers, const Request& request, const Peer& clien
   append_to_list(headers, "Via", original.is_http_1_0 ? "1.0 picket" : "1.1 picket");
   append_to_list(headers, "X-Forwarded-For", client.address);
   if (!headers.has("X-Forwarded-Proto")) {
-    headers.add_checked("X-Forwarded-Proto", scheme_of(request, client));
+    headers.add_trusted("X-Forwarded-Proto", scheme_of(request, client));
   }
   if (host && !headers.has("X-Forwarded-Host")) {
-    headers.add_checked("X-Forwarded-Host", *host);
+    headers.add_trusted("X-Forwarded-Host", *host);
   }
 }
 
@@ -91,7 +91,7 @@ RequestHead upstream_head(const Request& request, const Intent& intent, const Pe
   const auto sent_host = original.headers.get("Host");
   const std::string_view client_host = sent_host.value_or("");
   headers.reserve(original.headers.bytes() + 256);
-  headers.add_checked("Host", route.host == HostRule::preserve && !client_host.empty()
+  headers.add_trusted("Host", route.host == HostRule::preserve && !client_host.empty()
                                   ? client_host
                                   : route.upstream.authority);
   headers.add_all_but("Host", original.headers);

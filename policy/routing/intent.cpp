@@ -143,7 +143,7 @@ std::string_view key_space_of(const Request& request) {
   return request.origin.starts_with("http") ? cut(request.origin, '/').second : request.origin;
 }
 
-/// As `hash_in_scope`. A scope may be a credential, so none is remembered.
+/// As `hash_in_scope`. A scope may be a credential header, so none is remembered.
 Digest recall_or_hash(const Request& request, std::string_view scope, const Key& key) {
   RecentDigests* const recent = scope.empty() ? request.recent_digests : nullptr;
   if (const auto remembered = recent != nullptr ? recent->find({key.text}) : std::nullopt) {

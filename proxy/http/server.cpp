@@ -40,7 +40,8 @@ Checked<Framing> check_head(const Result<RequestHead>& head) {
                                                   most_connection_options));
   }
   const auto host = head->headers.only("Host");
-  if (host ? !is_authority(*host) : !head->is_http_1_0 || head->headers.has("Host")) {
+  const bool may_lack_host = head->is_http_1_0 && !head->headers.repeats("Host");
+  if (host ? !is_authority(*host) : !may_lack_host) {
     return Refusal(Code::bad_request, "the request needs one well-formed Host header");
   }
   return *framing;
@@ -140,11 +141,15 @@ Async<> converse(Channel& channel, const std::string& peer, Handler& handler,
     if (!text) {
       co_return;
     }
-    Result<RequestHead> head = *text ? parse_request_head(**text) : Error{};
-    const Checked<Framing> framing = *text ? check_head(head) : text->error();
-    if (!framing || turn_away) {
-      Refusal refusal = turn_away ? *turn_away : framing.error();
+    if (turn_away || !*text) {
+      Refusal refusal = turn_away ? *turn_away : text->error();
       co_await refuse_and_close(channel, peer, handler, std::move(refusal));
+      co_return;
+    }
+    Result<RequestHead> head = parse_request_head(**text);
+    const Checked<Framing> framing = check_head(head);
+    if (!framing) {
+      co_await refuse_and_close(channel, peer, handler, framing.error());
       co_return;
     }
     head->login = logins ? logins->latest : nullptr;

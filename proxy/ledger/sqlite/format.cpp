@@ -160,7 +160,7 @@ net::File claim_file(const std::filesystem::path& path, bool takes_moved) {
   }
   if (::flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
     throw StoreError(errno == EWOULDBLOCK
-                         ? "another picket is using it; nodes can held only a PostgreSQL ledger"
+                         ? "another picket is using it; nodes can share only a PostgreSQL ledger"
                          : net::last_error());
   }
   check_header(file, path, takes_moved);

@@ -26,6 +26,8 @@ constexpr Duration quiet_time = std::chrono::seconds(2);
 /// Writes wait for a checkpoint, so each is kept short. At the second size, snapshots wait too.
 constexpr int checkpoint_pages = 1000;
 constexpr int most_log_pages = 2000;
+/// A checkpoint needs as much room again as the log has, so with less than this it comes sooner.
+constexpr std::uint64_t ample_room = 64 * mib;
 
 /// The one connection that writes, with what it keeps in memory. As a reader it sees all of that.
 class Writer final : public TableReader {
@@ -296,7 +298,7 @@ class SqliteStore final : public Store, Backups {
     const int pages = database_->log_pages();
     if (must_shrink_) {
       snapshots_.between_snapshots(true, [this] { empty_log(); });
-    } else if (pages >= checkpoint_pages) {
+    } else if (pages >= (room_.bytes < ample_room ? checkpoint_pages / 4 : checkpoint_pages)) {
       snapshots_.between_snapshots(pages >= most_log_pages, [this] { database_->checkpoint(); });
     }
   }

@@ -23,7 +23,7 @@ _tasks = itertools.count()
 def _post(connection, path, body, headers=""):
     """Yields whenever it waits for the connection, and returns the answer's body."""
     connection.sendall(
-        f"POST {path} HTTP/1.1\r\nHost: bench\r\nContent-Type: application/json\r\n{headers}"
+        f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n{headers}"
         f"Content-Length: {len(body)}\r\n\r\n{body}".encode()
     )
     answer = b""
@@ -61,12 +61,14 @@ class Swarm:
 
     def measure(self, seconds):
         arrivals, began, done = self.upstream.count(), time.monotonic(), []
+        own_cpu = time.process_time()
         self._run(began + seconds, done)
-        rate = len(done) / (time.monotonic() - began)
+        taken, own_cpu = time.monotonic() - began, time.process_time() - own_cpu
         wait_for_rest(self.node)
         arrived = self.upstream.count() - arrivals
         require(arrived == len(done) * WRITES_PER_TASK, f"{len(done)} tasks made {arrived} writes")
-        return {"count": len(done), "rate": rate}
+        # Near 1, it is these workers that limit the rate.
+        return {"count": len(done), "rate": len(done) / taken, "workers' core": own_cpu / taken}
 
     def _run(self, until, done):
         workers, ended = {}, object()

@@ -44,10 +44,14 @@ def writes(stage):
 
 
 def replays(stage):
-    """replays of 5,000 recent keys"""
+    """replays of 5,000 recent keys, and of more than picket remembers the bytes of"""
     upstream, systems = _rivals(stage)
-    loads = {name: load.replays(system, upstream) for name, system in systems.items()}
-    return [compare(interleave(stage, loads), "Replays", "picket", PEER, target=3.5)]
+    rows = []
+    for label, keys, target in (("Replays", 5000, 3.5), ("Replays, parsed anew", 20_000, None)):
+        keys = stage.crowd(keys)
+        loads = {name: load.replays(system, upstream, keys) for name, system in systems.items()}
+        rows.append(compare(interleave(stage, loads), label, "picket", PEER, target=target))
+    return rows
 
 
 def single(stage):
@@ -70,7 +74,7 @@ def pass_through(stage):
     samples = interleave(stage, loads)
     return [
         compare(samples, "Pass-through", "picket", "nginx", target=1.05),
-        compare(samples, "Pass-through", "picket", "HAProxy"),
+        compare(samples, "Pass-through", "picket", "HAProxy", target=1),
     ]
 
 

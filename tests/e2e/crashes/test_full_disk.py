@@ -75,6 +75,15 @@ def test_a_ledger_that_has_filled_its_disk_frees_itself(cramped, upstream):
     assert "has failed" not in node.stderr
 
 
+def test_small_writes_fill_a_disk_without_failing_a_checkpoint(cramped, upstream):
+    node, _ = cramped
+    upstream.handler = lambda call: call.release(201, "x" * 10_000)
+    answers = (node.post("/orders", key=f"k{number}") for number in range(1000))
+    assert "disk is full" in next(each for each in answers if each.status != 201).json["detail"]
+    assert node.post("/orders", key="k0").status == 201
+    assert "has failed" not in node.stderr
+
+
 def test_what_has_begun_can_end_when_others_fill_the_disk(cramped, upstream):
     node, disk = cramped
     claim = Board(node).claim("job")

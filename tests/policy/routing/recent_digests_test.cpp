@@ -53,6 +53,10 @@ TEST(RecentDigests, ChangeNoIdentityWhateverCameBeforeUnderTheKey) {
       {.headers = keyed, .body = R"({"a":"\ud83d"})"},
       {.headers = keyed, .body = R"({"a":1,)"},
       {.headers = coded, .body = R"({"a":1,"b":2})"},
+      {.headers = "Idempotency-Key: k\nContent-Type: multipart/x+json; boundary=a",
+       .body = "--a--"},
+      {.headers = "Idempotency-Key: k\nContent-Type: multipart/x+json; boundary=b",
+       .body = "--a--"},
       {"PUT", "/orders/7", keyed, R"({"a":1,"b":2})"},
       {"POST", long_target, keyed, R"({"a":1,"b":2})"},
   };
