@@ -47,16 +47,18 @@ TEST(RecentDigests, ChangeNoIdentityWhateverCameBeforeUnderTheKey) {
   const std::string long_target = "/orders/7?a=" + std::string(600, 'b');
   const std::string_view keyed = "Idempotency-Key: k\nContent-Type: application/json\nX-Mode: a";
   const std::string coded = std::string(keyed) + "\nContent-Encoding: gzip";
+  const std::string parted =
+      "Idempotency-Key: k\nX-Mode: a\nContent-Type: multipart/x+json; boundary=";
+  const std::string parted_a = parted + 'a';
+  const std::string parted_b = parted + 'b';
   const std::vector<Sample> samples{
       {.headers = keyed, .body = R"({"a":1,"b":2})"},
       {.headers = keyed, .body = R"({"a":1,"b":3})"},
       {.headers = keyed, .body = R"({"a":"\ud83d"})"},
       {.headers = keyed, .body = R"({"a":1,)"},
       {.headers = coded, .body = R"({"a":1,"b":2})"},
-      {.headers = "Idempotency-Key: k\nContent-Type: multipart/x+json; boundary=a",
-       .body = "--a--"},
-      {.headers = "Idempotency-Key: k\nContent-Type: multipart/x+json; boundary=b",
-       .body = "--a--"},
+      {.headers = parted_a, .body = "--a--"},
+      {.headers = parted_b, .body = "--a--"},
       {"PUT", "/orders/7", keyed, R"({"a":1,"b":2})"},
       {"POST", long_target, keyed, R"({"a":1,"b":2})"},
   };
