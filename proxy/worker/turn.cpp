@@ -79,6 +79,16 @@ RunClaim run_claim_of(const Orders& orders, const HeldLease& lease) {
           orders.client.secret().value_or("")};
 }
 
+/// Gives the signals their usual effect again, and lets the loop handle one that has just been
+/// caught. It would else be lost with its handler.
+Async<> stop_catching(const std::vector<int>& signals) {
+  for (const int signal : signals) {
+    std::signal(signal, SIG_DFL);
+  }
+  co_await net::sleep({.span = 1ms});
+  co_await net::EndOfTurn{};
+}
+
 class Turn {
  public:
   explicit Turn(const Orders& orders) : orders_(orders) {}
@@ -122,14 +132,15 @@ class Turn {
       }
     }
     // From here on a signal does not end picket, which has files to remove and a claim to end.
-    const auto signals = net::handle_signals(unless_ignored({SIGHUP, SIGINT, SIGQUIT, SIGTERM}),
-                                             [this](int) { on_interruption(); });
+    const std::vector<int> signals = unless_ignored({SIGHUP, SIGINT, SIGQUIT, SIGTERM});
+    const auto handling = net::handle_signals(signals, [this](int) { on_interruption(); });
     const std::optional<Report> report = co_await work(lease, claim.json);
     is_finishing_ = true;
     int status = exit_try_later;
     if (report) {
       status = co_await finish(lease, *report);
     }
+    co_await stop_catching(signals);
     co_return TurnEnd{is_interrupted_ ? TurnEnd::Kind::interrupted : TurnEnd::Kind::worked, status};
   }
 

@@ -86,6 +86,25 @@ def test_a_node_too_old_to_take_the_completion_gets_no_command_run(node, board, 
     assert board.task("t")["state"] == "open"
 
 
+def test_a_signal_that_comes_with_the_completion_ends_a_loop(node, board, upstream, tmp_path):
+    def answer_and_signal(call):
+        job.process.send_signal(signal.SIGSTOP)
+        eventually(lambda: state_of(job.process.pid) == "T")
+        relay_to(node)(call)
+
+    ok(board.post("/v1/tasks", task="t", pool="p"), 201)
+    upstream.then(relay_to(node))
+    upstream.then(answer_and_signal)
+    upstream.handler = relay_to(node)
+    with Job(tmp_path, upstream.url, "--pool p --loop --wait 5m --ttl 10m", "") as job:
+        eventually(lambda: board.task("t")["state"] == "completed")
+        time.sleep(0.2)  # for the answer to arrive; without it the test only proves less
+        job.process.send_signal(signal.SIGTERM)
+        job.process.send_signal(signal.SIGCONT)
+        assert job.wait() == 0
+    assert len(calls(upstream, "claims")) == 1
+
+
 def test_success_after_the_lease_was_lost_exits_75(node, board, tmp_path):
     with Job(tmp_path, node.api.url, "--task t --ttl 10m") as job:
         job.noted("up")
