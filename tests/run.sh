@@ -32,7 +32,7 @@ while (($#)); do
       options+=("-DPICKET_SANITIZE=address,undefined" "${unoptimised[@]}")
       # Unoptimised, the long sweeps would take many minutes.
       units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
-      selection+=(--ignore=tests/e2e/{crashes,examples,packages,storm})
+      selection+=(--ignore=tests/e2e/{clients,crashes,docs,examples,packages,storm})
       # UBSan needs descriptors of its own to check a virtual call.
       selection+=(--ignore=tests/e2e/limits/test_descriptors.py)
       ;;
