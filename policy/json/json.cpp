@@ -12,6 +12,12 @@ void append_json(std::string& text, const Json& json) {
     text.append(json.get_binary().begin(), json.get_binary().end());
   } else if (json.is_string()) {
     append_json_string(text, json.get_ref<const std::string&>());
+  } else if (json.is_null()) {
+    text += "null";
+  } else if (json.is_number_unsigned()) {  // Json::dump sets a whole printer up for each value
+    text += std::to_string(json.get<std::uint64_t>());
+  } else if (json.is_number_integer()) {
+    text += std::to_string(json.get<std::int64_t>());
   } else if (json.is_primitive() || json.empty()) {
     text += json.dump();
   } else {

@@ -15,6 +15,15 @@ namespace picket::api {
 inline Json only_if(bool is_there, Json value) { return is_there ? std::move(value) : Json(); }
 inline Json if_any(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
+struct Member {
+  std::string_view name;
+  mutable Json value;  // so that it can be moved out of a list
+};
+
+/// The names must differ. Braces alone would make an array of each pair, and copy the values
+/// whenever the object grows.
+Json object_of(std::initializer_list<Member> members);
+
 /// An array of `view(item)`.
 Json list_of(const auto& items, const auto& view) {
   Json list = Json::array();
@@ -37,7 +46,8 @@ struct View {
 
   template <class Item>
   Json operator()(const ledger::Page<Item>& page) const {
-    return {{"items", list_of(page.items, *this)}, {"next", page.next ? Json(*page.next) : Json()}};
+    return object_of(
+        {{"items", list_of(page.items, *this)}, {"next", page.next ? Json(*page.next) : Json()}});
   }
 };
 

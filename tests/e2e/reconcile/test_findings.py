@@ -30,6 +30,11 @@ def test_each_route_has_its_key_scheme_count_and_resolutions(probing, shop, reco
     assert others.startswith("`defaults`\n\nKey scheme: `{header:Idempotency-Key}`")
 
 
+def test_a_commands_key_scheme_is_its_flag(node):
+    node.run("once", "--key", "k", "--", "sh", "-c", "kill -KILL $$")
+    assert "Key scheme: `picket once --key`" in node.run("findings").stdout
+
+
 def test_a_finding_outlives_its_operation_and_a_crash(serve, shop):
     node = serve('defaults = { keep_response = "50ms", keep_key = "50ms" }')
     operation = shop.lose(node)
