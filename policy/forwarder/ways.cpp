@@ -74,7 +74,7 @@ Checked<Callee> callee_of(const RequestHead& head, const KnownHosts& hosts) {
 void wear(const Badge& badge, Headers& headers) {
   // Those that agree with the claim stay, since the command may have signed them.
   const auto remove_unless = [&](std::string_view name, std::string_view value) {
-    if (headers.count(name) != 1 || headers.get(name) != value) {
+    if (headers.only(name) != value) {
       headers.remove(name);
     }
   };

@@ -73,7 +73,6 @@ class Headers {
   [[gnu::always_inline]] bool repeats(std::string_view name) const {
     return (repeated_bits_ & bit_of(name)) != 0 && find_all(name).size() > 1;
   }
-  std::size_t count(std::string_view name) const { return values(name).size(); }
   [[gnu::always_inline]] std::vector<std::string_view> values(std::string_view name) const {
     return may_have(name) ? find_all(name) : std::vector<std::string_view>();
   }
@@ -101,6 +100,7 @@ class Headers {
   }
 
   std::size_t size() const { return lines_.size(); }
+  /// What they take in memory, with any start line and removed fields.
   std::size_t bytes() const { return text_.size(); }
   Field operator[](std::size_t index) const { return field(lines_[index]); }
 

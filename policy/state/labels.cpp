@@ -31,18 +31,20 @@ LabelSearch newest_of(const Fence& task, std::uint64_t name, std::int64_t rank) 
   return {topic_of(task.name), name, LabelSearch::Kind::newest_at, rank};
 }
 
-}  // namespace
-
+/// The latest claim that has heard of this write of a step.
 Token heard_by(const Operation& write) {
   const StepWrite& step = known(write.step);
   const bool is_resent = !write.completed_at && write.has_attempt(State::unknown);
   return is_resent ? step.said_by : std::max(step.had_by, step.said_by);
 }
 
+/// Whether it is a write of a step that may have had an effect, and has not been forgotten.
 bool counts_in_step(const Operation& operation) {
   return operation.step && operation.state() != State::not_applied &&
          !(operation.step->is_carried_over && operation.completed_at && operation.doubt.empty());
 }
+
+}  // namespace
 
 std::vector<Label> labels_of(const Operation& operation) {
   std::vector<Label> labels;

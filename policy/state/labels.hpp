@@ -55,12 +55,6 @@ class Lookup {
   const Operation* first(const LabelSearch& search);
 };
 
-/// The latest claim that has heard of this write of a step.
-Token heard_by(const Operation& write);
-
-/// Whether it is a write of a step that may have had an effect, and has not been forgotten.
-bool counts_in_step(const Operation& operation);
-
 // The searches.
 
 /// The write that has this further key.

@@ -42,9 +42,8 @@ class Channel {
   /// Writes output without waiting. `ok` means that none is left.
   net::Io flush();
 
-  /// Writes all output. The timeout starts again with each byte that leaves.
-  Async<bool> flush_within(net::Timeout timeout) { return finish_flush(flush(), timeout); }
-  /// The same, after a `flush` that has ended so.
+  /// Writes the output that is left after a `flush` that has ended so. The timeout starts again
+  /// with each byte that leaves.
   Async<bool> finish_flush(net::Io status, net::Timeout timeout);
 
   /// Counts the bytes in both directions: while it stands still, the peer is silent.

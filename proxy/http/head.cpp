@@ -113,8 +113,9 @@ Result<ParsedResponse> parse_response_head(std::string_view text) {
 
 void append_status_line(Bytes& out, const ResponseHead& head) {
   std::string_view reason = head.reason;
-  if (reason.empty() && beast::http::int_to_status(head.status) != beast::http::status::unknown) {
-    reason = view(beast::http::obsolete_reason(beast::http::int_to_status(head.status)));
+  if (reason.empty()) {
+    const beast::http::status usual = beast::http::int_to_status(head.status);
+    reason = usual != beast::http::status::unknown ? view(beast::http::obsolete_reason(usual)) : "";
   }
   const fmt::format_int status(head.status);
   out.append("HTTP/1.1 ", std::string_view(status.data(), status.size()), " ", reason, "\r\n");

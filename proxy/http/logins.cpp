@@ -27,6 +27,7 @@ Async<Result<Connection, net::NotSent>> Logins::acquire(Pool& pool, const Endpoi
   if (!connection) {
     co_return connection.error();
   }
+  // Made anew, as GCC 12 warns falsely if `connection` is changed and moved.
   co_return Connection{std::move(connection->channel), connection->is_reused, {this, turn, false}};
 }
 

@@ -88,7 +88,7 @@ Async<std::optional<Refusal>> relay(http::Exchange& client, const RequestHead& h
 
 Async<bool> begins_tls(http::Channel& client, std::string_view greeting) {
   client.text().append(greeting);
-  bool goes_on = co_await client.flush_within(http::client_timeout);
+  bool goes_on = co_await client.finish_flush(client.flush(), http::client_timeout);
   const net::Deadline deadline({.span = http::client_timeout.span, .grace = Duration{}});
   while (goes_on && client.input().empty()) {
     const net::Io status = client.fill();

@@ -59,7 +59,7 @@ std::string written(const ResponseHead& head) {
 
 void check_framing(const Framing& framing, const Headers& headers, bool is_http_1_0) {
   const bool is_chunked = framing.kind == Framing::Kind::chunked;
-  require(headers.count("Transfer-Encoding") == (is_chunked ? 1 : 0) &&
+  require(headers.values("Transfer-Encoding").size() == (is_chunked ? 1 : 0) &&
               headers.has("Content-Length") == (framing.kind == Framing::Kind::length) &&
               !(is_chunked && is_http_1_0),
           "an accepted head declares its framing in one way at most");
