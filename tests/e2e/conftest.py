@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Node, Upstream  # noqa: E402
 from harness.board import Board  # noqa: E402
+from harness.ports import reserve_port  # noqa: E402
 from harness.postgres import Postgres  # noqa: E402
 
 # Under nohup, or in a script's background job, each process that a test starts would ignore these.
@@ -57,6 +58,13 @@ def upstreams():
 @pytest.fixture
 def upstream(upstreams):
     return upstreams()
+
+
+@pytest.fixture
+def reserve():
+    """Gives addresses that a node keeps through a restart: `serve(listen=reserve())`."""
+    with contextlib.ExitStack() as stack:
+        yield lambda: "{}:{}".format(*stack.enter_context(reserve_port()).getsockname())
 
 
 @pytest.fixture(scope="session")

@@ -156,9 +156,9 @@ def test_what_one_claim_has_left_behind_does_not_get_the_next(node, board):
 
 
 @pytest.mark.full
-def test_silence_and_not_a_nodes_death_makes_it_unknown_on_both_ledgers(serve, database):
+def test_silence_and_not_a_nodes_death_makes_it_unknown_on_both_ledgers(serve, reserve, database):
     steps = '[[origin]]\nurl = "stdio:s"\nstep = "a"\nkey_from = "step"'
-    nodes = [serve(steps), serve(steps, ledger=database.url)]
+    nodes = [serve(steps, ledger=each, api_listen=reserve()) for each in (None, database.url)]
     for board in map(Board, nodes):
         call = {"server": "s", "message": {"id": 1, "method": "tools/call"}}
         ok(board.post("/v1/attempts", task="t", token=board.claim("t")["token"], **call))
@@ -167,7 +167,6 @@ def test_silence_and_not_a_nodes_death_makes_it_unknown_on_both_ledgers(serve, d
         for node, each in zip(nodes, started):
             each["dies"].kill()
             each["stalls"].send_signal(signal.SIGSTOP)
-            node.flags["api_listen"] = node.api.url.removeprefix("http://")
             assert set(states(node.kill().start()).values()) == {"in_flight"}
         time.sleep(10)  # of the 15 s
         expected = dict.fromkeys(["step", "dies", "stalls"], "unknown") | {"lives": "in_flight"}

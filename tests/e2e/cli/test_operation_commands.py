@@ -74,10 +74,11 @@ def test_a_change_that_could_be_wider_than_meant_is_bad_usage(node, board, upstr
     assert board.column("operations", "state") == ["unknown"]
 
 
-def test_following_events_starts_with_the_last_ten_and_outlasts_a_restart(node, tmp_path):
+def test_following_events_starts_with_the_last_ten_and_outlasts_a_restart(serve, reserve, tmp_path):
     def followed():
         return [json.loads(line)["fence"] for line in output.read_text().split("\n")[:-1]]
 
+    node = serve(api_listen=reserve())
     names, output = [f"t{number}" for number in range(13)], tmp_path / "followed"
     for name in names[:12]:
         Board(node).claim(name)
@@ -85,7 +86,6 @@ def test_following_events_starts_with_the_last_ten_and_outlasts_a_restart(node, 
     with output.open("w") as out, subprocess.Popen(command, stdout=out, env=environment({})) as it:
         try:
             eventually(lambda: followed() == names[2:12], "the last ten")
-            node.flags["api_listen"] = node.api.url.removeprefix("http://")
             Board(node.restart()).claim(names[12])
             eventually(lambda: followed() == names[2:], "the next event")
         finally:

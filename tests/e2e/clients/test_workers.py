@@ -48,8 +48,8 @@ with_each_client = pytest.mark.parametrize(
 
 
 @pytest.fixture
-def node(serve, upstream):
-    return serve(ROUTES.format(upstream=upstream.url))
+def node(serve, reserve, upstream):
+    return serve(ROUTES.format(upstream=upstream.url), listen=reserve(), api_listen=reserve())
 
 
 def post(path="/things", text="hello", **options):
@@ -133,7 +133,6 @@ def test_forget_steps_drops_the_values_of_steps_and_keeps_the_checkpoint(node, b
 
 
 def test_a_task_fans_out_and_waits_through_a_restart_of_the_node(node, board, worker):
-    node.flags.update(listen=node.url[7:], api_listen=node.api.url[7:])
     board.add("goal +1", pool="jobs")
     puppet = worker(node, concurrency=2)
     parent = puppet.next()

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import eventually, run_picket
+from harness.ports import reserve_port
 
 
 class Pooler:
@@ -15,8 +16,8 @@ class Pooler:
 
     def __init__(self, database, folder, settings):
         server = database.server
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._reservation = reserve_port()
+        self.port = self._reservation.getsockname()[1]
         (folder / "pgbouncer.ini").write_text(
             f"[databases]\n{database.name} = host=127.0.0.1 port={server.port} user=picket"
             f" password={server.password}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
@@ -34,6 +35,7 @@ class Pooler:
     def close(self):
         self._process.kill()
         self._process.wait()
+        self._reservation.close()
 
 
 @pytest.fixture

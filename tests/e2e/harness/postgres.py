@@ -6,10 +6,10 @@ import pathlib
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 
+from .ports import reserve_port
 from .waiting import PATIENCE, eventually
 
 # The server refuses to run as root. Either way it ends with the process that started it.
@@ -91,10 +91,7 @@ class Postgres:
         self._data = self._folder / "data"
         self._numbers = itertools.count(1)
         self._process = None
-        # Keeps the port while the server is down, so that no other program is given it.
-        self._reservation = socket.socket()
-        self._reservation.bind(("127.0.0.1", 0))
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation = reserve_port()
         self.port = self._reservation.getsockname()[1]
         self._own = Database(self, "postgres")
         try:

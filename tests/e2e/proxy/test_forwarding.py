@@ -103,7 +103,7 @@ def test_max_forwards_counts_down_to_pickets_own_answer(node, upstream):
     assert (upstream.requests[0].target, upstream.requests[0]["Max-Forwards"]) == ("*", "2")
 
 
-def test_a_node_that_is_its_own_upstream_ends_the_loop(node):
-    node.flags.update(listen=node.authority, upstream=node.url)
-    refusal = node.restart().get("/")
+def test_a_node_that_is_its_own_upstream_ends_the_loop(serve, reserve):
+    address = reserve()
+    refusal = serve(listen=address, upstream=f"http://{address}").get("/")
     assert refusal.error == "bad_request" and "point back" in refusal.json["detail"]

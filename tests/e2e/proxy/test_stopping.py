@@ -107,10 +107,10 @@ def test_a_read_under_way_is_finished_and_idle_connections_are_closed(node, upst
     node.wait()
 
 
-def test_the_same_ports_can_be_used_again_at_once(node):
+def test_the_same_ports_can_be_used_again_at_once(serve, reserve):
+    node = serve(listen=reserve(), api_listen=reserve())
     client = node.connect()
     client.request("GET", "/")
-    node.flags.update(listen=node.authority, api_listen=node.api.authority)
     assert node.restart().get("/").status == 200
 
 
