@@ -53,7 +53,7 @@ def test_with_no_spool_large_answers_take_turns_in_memory(unspooled, upstream):
 
 def test_an_answer_that_cannot_be_kept_is_not_given_whole(unspooled, upstream):
     node = unspooled(
-        '[defaults]\nmax_recorded = "32MiB"\n[[route]]\npath = "/hasty"\ntimeout = "200ms"'
+        '[defaults]\nmax_recorded = "32MiB"\n[[route]]\npath = "/hasty"\ntimeout = "2s"'
     )
     start = IN_CHUNKS + chunked(bytes(200_000))
     endless = upstream.then(lambda call: call.send(start))

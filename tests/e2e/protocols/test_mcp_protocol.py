@@ -171,7 +171,7 @@ def test_keep_alives_do_not_keep_a_call_in_flight_that_nobody_wants(serve, upstr
                 time.sleep(0.05)
                 call.send(chunked(": alive\n\n"))
 
-    node = serve('defaults = { protocol = "mcp", timeout = "1s", linger = "100ms" }')
+    node = serve('defaults = { protocol = "mcp", timeout = "2s", linger = "100ms" }')
     upstream.then(keep_alive)
     client = node.begin("POST", "/mcp", tool_call(7), {"Mcp-Session-Id": "s"})
     path = f"/v1/operations/{client.head()['Picket-Operation']}"

@@ -387,7 +387,7 @@ def test_slack_takes_writes_by_get(serve, upstream):
     reworded = get(message + "b")
     assert reworded.error == "maybe_done" and get(message + "a").is_replay
     assert len(upstream.requests) == 1
-    shown = [reworded.json, ok(board.get("/v1/operations")), node.access_log()]
+    shown = [reworded.json, ok(board.get("/v1/operations")), node.access_log(3)]
     assert "private" not in json.dumps(shown)
     assert get("chat.delete?channel=C1")["Picket-Operation"]
     assert node.get(api + "chat.delete?channel=C1").error == "token_required"

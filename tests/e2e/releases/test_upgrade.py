@@ -86,9 +86,17 @@ def test_an_upgraded_database_is_like_a_new_one(serve, old_database, postgres, r
 
 
 def test_nodes_that_start_together_wait_out_a_stopped_one_and_upgrade_once(old_database, serve):
-    beat(old_database, ago_ms=12_000)
-    nodes = at_once(*(serve(ledger=old_database.url, start=False).start for _ in range(3)))
-    assert any("waiting to upgrade" in node.stderr for node in nodes)
+    def is_waiting(node):
+        return node.process and "waiting to upgrade" in node.stderr
+
+    def shorten_the_wait():
+        eventually(lambda: all(map(is_waiting, nodes)), "the nodes to wait")
+        assert old_database.sql("SELECT format FROM picket.ledger") == "1"
+        beat(old_database, ago_ms=14_500)  # of the 15 s
+
+    nodes = [serve(ledger=old_database.url, start=False) for _ in range(3)]
+    beat(old_database)
+    at_once(shorten_the_wait, *(node.start for node in nodes))
     assert sum("upgraded the ledger" in node.stderr for node in nodes) == 1
     assert_lists_the_move_under_both_fences(nodes[0])
 
