@@ -30,6 +30,7 @@ ledger::Cursor Call::cursor() {
 }
 
 ledger::NameFilter Call::names(std::string_view field) {
+  input.ignore_empty({field});
   return {.caller = caller,
           .name = input.fence(field),
           .prefix = input.text("prefix", FenceName::max_bytes).value_or(""),

@@ -165,6 +165,7 @@ Answer summarize(Call& call) {
 }
 
 Answer list_tasks(Call& call) {
+  call.input.ignore_empty({"pool", "state"});
   const ledger::TaskFilter filter{call.names("task"), call.input.name("pool", max_label_bytes),
                                   call.input.word<TaskGroup>("state")};
   return call.show(ledger::list_tasks, filter);

@@ -32,11 +32,13 @@ void read_forwarding(const Arguments& arguments, worker::Orders& orders) {
 }
 
 worker::Orders read_orders(const Arguments& arguments) {
-  worker::Orders orders{.client = Client(arguments),
-                        .ca_file = arguments.find("--ca-file"),
-                        .ttl = arguments.duration("--ttl", 30s),
-                        .command = arguments.all("COMMAND"),
-                        .always_releases = arguments.has("--release")};
+  std::error_code ignored;  // as for an empty path
+  worker::Orders orders{
+      .client = Client(arguments),
+      .ca_file = std::filesystem::absolute(arguments.find("--ca-file").value_or(""), ignored),
+      .ttl = arguments.duration("--ttl", 30s),
+      .command = arguments.all("COMMAND"),
+      .always_releases = arguments.has("--release")};
   if (arguments.has("--task") == arguments.has("--pool")) {
     throw UsageError("give either --task or --pool");
   }

@@ -73,9 +73,7 @@ void warn_of_doubt(const std::string& task, const Json& ended) {
 }
 
 RunClaim run_claim_of(const Orders& orders, const HeldLease& lease) {
-  std::error_code ignored;  // as for an empty path
-  return {lease.task(), lease.token(), orders.client.api().url(),
-          std::filesystem::absolute(orders.ca_file.value_or(""), ignored),
+  return {lease.task(), lease.token(), orders.client.api().url(), orders.ca_file,
           orders.client.secret().value_or("")};
 }
 
@@ -191,7 +189,7 @@ class Turn {
       return variables.error();
     }
     (*variables)["PICKET_API"] = orders_.client.api().url();
-    if (orders_.ca_file) {
+    if (!orders_.ca_file.empty()) {
       (*variables)["PICKET_CA_FILE"] = orders_.ca_file;
     }
     Launch launch{

@@ -13,7 +13,7 @@ namespace picket::worker {
 /// What `picket run` was told to do for each claim.
 struct Orders {
   cli::Client client;
-  std::optional<std::string> ca_file;
+  std::string ca_file;  // absolute, as the command may change its folder; or empty
   http::Fetch claiming;
   Duration ttl;
   std::vector<std::string> command;

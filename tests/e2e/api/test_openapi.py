@@ -6,7 +6,7 @@ import re
 import jsonschema
 import pytest
 from harness import ROOT
-from harness.board import LONG, Board, make_unknown
+from harness.board import LONG, Board, make_unknown, ok
 
 API = ROOT / "proxy" / "api"
 DOCUMENT = json.loads((API / "assets" / "openapi.json").read_text())
@@ -138,6 +138,15 @@ def test_each_call_takes_the_documented_fields_and_no_other_calls(board):
             answer = send(board, *route, {name: "?"})
             is_unknown = answer.error and f'no field "{name}"' in answer.json["detail"]
             assert bool(is_unknown) == (name not in own), (route, name)
+
+
+def test_an_empty_filter_is_none_in_every_list(board, upstream):
+    board.add("t", pool="p")
+    make_unknown(board.node, upstream, key="k")
+    for (method, path), call in CALLS.items():
+        filters = fields_of(inline(call)).keys() - {"limit", "after", "order", "wait_ms"}
+        for name in filters if method == "GET" else ():
+            assert ok(board.get(path, **{name: ""})) == ok(board.get(path)), (path, name)
 
 
 def test_the_document_names_each_field_that_a_handler_reads_and_each_member_of_a_refusal():

@@ -66,9 +66,10 @@ def test_a_node_with_tls_and_secrets_needs_nothing_of_the_command(serve, upstrea
     script = f"""
         curl -qsf -d x "$PICKET_URL/a" && curl -qsf --noproxy '*' -d x "$PICKET_URL/b" &&
         curl -qsf -d x {upstream.url}/c &&
-        curl -qsf --proxy "$http_proxy" --cacert "$PICKET_CA_FILE" "$PICKET_API/healthz"
+        cd / && curl -qsf --proxy "$http_proxy" --cacert "$PICKET_CA_FILE" "$PICKET_API/healthz"
     """
-    done = shell(node, script, PICKET_SECRET=SECRET, PICKET_CA_FILE=root.cert)
+    ca_file = os.path.relpath(root.cert, node.folder)
+    done = shell(node, script, PICKET_SECRET=SECRET, PICKET_CA_FILE=ca_file)
     assert (done.returncode, done.stderr) == (0, "")
     assert Board(node, SECRET).column("operations", "path") == ["/a", "/b", "/c"]
     assert not any(r["Picket-Access"] or r["Proxy-Authorization"] for r in upstream.requests)
