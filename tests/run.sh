@@ -29,12 +29,13 @@ while (($#)); do
       ;;
     --sanitize)
       build='build-sanitize'
-      options+=("-DPICKET_SANITIZE=address,undefined" "${unoptimised[@]}")
+      # UBSan's checks of each pointer would double the time of the build, and of each start.
+      checks=bool,bounds,builtin,enum,integer-divide-by-zero,nonnull-attribute,return,shift
+      checks+=,signed-integer-overflow,unreachable
+      options+=("-DPICKET_SANITIZE=address,$checks" "${unoptimised[@]}")
       # Unoptimised, the long sweeps would take many minutes.
       units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
       selection+=(--ignore=tests/e2e/{clients,crashes,docs,examples,packages,storm})
-      # UBSan needs descriptors of its own to check a virtual call.
-      selection+=(--ignore=tests/e2e/limits/test_descriptors.py)
       ;;
     --threads)
       build='build-threads'

@@ -68,7 +68,7 @@ def test_a_bad_field_in_a_query_is_named(node):
         "tasks?state=done",
         "tasks?prefix=%ff",
         "tasks?owner=ann",
-        "fences?fence=",
+        "fences?fence=%0a",
         "operations?after=op_1",
         "operations?order=up",
         "operations/op_1?full=1",
