@@ -58,19 +58,21 @@ void describe_client(Headers& headers, const Request& request, const Peer& clien
 void place_key(Headers& headers, const Request& request, const Intent& intent) {
   const Route& route = request.route();
   const std::optional<Key>& key = intent.key;
+  // A key that came in a header goes on as it was spelled.
+  const auto source = route.key_from ? route.key_from->sole_header() : key_header;
+  auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
+  if (as_sent && key && route.step) {  // unless it is sent under an earlier request's key
+    if (const auto own = Key::from_header(*as_sent); !own || *own != *key) {
+      as_sent.reset();
+      headers.set(*source, key->header_value());
+    }
+  }
   if (!route.forward_key) {
     headers.remove(key_header);
     return;
   }
   if (!key || intent.is_key_transient) {
     return;
-  }
-  // A key that came in a header goes on as it was spelled.
-  const auto source = route.key_from ? route.key_from->sole_header() : key_header;
-  auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
-  if (as_sent && intent.step) {  // unless it is sent under an earlier request's key
-    const auto own = Key::from_header(*as_sent);
-    as_sent = own && *own == *key ? as_sent : std::nullopt;
   }
   if (source && iequals(*source, key_header)) {
     headers.remove(key_header);

@@ -77,9 +77,7 @@ class AdmissionCase {
                             ? match_step(applicant_, fences_.front(), *lookup_, context_.now)
                             : Match{};
     subject_ = match.write != nullptr ? match.write : holder;
-    if (auto answer = match.write != nullptr && !match.refusal
-                          ? answer_from(*match.write, bad_token.has_value(), !match.is_reworded)
-                          : std::nullopt) {
+    if (auto answer = answer_from(match, bad_token.has_value())) {
       return *answer;
     }
     if (const std::optional<Refusal>& refusal = bad_token ? bad_token : match.refusal) {
@@ -135,6 +133,7 @@ class AdmissionCase {
         admission != nullptr && admission->kind == Admission::Kind::replay && !admission->response;
     if (refusal != nullptr) {
       note_refused(asking(), refusal->code, write, changes_);
+      keep_matched_key(*refusal, write);
     } else if (is_replay) {
       note_replayed(asking(), write.id, changes_);
       admission->is_reworded =
@@ -154,6 +153,16 @@ class AdmissionCase {
       if (write.identity.fingerprint != intent_.identity.fingerprint) {
         changes_.events.push_back(event_of(EventKind::reworded, write.id, "replayed"));
       }
+    }
+  }
+
+  void keep_matched_key(const Refusal& refusal, const Operation& write) {
+    if (refusal.code != Code::outcome_unknown || !intent_.step || !write.step ||
+        *write.fence() != fences_.front().name || !has_live_claim_on(write)) {
+      return;
+    }
+    if (Operation matched = write; note_matched(matched, intent_, *fences_.front().task())) {
+      changes_.operations.push_back(std::move(matched));
     }
   }
 
@@ -186,6 +195,23 @@ class AdmissionCase {
     return std::nullopt;
   }
 
+  static Admission replay_of(const Detour& detour, const Operation& holder, bool is_stale) {
+    return {.kind = Admission::Kind::replay,
+            .ticket = {.operation = holder.id},
+            .is_stale = is_stale,
+            .response = std::make_shared<const Response>(known(detour.response))};
+  }
+
+  std::optional<Decision<Admission>> answer_from(const Match& match, bool is_stale) const {
+    if (match.write == nullptr || match.refusal) {
+      return std::nullopt;
+    }
+    if (match.redirect != nullptr) {
+      return replay_of(*match.redirect, *match.write, is_stale);
+    }
+    return answer_from(*match.write, is_stale, !match.is_reworded);
+  }
+
   /// What a retry gets from the operation that holds its key; nothing if it may be sent again.
   std::optional<Decision<Admission>> answer_from(const Operation& holder, bool is_stale,
                                                  bool may_resend = true) const {
@@ -196,10 +222,7 @@ class AdmissionCase {
                    "this step was answered, but its answer was too large to keep, or was erased")
             .about(holder.id);
       }
-      return Admission{.kind = Admission::Kind::replay,
-                       .ticket = {.operation = holder.id},
-                       .is_stale = is_stale,
-                       .response = std::make_shared<const Response>(*detour->response)};
+      return replay_of(*detour, holder, is_stale);
     }
     if (holder.state() == State::not_applied) {
       return std::nullopt;  // its call goes on with a new round
@@ -215,7 +238,8 @@ class AdmissionCase {
         return Admission{.kind = Admission::Kind::probe, .ticket = {.operation = holder.id}};
       }
       const Route& route = applicant_.route;
-      if (may_resend && route.on_unknown == OnUnknown::resend &&
+      const bool shows_other_key = intent_.is_key_in_body && intent_.key != holder.key;
+      if (may_resend && !shows_other_key && route.on_unknown == OnUnknown::resend &&
           context_.now < after(holder.created_at, route.resend_within) &&
           std::ranges::count_if(holder.attempts, &Attempt::is_open) <
               std::ptrdiff_t{max_attempts}) {

@@ -12,6 +12,9 @@ constexpr std::uint64_t write_label = 1;
 constexpr std::uint64_t heard_label = 2;
 constexpr std::uint64_t read_label = 3;
 
+// Among the labels with a fingerprint. No search for identical writes reaches it.
+constexpr std::int64_t redirected_rank = 1;
+
 constexpr std::int64_t any_rank = std::numeric_limits<std::int64_t>::max();
 
 std::uint64_t in_round(std::uint64_t name, std::int64_t round) {
@@ -38,9 +41,9 @@ Token heard_by(const Operation& write) {
   return is_resent ? step.said_by : std::max(step.had_by, step.said_by);
 }
 
-/// Whether it is a write of a step that may have had an effect, and has not been forgotten.
+/// Whether it is a write of a step, and has not been forgotten.
 bool counts_in_step(const Operation& operation) {
-  return operation.step && operation.state() != State::not_applied &&
+  return operation.step &&
          !(operation.step->is_carried_over && operation.completed_at && operation.doubt.empty());
 }
 
@@ -48,14 +51,21 @@ bool counts_in_step(const Operation& operation) {
 
 std::vector<Label> labels_of(const Operation& operation) {
   std::vector<Label> labels;
-  if ((!operation.step && !operation.read && !operation.follows_reads) ||
-      operation.state() == State::not_applied) {
+  if (!operation.step && !operation.read && !operation.follows_reads) {
     return labels;
   }
   const Topic task = topic_of(*operation.fence());
   const auto add = [&](std::uint64_t name, std::int64_t rank) {
     labels.push_back({task, name, rank, operation.id});
   };
+  const std::uint64_t step =
+      operation.step ? in_round(operation.step->name, operation.step->round) : 0;
+  if (operation.state() == State::not_applied) {
+    if (operation.step && operation.own_redirect() != nullptr) {
+      add(with_fingerprint(step, operation.identity.fingerprint), redirected_rank);
+    }
+    return labels;
+  }
   if (const std::optional<RecordedRead>& read = operation.read) {
     add(in_round(read->name, read->round), number(read->had_by));
     add(read_label, read->round);
@@ -64,7 +74,6 @@ std::vector<Label> labels_of(const Operation& operation) {
     add(write_label, 0);
   }
   if (counts_in_step(operation)) {
-    const std::uint64_t step = in_round(known(operation.step).name, known(operation.step).round);
     add(step, number(heard_by(operation)));
     add(with_fingerprint(step, operation.identity.fingerprint), 0);
     if (operation.follows_reads) {
@@ -117,7 +126,12 @@ LabelSearch unheard_writes(const Fence& task, std::uint64_t step, std::size_t li
 LabelSearch identical_writes(const Fence& task, std::uint64_t step, const Digest& fingerprint,
                              std::size_t limit) {
   const std::uint64_t name = in_round(step, task.as_task().memory.steps_round);
-  return oldest_of(task, with_fingerprint(name, fingerprint), any_rank, limit);
+  return oldest_of(task, with_fingerprint(name, fingerprint), redirected_rank, limit);
+}
+
+LabelSearch last_redirected(const Fence& task, std::uint64_t step, const Digest& fingerprint) {
+  const std::uint64_t name = in_round(step, task.as_task().memory.steps_round);
+  return newest_of(task, with_fingerprint(name, fingerprint), redirected_rank);
 }
 
 LabelSearch last_write(const Fence& task) { return newest_of(task, write_label, 0); }

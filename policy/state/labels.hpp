@@ -64,6 +64,8 @@ LabelSearch writes_of_step(const Fence& task, std::uint64_t step, std::size_t li
 LabelSearch unheard_writes(const Fence& task, std::uint64_t step, std::size_t limit);
 LabelSearch identical_writes(const Fence& task, std::uint64_t step, const Digest& fingerprint,
                              std::size_t limit);
+/// Of the identical requests that had no effect, as they were redirected.
+LabelSearch last_redirected(const Fence& task, std::uint64_t step, const Digest& fingerprint);
 
 // These two find no write that is older than all the task's reads.
 LabelSearch last_write(const Fence& task);

@@ -24,6 +24,14 @@ bool Operation::has_rounds() const {
   return std::ranges::count(detours, Sequel::next_round, &Detour::sequel) > 0;
 }
 
+const Detour* Operation::own_redirect() const {
+  const auto found = std::ranges::find_if(detours, [this](const Detour& detour) {
+    return detour.sequel == Sequel::redirect && detour.response &&
+           detour.identity.fingerprint == identity.fingerprint;
+  });
+  return found != detours.end() ? &*found : nullptr;
+}
+
 const FenceName* Operation::fence() const {
   const std::vector<FenceName>& fences = attempts.front().fences;
   return fences.empty() ? nullptr : &fences.front();

@@ -135,6 +135,9 @@ struct Operation {
   /// Whether its call has had rounds, but no final answer.
   bool has_rounds() const;
 
+  /// The redirect with which its own request was answered, if that is kept.
+  const Detour* own_redirect() const;
+
   /// The first of its fences.
   const FenceName* fence() const;
 

@@ -69,9 +69,9 @@ std::optional<Refusal> check_is_retry(const Applicant& applicant, const Operatio
                                       bool has_live_claim, Time now) {
   const Detour* const detour = detour_of(holder, applicant.intent, now);
   const Alias* const alias = alias_of(holder, applicant.intent);
-  const Identity& known = alias != nullptr    ? alias->identity
-                          : detour != nullptr ? detour->identity
-                                              : holder.identity;
+  const Identity& known = detour != nullptr  ? detour->identity
+                          : alias != nullptr ? alias->identity
+                                             : holder.identity;
   const Identity& own = identity_for(holder, applicant.intent);
   const bool may_have_replay = applicant.route.replay_to == ReplayTo::anyone || has_live_claim ||
                                same_secret(known.credential, own.credential);

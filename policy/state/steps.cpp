@@ -90,6 +90,15 @@ std::optional<Match> match_reworded(OnReworded rule, const Writes& unheard) {
              : refuse_as_maybe_done("may have made this write already, in other words", unheard);
 }
 
+/// A request that was redirected differs from the write that followed, but is no rewording of it.
+/// It is not sent again, as the upstream might now carry it out.
+std::optional<Match> match_redirected(const Intent& intent, const Fence& task, Lookup& lookup) {
+  const Operation* const write =
+      lookup.first(last_redirected(task, known(intent.step).name, intent.identity.fingerprint));
+  return write != nullptr ? std::optional(Match{.write = write, .redirect = write->own_redirect()})
+                          : std::nullopt;
+}
+
 std::optional<Refusal> check_step_limits(const Applicant& applicant, const Fence& task,
                                          std::size_t identical, Lookup& lookup) {
   const Route& route = applicant.route;
@@ -129,6 +138,20 @@ Writes steps_among(const std::set<OperationId>& ids, const FenceName& task, Look
   return writes;
 }
 
+/// Returns whether the request's key is new to the write.
+bool add_alias(Operation& write, const Intent& intent) {
+  if (!intent.key || intent.key_hash == write.key_hash || alias_of(write, intent) != nullptr) {
+    return false;
+  }
+  std::vector<Alias>& aliases = known(write.step).aliases;
+  // A key that is dropped here is matched again, or refused.
+  if (aliases.size() == most_aliases) {
+    aliases.erase(aliases.begin());
+  }
+  aliases.push_back({intent.key_hash, intent.identity});
+  return true;
+}
+
 std::set<OperationId> holders_of(std::span<const Hold> holds) {
   std::set<OperationId> ids;
   std::ranges::transform(holds, std::inserter(ids, ids.end()), &Hold::operation);
@@ -137,9 +160,10 @@ std::set<OperationId> holders_of(std::span<const Hold> holds) {
 
 }  // namespace
 
-const Operation* under_key(const Intent& intent, const Operation* latest, Lookup& lookup,
+const Operation* under_key(const Applicant& applicant, const Operation* latest, Lookup& lookup,
                            Time now) {
-  if (!intent.step || !intent.key || (latest != nullptr && binds_key(*latest, now))) {
+  const Intent& intent = applicant.intent;
+  if (!applicant.route.step || !intent.key || (latest != nullptr && binds_key(*latest, now))) {
     return latest;
   }
   const Operation* const write = lookup.first(with_alias(intent.key_hash));
@@ -168,7 +192,7 @@ Match match_step(const Applicant& applicant, const FenceView& view, Lookup& look
   }
   const Writes unheard = lookup.operations(unheard_writes(task, step.name, most_listed));
   if (auto reworded = match_reworded(applicant.route.on_reworded, unheard)) {
-    return std::move(*reworded);
+    return match_redirected(intent, task, lookup).value_or(std::move(*reworded));
   }
   return {.refusal = check_step_limits(applicant, task, identical.size(), lookup)};
 }
@@ -190,17 +214,15 @@ void join_step(Operation& write, const Applicant& applicant, const Task& task) {
 }
 
 bool note_had(Operation& write, const Intent& intent) {
-  StepWrite& step = known(write.step);
-  const bool has_new_key =
-      intent.key && intent.key_hash != write.key_hash && alias_of(write, intent) == nullptr;
-  if (has_new_key) {
-    // A key that is dropped here is matched again, or refused.
-    if (step.aliases.size() == most_aliases) {
-      step.aliases.erase(step.aliases.begin());
-    }
-    step.aliases.push_back({intent.key_hash, intent.identity});
-  }
-  return std::exchange(step.had_by, intent.token) != intent.token || has_new_key;
+  const bool has_new_key = add_alias(write, intent);
+  return std::exchange(known(write.step).had_by, intent.token) != intent.token || has_new_key;
+}
+
+// A claim that has met the write already may mean a second one by a further key.
+bool note_matched(Operation& write, const Intent& intent, const Task& task) {
+  return write.identity.fingerprint == intent.identity.fingerprint &&
+         std::ranges::count(task.claim.doubts, write.id, &Doubt::operation) == 0 &&
+         add_alias(write, intent);
 }
 
 Changes note_unheard(Operation operation, Token token) {

@@ -16,10 +16,12 @@ struct Match {
   const Operation* write = nullptr;  // that it is a retry of, or is refused for; null if it is new
   bool is_reworded = false;          // so it must not be sent as an attempt of that write
   std::optional<Refusal> refusal;
+  const Detour* redirect = nullptr;  // that `write` got, and that the request gets too
 };
 
 /// The latest operation under the request's key, which may be a further key of a step's write.
-const Operation* under_key(const Intent& intent, const Operation* latest, Lookup& lookup, Time now);
+const Operation* under_key(const Applicant& applicant, const Operation* latest, Lookup& lookup,
+                           Time now);
 
 /// Nothing matches unless the request has a step, and `view` is of a task.
 Match match_step(const Applicant& applicant, const FenceView& view, Lookup& lookup, Time now);
@@ -29,6 +31,9 @@ void join_step(Operation& write, const Applicant& applicant, const Task& task);
 
 /// The live claim gets the write's result, or sends it. Returns whether that changes anything.
 bool note_had(Operation& write, const Intent& intent);
+
+/// The live claim is refused, as the write is unknown. Returns whether that changes anything.
+bool note_matched(Operation& write, const Intent& intent, const Task& task);
 
 /// The claim with this token has not got the answer after all, to a write or to a recorded read.
 Changes note_unheard(Operation operation, Token token);

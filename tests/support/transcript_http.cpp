@@ -134,16 +134,16 @@ std::string apply_for(Scene& scene, const Request& request, const Intent& intent
     fences.push_back(ledger.view(guard.fence));
     behind += (behind.empty() ? " behind " : ", ") + guard.fence.text;
   }
-  const Operation* const earlier = under_key(
-      intent,
-      earlier_of(under_hash(ledger, intent.key_hash), under_hash(ledger, intent.first_key_hash)),
-      ledger, ledger.context.now);
   const Applicant applicant{.route = request.route(),
                             .caller = *request.caller,
                             .intent = intent,
                             .method = request.head.method,
                             .path = request.place.path(),
                             .spare_key = fmt::format("spare-{}", ledger.operations.size() + 1)};
+  const Operation* const earlier = under_key(
+      applicant,
+      earlier_of(under_hash(ledger, intent.key_hash), under_hash(ledger, intent.first_key_hash)),
+      ledger, ledger.context.now);
   const Ruling<Admission> ruling = admit(applicant, earlier, fences, ledger.context,
                                          {.namesakes = named(ledger, intent.call)}, &ledger);
   ledger.apply(ruling.changes);

@@ -13,12 +13,13 @@ namespace picket::ledger {
 namespace {
 
 /// `rows` is either Needs or Rows.
-const Operation* earlier_in(auto& rows, const Intent& intent, Time now) {
+const Operation* earlier_in(auto& rows, const Applicant& applicant, Time now) {
+  const Intent& intent = applicant.intent;
   const Operation* const own = intent.key ? rows.latest_with_key(intent.key_hash) : nullptr;
   const Operation* const first =
       intent.first_key_hash ? rows.latest_with_key(*intent.first_key_hash) : nullptr;
   LookupIn lookup(rows);
-  return under_key(intent, earlier_of(own, first), lookup, now);
+  return under_key(applicant, earlier_of(own, first), lookup, now);
 }
 
 /// Names what a step's write or a recorded read is compared with. Gives the operation whose answer
@@ -57,7 +58,7 @@ Ruling<Admission> decide_admission(const Rows& rows, const Context& context,
   if (intent.call) {
     neighbours.namesakes = holders_in(rows, name_of_call(*intent.call));
   }
-  const Operation* const earlier = earlier_in(rows, intent, context.now);
+  const Operation* const earlier = earlier_in(rows, applicant, context.now);
   LookupIn lookup(rows);
   Ruling<Admission> ruling = admit(applicant, earlier, fences, context, neighbours, &lookup);
   auto* const admission = std::get_if<Admission>(&ruling.decision);
@@ -87,7 +88,7 @@ void admission_needs(Needs& needs, const Applicant& applicant) {
     name_holders(needs, name_of_call(*intent.call));
   }
   const Operation* const earlier =
-      name_peers(needs, applicant, earlier_in(needs, intent, needs.context.now));
+      name_peers(needs, applicant, earlier_in(needs, applicant, needs.context.now));
   if (intent.is_write) {
     needs.next(Counter::operation);
   }

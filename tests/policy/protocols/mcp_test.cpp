@@ -52,6 +52,19 @@ TEST(Mcp, ReplaysTheSameToolAndArgumentsUnderTheRetrysId) {
   )x");
 }
 
+TEST(Mcp, ResendsAStepsCallOnlyIfTheServerWillSeeItsFirstKey) {
+  expect_transcript(R"x(
+    listed /mcp protocol=mcp fence=t step=s on_unknown=resend
+    claim t -> token 1
+    call 1 token=1 params="_meta":{"idempotencyKey":"a"} -> sends op_1 behind t
+    answer op_1 502 -> unknown
+    call 2 token=1 params="_meta":{"idempotencyKey":"b"} -> outcome_unknown
+    call 3 token=1 params="_meta":{"idempotencyKey":"a"} -> sends op_1 behind t
+    answer op_1 502 -> unknown
+    call 4 token=1 key=c -> sends op_1 as a behind t
+  )x");
+}
+
 TEST(Mcp, TakesTheCallsOwnKeyIfItLacksAPartOfTheTemplate) {
   expect_transcript(R"x(
     listed /mcp protocol=mcp key_from={json:/params/arguments/invoice}

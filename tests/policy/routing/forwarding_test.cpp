@@ -18,6 +18,17 @@ TEST(Forwarding, AsksForTrailersOnlyIfTheClientDoes) {
               {{"TE: gzip, Trailers", "trailers"}, {"TE: gzip", "no"}, {"Trailer: A", "no"}});
 }
 
+TEST(Forwarding, GivesAResendItsWritesFirstKeyInEachHeaderThatHasOne) {
+  Routes routes;
+  routes.defaults.key_from = *Template::parse("{header:Request-Id}");
+  routes.defaults.step = *Template::parse("s");
+  Reading reading = reading_of({.headers = "Request-Id: second"}, routes);
+  reading.intent.key = Key{"first"};
+  const Headers sent = upstream_head(reading.request, reading.intent, {}).headers;
+  EXPECT_EQ(sent.only("Request-Id"), "first");
+  EXPECT_EQ(sent.only("Idempotency-Key"), "first");
+}
+
 TEST(Forwarding, AdvisesAgainstRetryingOnlyAWriteThatMayHaveBeenSent) {
   const Routes mcp{.defaults = route_for("mcp")};
   const auto advice_under = [](const Routes& its_routes) {

@@ -133,6 +133,67 @@ TEST(Steps, NeverResendAnUnknownWriteInOtherWords) {
   )");
 }
 
+TEST(Steps, KnowAMatchedKeyAlsoWithoutAClaim) {
+  expect_transcript(R"(
+    listed /p step=s
+    claim t                                             -> token 1
+    send POST /p 'Fencing-Name: t' token=1 body=a key=a -> sends op_1 behind t
+    answer op_1 201 body=one                            -> completed
+    release t 1
+    claim t                                             -> token 2
+    send POST /p 'Fencing-Name: t' token=2 body=a key=b -> replays 201 one
+    send POST /p body=a key=b                           -> replays 201 one
+    send POST /p body=b key=b                           -> key_reused
+  )");
+}
+
+TEST(Steps, KeepTheFirstKeyWithWhichAClaimMeetsAnUnknownWrite) {
+  expect_transcript(R"(
+    listed /p fence=t step=s
+    claim t                           -> token 1
+    send POST /p token=1 body=a key=a -> sends op_1 behind t
+    answer op_1 502                   -> unknown
+    send POST /p token=1 body=a key=b -> outcome_unknown
+    after 2m
+    claim t                           -> token 2
+    send POST /p token=2 body=a key=c -> outcome_unknown
+    send POST /p token=2 body=a key=d -> outcome_unknown
+    resolve op_1 applied
+    send POST /p token=2 body=x key=c -> key_reused
+    send POST /p token=2 body=x key=b -> maybe_done op_1
+    send POST /p token=2 body=x key=d -> maybe_done op_1
+  )");
+}
+
+TEST(Steps, LeadARerunThroughTheRedirectThatCameBeforeItsWrite) {
+  expect_transcript(R"(
+    listed /{name} fence=t step=s
+    claim t                             -> token 1
+    send POST /old token=1 body=a key=a -> sends op_1 behind t
+    answer op_1 307 body=moved          -> not_applied
+    send POST /new token=1 body=a key=a -> sends op_2 behind t
+    answer op_2 201 body=one            -> completed
+    release t 1
+    claim t                             -> token 2
+    send POST /old token=2 body=a key=b -> replays 307 moved
+    send POST /new token=2 body=a key=b -> replays 201 one
+    send POST /old token=2 body=a key=b -> replays 307 moved
+    complete t 2 sure=true
+  )");
+  expect_transcript(R"(
+    listed /{name} fence=t step=s
+    claim t                       -> token 1
+    send POST /old token=1 body=a -> sends op_1 as spare-1 behind t
+    answer op_1 307 body=moved    -> not_applied
+    send POST /new token=1 body=a -> sends op_2 as spare-2 behind t
+    answer op_2 201 body=one      -> completed
+    release t 1
+    claim t                       -> token 2
+    send POST /old token=2 body=a -> replays 307 moved
+    send POST /old token=2 body=A -> maybe_done op_2
+  )");
+}
+
 TEST(Steps, LeaveEachClaimInDoubtAboutAnUnknownWrite) {
   expect_transcript(R"(
     listed /p fence=t step=s
