@@ -121,4 +121,21 @@ std::string describe_flaw(std::string_view text, std::size_t at) {
   return fmt::format("invalid JSON at byte {}{}{}", at + 1, flaw.empty() ? "" : ": ", flaw);
 }
 
+std::string outline_of(std::string_view text) {
+  std::string outline;
+  std::int64_t depth = 0;
+  bool is_in_string = false;
+  bool is_escaped = false;
+  for (const char byte : text) {
+    depth -= !is_in_string && (byte == '}' || byte == ']') ? 1 : 0;
+    if (depth < 2) {
+      outline += byte;
+    }
+    depth += !is_in_string && (byte == '{' || byte == '[') ? 1 : 0;
+    is_in_string = is_in_string != (byte == '"' && !is_escaped);
+    is_escaped = is_in_string && byte == '\\' && !is_escaped;
+  }
+  return outline;
+}
+
 }  // namespace picket

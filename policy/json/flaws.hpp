@@ -19,6 +19,9 @@ bool looks_like_json(std::string_view text);
 /// The same for one that takes comments.
 bool starts_with_comment(std::string_view text);
 
+/// The text with each nested object and array left empty, and so without the flaws in those.
+std::string outline_of(std::string_view text);
+
 /// Whether ExactJson::parse has failed on valid JSON, such as readers may disagree about.
 inline bool is_disputed(const Error& error) { return !error.message.starts_with("invalid JSON"); }
 

@@ -60,7 +60,7 @@ class StandIn {
   void take_from_server(const std::string& text) {
     const Line line = Line::from_server(text);
     if (line.kind != Line::Kind::answer || !calls_.take_answer(line.id, text)) {
-      const bool adds_tool = note_tools(line) && runner_.may_have_steps(origin_);
+      const bool adds_tool = note_tools(line) && line.json && runner_.may_have_steps(origin_);
       streams_.to_client(adds_tool ? line.with_heard_tool() : text);
     }
   }

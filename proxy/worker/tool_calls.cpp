@@ -22,10 +22,13 @@ constexpr Duration time_to_record = 5s;
 constexpr std::string_view never_sent =
     "upstream_unreachable: The call was cancelled, or the server has ended.";
 
-void add_answer(Json& fields, const std::string& answer) {
-  if (const std::string text = ExactJson::parse(answer)->dump(); text.size() <= Body::max_visible) {
+/// Returns whether it can be read. One that is too long for the node is left out.
+bool add_answer(Json& fields, const std::string& answer) {
+  const Result<ExactJson> json = ExactJson::parse(answer);
+  if (const std::string text = json ? json->dump() : ""; json && text.size() <= Body::max_visible) {
     fields["result"] = raw(text);
   }
+  return static_cast<bool>(json);
 }
 
 }  // namespace
@@ -209,7 +212,9 @@ void ToolCalls::carry_out(Call& call, const Line& line, const std::string& text,
                     attempt.operation(), cause)));
     return;
   }
-  add_answer(fields, *answer);
+  if (!add_answer(fields, *answer)) {
+    fields = {{"outcome", "unknown"}, {"cause", "the server's answer cannot be read as JSON"}};
+  }
   const bool is_reported = attempt.try_report(fields, time_to_record);
   deliver(call, *answer);
   if (!is_reported) {

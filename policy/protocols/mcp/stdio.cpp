@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "policy/json/flaws.hpp"
 #include "policy/protocols/mcp/messages.hpp"
 
 namespace picket::mcp {
@@ -85,7 +86,11 @@ Line Line::from_client(std::string_view text) {
 Line Line::from_server(std::string_view text) {
   const Result<ExactJson> message = ExactJson::parse(text);
   if (!message) {
-    return {};
+    // Its client may well read it, as one in Python reads NaN.
+    const Result<ExactJson> outline = ExactJson::parse(outline_of(text));
+    return outline && is_answer(*outline)
+               ? Line{.kind = Kind::answer, .id = spelled_id(outline->member("id"))}
+               : Line{};
   }
   Line line{.json = *message};
   if (is_answer(*message)) {

@@ -34,7 +34,7 @@ struct Line {
   static Line from_server(std::string_view text);
 
   Kind kind = Kind::other;
-  std::optional<ExactJson> json;
+  std::optional<ExactJson> json;  // if it can be read; even an answer may lack it
   /// Spelled in one way: that of a request or its answer, or the one that is cancelled. Or empty.
   std::string id;
   std::string problem;  // why it is refused

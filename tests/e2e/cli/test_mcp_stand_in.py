@@ -130,6 +130,17 @@ def test_keys_deduplicate_and_reads_pass_whatever_their_size(node, board, connec
     ]
 
 
+def test_an_answer_that_cannot_be_read_is_relayed_once_and_ends_its_call(node, board, connect):
+    mcp = connect(node, board.claim("t"))
+    # The server's JSON library prints this number as Infinity.
+    params = b'{"name":"send","arguments":{"echo":1e999}}'
+    mcp.write(b'{"jsonrpc":"2.0","id":"a","method":"tools/call","params":%s}' % params)
+    assert text_of(mcp.read()) == float("inf")
+    assert board.column("operations", "state") == ["unknown"]
+    mcp.process.stdin.close()
+    assert mcp.process.wait(PATIENCE) == 0 and mcp.lines.empty()
+
+
 def test_what_may_hide_a_call_never_reaches_the_server(node, connect):
     mcp = connect(node)
     call = b'{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"send"}}'

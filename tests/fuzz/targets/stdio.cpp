@@ -36,7 +36,8 @@ void check_stdio(std::string_view input) {
                 reading_of(keyed, key_of).value_or(Key{"k"}).text == "k",
             "a key changes nothing but the key");
   }
-  if (const Line answer = Line::from_server(input); answer.kind == Line::Kind::answer) {
+  if (const Line answer = Line::from_server(input);
+      answer.kind == Line::Kind::answer && answer.json) {
     const Line longer = Line::from_server(answer.with_heard_tool());
     auto tools = longer.tools();
     tools.resize(std::min(tools.size(), answer.tools().size()));

@@ -100,6 +100,17 @@ TEST(StdioLines, OnlyWhatCannotHideAToolCallPasses) {
   }
 }
 
+TEST(StdioLines, AnAnswerThatCannotBeReadStillHasItsId) {
+  const auto id_of = [](const std::string& members) {
+    const auto line = mcp::Line::from_server(R"({"jsonrpc":"2.0",)" + members);
+    return line.kind == mcp::Line::Kind::answer && !line.json ? line.id : "none";
+  };
+  EXPECT_EQ(id_of(R"("result":{"id":1,"a":[NaN,"\\","\"}]"]},"id":7})"), "7");
+  EXPECT_EQ(id_of(R"("id":"a{","error":{"a":1,"a":2}})"), R"("a{")");
+  EXPECT_EQ(id_of(R"("id":7,"method":"ask","params":{"a":NaN}})"), "none");
+  EXPECT_EQ(id_of(R"("id":7,"result":{"a":NaN)"), "none");
+}
+
 TEST(StdioLines, PicketsToolJoinsOnlyTheLastPageAndAKeyChangesNothingElse) {
   const auto tools_after = [](const std::string& result) {
     const auto line = mcp::Line::from_server(R"({"jsonrpc":"2.0","id":1,"result":)" + result + '}');
