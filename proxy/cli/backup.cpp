@@ -68,7 +68,7 @@ int backup(const Arguments& arguments) {
 int restore(const Arguments& arguments) {
   const std::string& file = arguments.get("FILE");
   const std::string& path = arguments.get("--ledger");
-  if (path.find("://") != std::string::npos) {
+  if (path.empty() || path.find("://") != std::string::npos) {
     throw UsageError("--ledger: must be the path of a SQLite file");
   }
   ledger::sqlite::Restored restored;

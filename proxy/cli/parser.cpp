@@ -69,6 +69,10 @@ int execute(const Command& command, const CLI::App& app, std::span<const char* c
         throw UsageError(fmt::format("end with -- and the {}", option.name));
       }
       arguments.given[option.name].assign(rest.begin(), rest.end());
+    } else if (!option.name.starts_with('-') &&
+               std::ranges::count(arguments.all(option.name), "") > 0) {
+      // As from a variable that is not set. The API would take it for no filter.
+      throw UsageError(fmt::format("{}: is empty", option.name));
     }
   }
   return command.run(arguments);

@@ -30,7 +30,8 @@ import { newestWrites, stateOf, targetOf } from "./writes.js";
 const entriesShown = 40;
 const idsShown = 10;
 
-const taskNamed = async (task) => (await get("v1/tasks", { task })).items[0];
+const taskNamed = async (task) =>
+  (await get("v1/tasks", { task })).items.find((each) => each.task === task);
 
 function writeLinks(ids) {
   const links = joined(
@@ -125,7 +126,7 @@ function taskFacts(task) {
 async function standing(view, name) {
   const task = await taskNamed(name);
   if (task) return padded(taskFacts(task), view.isOperator && orders(view, task));
-  const [fence] = (await get("v1/fences", { fence: name })).items;
+  const fence = (await get("v1/fences", { fence: name })).items.find((each) => each.fence === name);
   if (!fence) return empty("No task or fence has this name.");
   return padded(
     facts(

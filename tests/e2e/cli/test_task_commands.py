@@ -85,3 +85,10 @@ def test_the_flags_of_a_claims_life_and_a_wait_that_times_out(node, board):
         assert done.returncode == 2 and "--prefix: is empty" in done.stderr
     assert run("tasks", "cancel", "child", "--note", "no") == {"cancelled": 1}
     assert run("tasks", "reopen", "--prefix", "p", "--note", "yes") == {"reopened": 1}
+
+
+def test_an_empty_name_is_bad_usage(node, board):
+    board.add("t")
+    for command in "tasks show", "tasks wait", "operations show", "backup", "restore x --ledger":
+        done = node.run(*command.split(), "")
+        assert (done.returncode, done.stdout) == (2, ""), command
