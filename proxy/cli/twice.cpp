@@ -1,6 +1,9 @@
 // picket twice: is a handler safe to run again?
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -23,13 +26,18 @@ constexpr std::size_t most_lines = 200;
 
 // A check that could not be made is a UsageError, so that exit 1 always means "it differs".
 
-std::string read_world(const std::string& command) {
-  net::File reading;
-  net::File writing;
-  if (!worker::open_pipe(reading, writing)) {
+std::pair<net::File, net::File> make_pipe() {
+  std::pair<net::File, net::File> ends;
+  if (!worker::open_pipe(ends.first, ends.second)) {
     throw UsageError("cannot make a pipe: " + net::last_error());
   }
-  Process process({.command = {"/bin/sh", "-c", command}, .output = writing.get()});
+  return ends;
+}
+
+std::string read_world(const std::string& command) {
+  auto [reading, writing] = make_pipe();
+  Process process(
+      {.command = {"/bin/sh", "-c", "exec </dev/null\n" + command}, .output = writing.get()});
   writing = net::File();
   std::string output = worker::read_up_to(reading, largest_world + 1);
   reading = net::File();
@@ -43,9 +51,31 @@ std::string read_world(const std::string& command) {
   return output;
 }
 
-void run_handler(const std::vector<std::string>& command, std::string_view which) {
-  const int status = Process({.command = command}).wait();
-  if (status == 126 || status == 127) {
+/// Gives each run the same input. A terminal is shared, and a pipe's would reach only the first.
+class HandlerInput {
+ public:
+  int rewind() const {
+    const bool is_usable =
+        start_ >= 0 ? ::lseek(STDIN_FILENO, start_, SEEK_SET) >= 0 : ::isatty(STDIN_FILENO) == 1;
+    if (int waiting = 0;
+        !is_usable && ::ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
+      throw UsageError("a pipe cannot be read twice, so give COMMAND its input from a file");
+    }
+    return is_usable ? -1 : nothing_.get();
+  }
+
+ private:
+  net::File nothing_{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
+  off_t start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+};
+
+void run_handler(const std::vector<std::string>& command, int input, std::string_view which) {
+  auto [failure, its_failure] = make_pipe();
+  Process process({.command = command, .input = input, .failure = its_failure.get()});
+  its_failure = net::File();
+  const bool has_started = process.id() > 0 && worker::read_up_to(failure, 1).empty();
+  const int status = process.wait();
+  if (!has_started) {
     throw UsageError("COMMAND could not be run");
   }
   if (status != 0) {
@@ -67,9 +97,10 @@ int twice(const Arguments& arguments) {
   }
   const std::string& world = arguments.get("--world");
   const std::optional<std::string> at_first = read_first_world(world);
-  run_handler(arguments.all("COMMAND"), "first");
+  const HandlerInput input;
+  run_handler(arguments.all("COMMAND"), input.rewind(), "first");
   const std::string after_one = read_world(world);
-  run_handler(arguments.all("COMMAND"), "second");
+  run_handler(arguments.all("COMMAND"), input.rewind(), "second");
   const std::string after_two = read_world(world);
 
   if (!ignored.empty() && !ExactJson::parse(after_two)) {

@@ -1,5 +1,7 @@
 """`picket twice`, with a file for a world."""
 
+import os
+
 import pytest
 from harness import run_picket
 
@@ -57,3 +59,16 @@ def test_a_handler_that_fails_is_still_judged_by_the_world(twice):
 def test_a_check_that_cannot_be_made_gives_no_verdict(twice):
     for done in twice("true", world="false"), twice("./none"), twice("true", "--ignore=at"):
         assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_each_run_gets_all_of_an_input_file_and_a_pipe_is_refused(tmp_path):
+    (tmp_path / "mail").write_text("hello\n")
+    arguments = "twice", "--world", "cat - sent", "--", "sh", "-c", "cat >> sent; exit 127"
+    with open(tmp_path / "mail") as mail:
+        done = run_picket(*arguments, cwd=tmp_path, stdin=mail)
+    assert done.returncode == 1 and "+ hello" in done.stdout
+    reading, writing = os.pipe()
+    os.write(writing, b"hello\n")
+    with open(reading) as pipe, open(writing, "w"):
+        done = run_picket(*arguments, cwd=tmp_path, stdin=pipe)
+    assert done.returncode == 2 and "a pipe cannot be read twice" in done.stderr
