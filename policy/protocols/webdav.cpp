@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policy/routing/folders.hpp"
 #include "policy/routing/named_host.hpp"
 #include "policy/routing/overrides.hpp"
 
@@ -14,17 +15,21 @@ bool is_relative(std::string_view reference) {
   return !reference.starts_with('/') && cut(reference, '/').first.find(':') == std::string::npos;
 }
 
-/// A route that lists only the method with the same effect still guards its path.
-Place place_of(const Request& request, const Routes& routes,
-               std::initializer_list<std::string_view> methods, const Target& target) {
-  Place place;
+/// A route that lists only a method with the same effect still guards its path, unless one that
+/// serves an earlier of `methods` comes before it.
+void add_places(Request& request, const Routes& routes,
+                std::initializer_list<std::string_view> methods, const Target& target) {
+  const Route* earliest = nullptr;
   for (const std::string_view method : methods) {
-    place = request.place_of(method, target, routes);
-    if (place.route != &routes.defaults) {
-      break;
+    Place place = request.place_of(method, target, routes);
+    if (place.route != &routes.defaults && (earliest == nullptr || place.route < earliest)) {
+      earliest = place.route;
+      request.other_places.push_back(std::move(place));
     }
   }
-  return place;
+  if (earliest == nullptr) {
+    request.other_places.push_back(request.place_of("PUT", target, routes));
+  }
 }
 
 bool is_transfer(std::string_view method) {
@@ -91,22 +96,6 @@ std::string upstream_destination(const Request& request, const Target& destinati
                      path);
 }
 
-/// A route that requires tokens below this folder, if the folder has no listed route of its own.
-const Route* guarded_below(const Place& folder, const Routes& routes) {
-  const auto plain = folder.is_verbatim ? std::nullopt : folder.target.without_parameters();
-  const auto is_above = [](const Route& route, std::string_view path) {
-    return route.path.reaches_under(path) && !route.path.match(path);
-  };
-  const auto found = std::ranges::find_if(routes.listed, [&](const Route& route) {
-    return route.mode == Mode::enforce &&
-           (route.token == TokenRule::required || route.token == TokenRule::claim) &&
-           route.upstream.url() == folder.route->upstream.url() &&
-           (is_above(route, folder.target.canonical) ||
-            (plain && is_above(route, plain->canonical)));
-  });
-  return folder.route == &routes.defaults && found != routes.listed.end() ? &*found : nullptr;
-}
-
 }  // namespace
 
 std::optional<Refusal> locate(Request& request, const Routes& routes) {
@@ -120,11 +109,9 @@ std::optional<Refusal> locate(Request& request, const Routes& routes) {
   }
   // A COPY leaves its source as it is.
   if (iequals(method, "MOVE")) {
-    request.other_places.push_back(
-        place_of(request, routes, {method, "DELETE", "PUT"}, request.place.target));
+    add_places(request, routes, {method, "DELETE", "PUT"}, request.place.target);
   }
-  request.other_places.push_back(
-      place_of(request, routes, {method, "PUT"}, request.destination.emplace(*target)));
+  add_places(request, routes, {method, "PUT"}, request.destination.emplace(*target));
   return std::nullopt;
 }
 
@@ -145,11 +132,7 @@ std::optional<Refusal> check(const Request& request, const Routes& routes) {
   }
   for (const Place& place : request.places()) {
     if (const Route* const route = guarded_below(place, routes)) {
-      return Refusal(
-          Code::bad_request,
-          fmt::format("this would remove a folder with all that is fenced under {}; remove those "
-                      "paths under their tokens, or give the folder a route of its own",
-                      quote(route->name())));
+      return refuse_removal_of(*route);
     }
   }
   return std::nullopt;

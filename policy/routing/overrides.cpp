@@ -3,12 +3,17 @@
 #include <fmt/core.h>
 
 #include "policy/base/percent.hpp"
+#include "policy/routing/folders.hpp"
 
 namespace picket {
 namespace {
 
 constexpr auto override_headers = std::to_array<std::string_view>(
     {"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"});
+
+/// PHP reads a dot in a field's name as an underscore, and Slim takes capitals.
+constexpr auto method_fields =
+    std::to_array<std::string_view>({"_method", ".method", "_METHOD", ".METHOD"});
 
 constexpr auto path_headers = std::to_array<std::string_view>({"X-Original-URL", "X-Rewrite-URL"});
 
@@ -62,8 +67,7 @@ Result<std::vector<std::string>, Gap> methods_in_body(const Parts& sent) {
     return *gap;
   }
   std::vector<std::string> methods;
-  // PHP reads a dot in a field's name as an underscore.
-  for (const std::string_view name : {"_method", ".method"}) {
+  for (const std::string_view name : method_fields) {
     auto values = parts.form_values(name);
     if (!values) {
       return values;
@@ -82,11 +86,45 @@ Result<std::vector<std::string>, Gap> methods_in_body(const Parts& sent) {
   return methods;
 }
 
+bool may_have_method_field(const Request& request) {
+  if (!iequals(request.head.method, "POST")) {
+    return false;
+  }
+  const Parts parts(request.head.headers);
+  return parts.is_form() || is_json_type(parts.media_type()) || parts.media_type().empty() ||
+         parts.has_doubtful_type();
+}
+
+std::vector<const Route*> routes_by_body(const Request& request, const Routes& routes) {
+  std::vector<const Route*> others;
+  const auto lists_methods = [](const Route& route) { return !route.methods.empty(); };
+  if (!routes.has(lists_methods) || !may_have_method_field(request)) {
+    return others;
+  }
+  std::vector<std::string_view> methods{"PUT", "PATCH", "DELETE"};
+  for (const Route& route : routes.listed) {
+    std::ranges::copy_if(route.methods, std::back_inserter(methods),
+                         [&](std::string_view method) { return !is_one_of(method, methods); });
+  }
+  for (const std::string_view method : methods) {
+    if (const Route* const route = route_under(method, request, routes);
+        route != request.place.route) {
+      others.push_back(route);
+    }
+  }
+  return others;
+}
+
+const Route* removable_by_body(const Request& request, const Routes& routes) {
+  const Route* const route = guarded_below(request.place, routes);
+  return route != nullptr && may_have_method_field(request) ? route : nullptr;
+}
+
 }  // namespace
 
 bool is_override_header(std::string_view name) { return is_one_of(name, override_headers); }
 
-std::vector<std::string> method_overrides(const Request& request) {
+std::vector<std::string> method_overrides(const Request& request, Spellings which) {
   std::vector<std::string> methods;
   const auto has = [&](auto... names) { return (request.head.headers.has(names) || ...); };
   if (!std::apply(has, override_headers) && request.place.target.query().empty()) {
@@ -98,7 +136,8 @@ std::vector<std::string> method_overrides(const Request& request) {
     }
   }
   for (const FormField& field : parse_form(request.place.target.query())) {
-    if (field.name == "_method") {
+    if (field.name == "_method" ||
+        (which == Spellings::all && is_one_of(field.name, method_fields))) {
       methods.push_back(field.value.value_or(""));
     }
   }
@@ -154,38 +193,23 @@ std::optional<Refusal> check_overrides(const Request& request, const Routes& rou
   return std::nullopt;
 }
 
-std::vector<const Route*> routes_by_body(const Request& request, const Routes& routes) {
-  std::vector<const Route*> others;
-  const auto lists_methods = [](const Route& route) { return !route.methods.empty(); };
-  if (!routes.has(lists_methods) || !iequals(request.head.method, "POST")) {
-    return others;
-  }
-  if (const Parts parts(request.head.headers);
-      !parts.is_form() && !is_json_type(parts.media_type()) && !parts.media_type().empty() &&
-      !parts.has_doubtful_type()) {
-    return others;
-  }
-  std::vector<std::string_view> methods{"PUT", "PATCH", "DELETE"};
-  for (const Route& route : routes.listed) {
-    std::ranges::copy_if(route.methods, std::back_inserter(methods),
-                         [&](std::string_view method) { return !is_one_of(method, methods); });
-  }
-  for (const std::string_view method : methods) {
-    if (const Route* const route = route_under(method, request, routes);
-        route != request.place.route) {
-      others.push_back(route);
-    }
-  }
-  return others;
+bool may_override_in_body(const Request& request, const Routes& routes) {
+  return !routes_by_body(request, routes).empty() || removable_by_body(request, routes) != nullptr;
 }
 
 std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts,
                                             const Routes& routes) {
   const std::vector<const Route*> others = routes_by_body(request, routes);
-  if (others.empty()) {
+  const Route* const below = removable_by_body(request, routes);
+  if (others.empty() && below == nullptr) {
     return std::nullopt;
   }
   const auto methods = methods_in_body(parts);
+  const auto removes = [](std::string_view method) { return iequals(method, "DELETE"); };
+  if (below != nullptr && methods && std::ranges::any_of(*methods, removes)) {
+    request.is_observed = false;
+    return refuse_removal_of(*below);
+  }
   const auto is_got_round = [&](const Route* other) {
     return is_stricter(*other, request.route());
   };

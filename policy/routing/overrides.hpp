@@ -8,8 +8,11 @@ namespace picket {
 
 bool is_override_header(std::string_view name);
 
+/// Of `_method` in a query.
+enum class Spellings : std::uint8_t { usual, all };
+
 /// The methods that the request's head asks the upstream to use in place of its own.
-std::vector<std::string> method_overrides(const Request& request);
+std::vector<std::string> method_overrides(const Request& request, Spellings which = Spellings::all);
 
 /// The first of each set of methods that the routes serve alike. A request can name thousands, and
 /// routing each would read its path as often.
@@ -23,8 +26,9 @@ std::optional<std::string_view> header_to_guarded_route(const Request& request,
 /// Refuses an override in the head that leads to another route.
 std::optional<Refusal> check_overrides(const Request& request, const Routes& routes);
 
-/// The other routes to which a `_method` in the request's body could lead.
-std::vector<const Route*> routes_by_body(const Request& request, const Routes& routes);
+/// Whether a `_method` in the request's body could lead to another route, or remove a guarded one's
+/// folder.
+bool may_override_in_body(const Request& request, const Routes& routes);
 
 /// Refuses a `_method` that does. That stands even on an observed route, if the other is enforced.
 std::optional<Refusal> check_body_overrides(Request& request, const Parts& parts,

@@ -177,7 +177,7 @@ std::uint64_t start_to_keep(const Route& route) {
 bool needs_body(const Request& request, const Routes& routes) {
   return request.protocol().reads_body(request) ||
          (request.route().uses_body() && (request.may_write() || request.has_token())) ||
-         !routes_by_body(request, routes).empty();
+         may_override_in_body(request, routes);
 }
 
 /// The rest of what the ledger is told, for which the whole body must be there.

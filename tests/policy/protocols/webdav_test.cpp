@@ -20,6 +20,17 @@ TEST(WebDav, FencesBothEndsOfAMoveAndTheDestinationOfACopy) {
   )x");
 }
 
+TEST(WebDav, LetsNoLaterRouteTakeATransferFromOneThatListsPut) {
+  expect_transcript(R"x(
+    listed /files/{name} methods=PUT,DELETE fence={name} token=required
+    listed /{rest...}
+    send COPY /other 'Destination: /files/b' -> token_required
+    send MOVE /files/a 'Destination: /other' -> token_required
+    send MOVE /files/a 'Destination: /files/b' token=5 -> sends op_1 behind a, b
+    send COPY /files/a 'Destination: /other' -> passes
+  )x");
+}
+
 TEST(WebDav, RemovesNoFolderAboveARouteThatRequiresTokens) {
   expect_transcript(R"x(
     listed /sites/{site}/{rest...} fence={site} token=required
@@ -33,6 +44,8 @@ TEST(WebDav, RemovesNoFolderAboveARouteThatRequiresTokens) {
     send MOVE /sites/ 'Destination: /attic' -> bad_request
     send COPY /attic 'Destination: /sites' -> bad_request
     send POST /sites?_method=DELETE -> bad_request
+    send POST /sites type=form body=_method=delete -> bad_request
+    send POST /sites type=form body=_method=PATCH -> passes
     send COPY /sites 'Destination: /attic' -> passes
     send MKCOL /sites -> passes
     send DELETE /drafts -> passes

@@ -49,6 +49,8 @@ TEST(Spellings, OfAMethodInABodyLeadToNoOtherRoute) {
     send POST /orders/1 'Content-Type: multipart/form-data; boundary=x' body='--x|Content-Disposition: form-data; name="a"||b--x|--x--' -> bad_request
     send POST /orders/1 'Content-Type: multipart/form-data; boundary=x' body='--x|Content-Disposition: form-data; name="a"||_method|--x--|' -> passes
     send POST /orders/1 body=_method=PUT -> bad_request
+    send POST /orders/1 type=form body=_METHOD=PUT -> bad_request
+    send POST /orders/1?.method=PUT -> bad_request
     send POST /orders/1 type=json body={"_method":"POST","_method":"PUT"} -> bad_request
     send POST /orders/1 type=json body={"a":1,"a":2} -> passes
     send POST /orders/1 type=form body=_method=PATCH -> passes
