@@ -9,15 +9,21 @@ constexpr auto explicit_headers =
     std::to_array<std::string_view>({"Authorization", "X-Api-Key", "Api-Key"});
 constexpr std::string_view fallback_header = "Cookie";
 
-constexpr NameSet other_headers(std::to_array<std::string_view>(
-    {"Circle-Token", "DD-Application-Key", "Deploy-Token", "Fastly-Key", "Job-Token",
-     "Private-Token", "Remote-User", "X-Auth-Email", "X-Auth-Key", "X-Auth-Request-User",
-     "X-Consul-Token", "X-Figma-Token", "X-Forwarded-User", "X-Functions-Key", "X-Nomad-Token",
-     "X-Remote-User", "X-Vault-Token", "X-Webauth-User"}));
+constexpr NameSet other_headers(
+    std::to_array<std::string_view>({"Circle-Token",        "DD-Application-Key",
+                                     "Deploy-Token",        "Fastly-Key",
+                                     "Job-Token",           "Private-Token",
+                                     "Remote-User",         "Token",
+                                     "X-Auth-Email",        "X-Auth-Key",
+                                     "X-Auth-Request-User", "X-Consul-Token",
+                                     "X-Figma-Token",       "X-Forwarded-User",
+                                     "X-Functions-Key",     "X-Nomad-Token",
+                                     "X-Remote-User",       "X-Token",
+                                     "X-Vault-Token",       "X-Webauth-User"}));
 /// Whole words, in which a name may end.
 constexpr NameSet other_endings(std::to_array<std::string_view>(
     {"Access-Token", "Account-Token", "Admin-Secret", "Api-Key", "ApiKey", "Api-Secret",
-     "Api-Token", "Auth-Token", "Client-Secret", "Server-Token", "Session-Token",
+     "Api-Token", "Auth-Token", "Client-Secret", "Secret-Key", "Server-Token", "Session-Token",
      "Subscription-Key", "X-Authorization"}));
 
 /// A scheme that signs each request anew, and the parameters in it that say who signs.

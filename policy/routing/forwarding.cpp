@@ -61,10 +61,10 @@ void place_key(Headers& headers, const Request& request, const Intent& intent) {
   // A key that came in a header goes on as it was spelled.
   const auto source = route.key_from ? route.key_from->sole_header() : key_header;
   auto as_sent = source ? request.head.headers.get(*source) : std::nullopt;
-  if (as_sent && key && route.step) {  // unless it is sent under an earlier request's key
-    if (const auto own = Key::from_header(*as_sent); !own || *own != *key) {
+  if (source && key && route.step) {  // unless it is sent under an earlier request's key
+    if (const auto own = Key::from_header(as_sent.value_or("")); !own || *own != *key) {
       as_sent.reset();
-      headers.set(*source, key->header_value());
+      intent.has_spare_key ? headers.remove(*source) : headers.set(*source, key->header_value());
     }
   }
   if (!route.forward_key) {

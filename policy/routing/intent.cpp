@@ -5,7 +5,6 @@
 #include "policy/protocols/protocol.hpp"
 #include "policy/routing/ambiguity.hpp"
 #include "policy/routing/fingerprint.hpp"
-#include "policy/routing/local.hpp"
 #include "policy/routing/recent_digests.hpp"
 
 namespace picket {
@@ -285,9 +284,6 @@ std::optional<Refusal> read_key(const Request& request, const Parts& parts, Inte
     intent.scope_hash = in_scope;
   }
   intent.has_spare_key = lacks_own_key;
-  intent.is_key_in_body = !route.key_member.empty() && (!route.key_from || lacks_own_key) &&
-                          !parts.headers().has(key_header) &&
-                          !request.origin.starts_with(stdio_scheme);
   intent.key = std::move(key);
   return std::nullopt;
 }

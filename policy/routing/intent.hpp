@@ -36,7 +36,6 @@ struct Intent {
   std::optional<Key> key;
   Digest key_hash;                   // of the origin's host, the scope and the key
   bool is_key_transient = false;     // it is kept no longer than the response, and not forwarded
-  bool is_key_in_body = false;       // where its protocol has it, and picket cannot replace it
   bool has_spare_key = false;        // `key_from` lacked a part, or the key is transient
   std::optional<Digest> scope_hash;  // `hash_in_scope`, if it has a scope and `key_hash` is another
   Access access = Access::open;      // the strictest, of all the paths that it acts on

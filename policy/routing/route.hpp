@@ -162,9 +162,10 @@ struct Route {
   std::uint64_t keep_request = 0;
 
   // Only a protocol sets these.
-  bool has_verbatim_paths = false;        // slashes and dots are part of a name
-  bool keeps_framing = false;             // a chunked body stays so, though its length is known
-  std::string_view key_member;            // where else a key may be, if there is no `key_from`
+  bool has_verbatim_paths = false;  // slashes and dots are part of a name
+  bool keeps_framing = false;       // a chunked body stays so, though its length is known
+  bool has_choosing_query = false;  // which its fingerprint lacks, though it may name an account
+  std::string_view key_member;      // where else a key may be, if there is no `key_from`
   std::string_view transient_key_header;  // a key that covers only the client's own retries
   std::span<const std::string_view> signature_parameters;       // which a retry may change
   bool (*is_choosing_header)(std::string_view name) = nullptr;  // beside those of all protocols

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "policy/base/spelling.hpp"
+#include "policy/routing/local.hpp"
 #include "policy/state/beginning.hpp"
 #include "policy/state/doubt.hpp"
 #include "policy/state/fencing.hpp"
@@ -195,10 +196,11 @@ class AdmissionCase {
     return std::nullopt;
   }
 
-  static Admission replay_of(const Detour& detour, const Operation& holder, bool is_stale) {
+  Admission replay_of(const Detour& detour, const Operation& holder, bool is_stale) const {
     return {.kind = Admission::Kind::replay,
             .ticket = {.operation = holder.id},
             .is_stale = is_stale,
+            .age = context_.now - detour.at,
             .response = std::make_shared<const Response>(known(detour.response))};
   }
 
@@ -238,8 +240,7 @@ class AdmissionCase {
         return Admission{.kind = Admission::Kind::probe, .ticket = {.operation = holder.id}};
       }
       const Route& route = applicant_.route;
-      const bool shows_other_key = intent_.is_key_in_body && intent_.key != holder.key;
-      if (may_resend && !shows_other_key && route.on_unknown == OnUnknown::resend &&
+      if (may_resend && can_show_key_of(holder) && route.on_unknown == OnUnknown::resend &&
           context_.now < after(holder.created_at, route.resend_within) &&
           std::ranges::count_if(holder.attempts, &Attempt::is_open) <
               std::ptrdiff_t{max_attempts}) {
@@ -260,6 +261,15 @@ class AdmissionCase {
                      .ticket = {.operation = holder.id},
                      .is_stale = is_stale,
                      .age = context_.now - holder.completed_at.value_or(context_.now)};
+  }
+
+  /// Whether the upstream would see the holder's key in this request. One that a protocol has in
+  /// the body is replaced only in a local call.
+  bool can_show_key_of(const Operation& holder) const {
+    const Route& route = applicant_.route;
+    const bool has_none = !intent_.key && !route.key_from && holder.has_spare_key;
+    return route.key_member.empty() || (route.origin && is_local(*route.origin)) || has_none ||
+           intent_.key == holder.key;
   }
 
   std::string describe(const Operation& holder) const {

@@ -48,6 +48,7 @@ struct Admission {
   std::shared_ptr<const Response> response;  // of a replay; the ledger fills it in
   std::size_t far_bytes = 0;                 // or else its size, if it is for the asker to read
   std::optional<Key> key;                    // that the attempt has, if that is not the request's
+  bool has_spare_key = false;                // as in an Intent, for that one
   bool is_reworded = false;                  // a replay of a write in other words
   bool is_remembered = false;  // for its claim: a read's answer is to be recorded, and any other
                                // that does not reach its client is to be reported as unheard

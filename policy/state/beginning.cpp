@@ -108,6 +108,7 @@ Admission begin_attempt(Operation&& operation, const Applicant& applicant,
                       .needs_before = needs_before(operation)};
   if (operation.step && operation.key != intent.key) {
     admission.key = operation.key;
+    admission.has_spare_key = operation.has_spare_key;
   }
   changes.operations.push_back(std::move(operation));
   return admission;

@@ -106,9 +106,11 @@ bool can_forget(const Operation& operation) {
   const bool has_briefs =
       operation.step && !(operation.step->request + operation.step->response).empty();
   const auto has_answer = [](const Detour& detour) { return detour.response.has_value(); };
-  return operation.completed_at &&
-         (operation.has_response || operation.request || has_observations || has_briefs ||
-          std::ranges::any_of(operation.detours, has_answer));
+  const bool has_detours = std::ranges::any_of(operation.detours, has_answer);
+  // The request that was redirected is an operation of its own, which has had no effect.
+  return operation.completed_at ? operation.has_response || operation.request || has_observations ||
+                                      has_briefs || has_detours
+                                : operation.state() == State::not_applied && has_detours;
 }
 
 Ruling<Done> forget_operation(const Decree& decree, Operation operation) {

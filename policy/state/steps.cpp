@@ -92,11 +92,14 @@ std::optional<Match> match_reworded(OnReworded rule, const Writes& unheard) {
 
 /// A request that was redirected differs from the write that followed, but is no rewording of it.
 /// It is not sent again, as the upstream might now carry it out.
-std::optional<Match> match_redirected(const Intent& intent, const Fence& task, Lookup& lookup) {
+std::optional<Match> match_redirected(const Intent& intent, const Fence& task,
+                                      const Operation& last_unheard, Lookup& lookup) {
   const Operation* const write =
       lookup.first(last_redirected(task, known(intent.step).name, intent.identity.fingerprint));
-  return write != nullptr ? std::optional(Match{.write = write, .redirect = write->own_redirect()})
-                          : std::nullopt;
+  if (write == nullptr || write->id > last_unheard.id) {
+    return std::nullopt;
+  }
+  return Match{.write = write, .redirect = write->own_redirect()};
 }
 
 std::optional<Refusal> check_step_limits(const Applicant& applicant, const Fence& task,
@@ -192,7 +195,7 @@ Match match_step(const Applicant& applicant, const FenceView& view, Lookup& look
   }
   const Writes unheard = lookup.operations(unheard_writes(task, step.name, most_listed));
   if (auto reworded = match_reworded(applicant.route.on_reworded, unheard)) {
-    return match_redirected(intent, task, lookup).value_or(std::move(*reworded));
+    return match_redirected(intent, task, *unheard.back(), lookup).value_or(std::move(*reworded));
   }
   return {.refusal = check_step_limits(applicant, task, identical.size(), lookup)};
 }
@@ -221,6 +224,7 @@ bool note_had(Operation& write, const Intent& intent) {
 // A claim that has met the write already may mean a second one by a further key.
 bool note_matched(Operation& write, const Intent& intent, const Task& task) {
   return write.identity.fingerprint == intent.identity.fingerprint &&
+         known(write.step).said_by != intent.token &&
          std::ranges::count(task.claim.doubts, write.id, &Doubt::operation) == 0 &&
          add_alias(write, intent);
 }

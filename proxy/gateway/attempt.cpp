@@ -110,6 +110,7 @@ Async<telemetry::Served> make_attempt(Services& services, http::Pool& pool,
                                       const Admission& admission, http::Exchange& client) {
   if (admission.key) {
     received->intent.key = admission.key;
+    received->intent.has_spare_key = admission.has_spare_key;
     received->intent.is_key_transient = false;
   }
   std::optional<LeavingWatch> watch;

@@ -53,7 +53,7 @@ Report report_on(const Ended& ended, const Orders& orders, const PrivateFolder& 
   if (ended.status != 0) {
     return {ended.status, fmt::format("exit status {}", ended.status)};
   }
-  const Result<std::string> result = orders.always_releases ? std::string() : read_result(folder);
+  const Result<std::string> result = read_result(folder);
   if (!result) {
     log_message(result.error().message);
     return {exit_failure, result.error().message};

@@ -47,7 +47,10 @@ RpcCall call_in(const Request& request, const ExactJson& message) {
 
 class Mcp final : public Protocol {
  public:
-  void set_defaults(Route& route) const override { route.key_member = "_meta.idempotencyKey"; }
+  void set_defaults(Route& route) const override {
+    route.key_member = "_meta.idempotencyKey";
+    route.has_choosing_query = true;
+  }
 
   bool reads_body(const Request& request) const override {
     return iequals(request.head.method, "POST");
@@ -113,11 +116,13 @@ class Mcp final : public Protocol {
 
   /// The client acts on the answer's event at once, so the result is recorded before that is sent.
   Interest interest(const Request& /*request*/, const ResponseHead& answer) const override {
-    return is_stream(answer) ? Interest{.is_result = is_answer} : Interest{Body::max_visible};
+    // A server may compress a stream unasked, which is then read at its end.
+    return is_stream(answer) && !answer.headers.is_coded() ? Interest{.is_result = is_answer}
+                                                           : Interest{Body::max_visible};
   }
 
   std::optional<Outcome> judge(const Request& request, const Answer& answer) const override {
-    return mcp::judge(request.call, answer);
+    return mcp::judge(request, answer);
   }
 
   std::optional<Digest> name_call(const Request& request, const Answer& answer) const override {

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "policy/json/flaws.hpp"
 #include "policy/json/json.hpp"
 #include "policy/message/coding.hpp"
 #include "policy/problem.hpp"
@@ -97,13 +98,24 @@ bool is_stream(const ResponseHead& head) {
   return head.status == 200 && head.headers.media_type() == "text/event-stream";
 }
 
-std::optional<Outcome> judge(const RpcCall& call, const Answer& answer) {
+std::optional<Outcome> judge(const Request& request, const Answer& answer) {
+  const RpcCall& call = request.call;
   std::optional<ExactJson> message = answer.result();
+  bool is_missing = !message && !answer.may_hide_result();
   if (!is_stream(answer.head)) {
     const Parts& parts = answer.parts();
     message =
         parts.json() && is_answer(*parts.json()) ? std::optional(*parts.json()) : std::nullopt;
-  } else if (!message && !call.id.empty() && !answer.may_hide_result()) {
+    // It has broken off, where nothing but the connection's end told its length.
+    is_missing = answer.head.status == 200 && !parts.json() && parts.text() &&
+                 !Json::accept(outline_of(*parts.text()));
+  } else if (answer.head.headers.is_coded() && answer.parts().text()) {
+    Response decoded{answer.head, std::string(*answer.parts().text())};
+    forget_codings(decoded.head.headers);
+    message = answer_in(request, decoded);
+    is_missing = !message;
+  }
+  if (is_missing && !call.id.empty()) {
     return Outcome{State::unknown};
   }
   if (!message) {

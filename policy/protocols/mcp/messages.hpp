@@ -32,7 +32,7 @@ bool is_answer(const ExactJson& message);
 
 bool is_stream(const ResponseHead& head);
 
-std::optional<Outcome> judge(const RpcCall& call, const Answer& answer);
+std::optional<Outcome> judge(const Request& request, const Answer& answer);
 
 /// Only the answer is replayed: a stream's other events and their ids belong to the first session.
 std::optional<Response> recast(const Request& retry, const Response& recorded);

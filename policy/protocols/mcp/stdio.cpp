@@ -87,7 +87,8 @@ Line Line::from_server(std::string_view text) {
   const Result<ExactJson> message = ExactJson::parse(text);
   if (!message) {
     // Its client may well read it, as one in Python reads NaN.
-    const Result<ExactJson> outline = ExactJson::parse(outline_of(text));
+    const Json lenient = Json::parse(outline_of(text), nullptr, false);
+    const Result<ExactJson> outline = ExactJson::parse(lenient.is_object() ? dump(lenient) : "");
     return outline && is_answer(*outline)
                ? Line{.kind = Kind::answer, .id = spelled_id(outline->member("id"))}
                : Line{};

@@ -70,6 +70,15 @@ def test_a_replay_has_the_retrys_id_and_not_the_first_session(node, upstream, is
     assert replay["Mcp-Session-Id"] is None
 
 
+def test_a_stream_that_is_compressed_unasked_is_judged_all_the_same(node, upstream):
+    headers = {"Content-Type": "text/event-stream", "Content-Encoding": "gzip"}
+    for key, message in ("done", answer_to(1)), ("lost", PROGRESS):
+        upstream.answer(200, gzip.compress(event(message).encode()), headers)
+        node.post("/mcp", tool_call(1, key=key))
+    assert node.post("/mcp", tool_call(2, key="done")).is_replay
+    assert node.post("/mcp", tool_call(2, key="lost")).error == "outcome_unknown"
+
+
 def test_the_header_beats_the_key_in_meta(node, upstream):
     node.post("/mcp", tool_call(1, key="a"), key="k")
     assert node.post("/mcp", tool_call(2, key="k")).is_replay

@@ -59,9 +59,28 @@ TEST(Mcp, ResendsAStepsCallOnlyIfTheServerWillSeeItsFirstKey) {
     call 1 token=1 params="_meta":{"idempotencyKey":"a"} -> sends op_1 behind t
     answer op_1 502 -> unknown
     call 2 token=1 params="_meta":{"idempotencyKey":"b"} -> outcome_unknown
-    call 3 token=1 params="_meta":{"idempotencyKey":"a"} -> sends op_1 behind t
-    answer op_1 502 -> unknown
-    call 4 token=1 key=c -> sends op_1 as a behind t
+    call 3 token=1 key=c params="_meta":{"idempotencyKey":"c"} -> outcome_unknown
+    call 4 token=1 -> outcome_unknown
+    call 5 token=1 params="_meta":{"idempotencyKey":"a"} -> sends op_1 behind t
+  )x");
+}
+
+TEST(Mcp, ReplaysNoCallToOneWithAnotherQuery) {
+  expect_transcript(R"x(
+    listed /mcp protocol=mcp
+    send POST /mcp?account=a key=k body={"method":"tools/call"} -> sends op_1
+    send POST /mcp?account=a key=k body={"method":"tools/call"} -> waits, else in_flight
+    send POST /mcp?account=b key=k body={"method":"tools/call"} -> key_reused
+  )x");
+}
+
+TEST(Mcp, TakesAnAnswerThatBreaksOffForUnknown) {
+  expect_transcript(R"x(
+    listed /mcp protocol=mcp
+    call 1 key=a -> sends op_1
+    answer op_1 200 body={"jsonrpc":"2.0","id":1,"res -> unknown
+    call 2 key=b -> sends op_2
+    answer op_2 200 -> unknown
   )x");
 }
 

@@ -22,11 +22,16 @@ TEST(Forwarding, GivesAResendItsWritesFirstKeyInEachHeaderThatHasOne) {
   Routes routes;
   routes.defaults.key_from = *Template::parse("{header:Request-Id}");
   routes.defaults.step = *Template::parse("s");
-  Reading reading = reading_of({.headers = "Request-Id: second"}, routes);
-  reading.intent.key = Key{"first"};
-  const Headers sent = upstream_head(reading.request, reading.intent, {}).headers;
-  EXPECT_EQ(sent.only("Request-Id"), "first");
-  EXPECT_EQ(sent.only("Idempotency-Key"), "first");
+  for (const std::string_view headers : {"Request-Id: second", "Idempotency-Key: second", ""}) {
+    for (const bool is_spare : {false, true}) {
+      Reading reading = reading_of({.headers = headers}, routes);
+      reading.intent.key = Key{"first"};
+      reading.intent.has_spare_key = is_spare;
+      const Headers sent = upstream_head(reading.request, reading.intent, {}).headers;
+      EXPECT_EQ(sent.get("Request-Id").value_or("none"), is_spare ? "none" : "first") << headers;
+      EXPECT_EQ(sent.only("Idempotency-Key"), "first") << headers;
+    }
+  }
 }
 
 TEST(Forwarding, AdvisesAgainstRetryingOnlyAWriteThatMayHaveBeenSent) {

@@ -15,8 +15,11 @@ TEST(Retries, MayNotChooseAnotherAccountActionOrPart) {
     send POST /a key=k 'Stripe-Account: 2' 'Upload-Offset: 0' -> key_reused
     refused 'headers that choose an account' -> 422
     send POST /a key=k 'Stripe-Account: 1' -> key_reused
+    send POST /f key=f 'X-Forwarded-Host: a.test' -> sends op_2
+    send POST /f key=f 'X-Forwarded-Host: A.test:443, node2' -> waits, else in_flight
+    send POST /f key=f 'X-Forwarded-Host: b.test' -> key_reused
     send POST /a key=k 'Connection: Stripe-Account' -> bad_request
-    send POST /s key=s 'Content-Type: application/soap+xml; action="a"' -> sends op_2
+    send POST /s key=s 'Content-Type: application/soap+xml; action="a"' -> sends op_3
     send POST /s key=s 'Content-Type: application/soap+xml; action="b"' -> key_reused
   )x");
 }
@@ -56,6 +59,8 @@ TEST(Retries, KeepTheirCredentialInAnyUsualHeader) {
     send POST /a key=k 'Private-Token: bob' 'Cookie: c' -> key_other_credential
     send POST /a key=k 'Private-Token: ann' 'Cookie: d' -> key_other_credential
     send POST /a key=k 'Private-Token: ann' 'Cookie: c' 'X-Shopify-Access-Token: x' -> key_other_credential
+    send POST /a key=k 'Private-Token: ann' 'Cookie: c' 'X-Token: x' -> key_other_credential
+    send POST /a key=k 'Private-Token: ann' 'Cookie: c' 'X-Api-Secret-Key: x' -> key_other_credential
   )x");
 }
 

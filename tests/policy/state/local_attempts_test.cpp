@@ -107,6 +107,7 @@ TEST(StdioLines, AnAnswerThatCannotBeReadStillHasItsId) {
   };
   EXPECT_EQ(id_of(R"("result":{"id":1,"a":[NaN,"\\","\"}]"]},"id":7})"), "7");
   EXPECT_EQ(id_of(R"("id":"a{","error":{"a":1,"a":2}})"), R"("a{")");
+  EXPECT_EQ(id_of(R"("id":7,"result":{},"result":{}})"), "7");
   EXPECT_EQ(id_of(R"("id":7,"method":"ask","params":{"a":NaN}})"), "none");
   EXPECT_EQ(id_of(R"("id":7,"result":{"a":NaN)"), "none");
 }

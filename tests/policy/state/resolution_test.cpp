@@ -196,6 +196,8 @@ TEST(Forgetting, TakesARedirectAndAPendingWritesRequestToo) {
     answer op_2 202 body=job       -> pending
     send POST /old key=k body=ann  -> replays 307 moved
     kept op_2                      -> ? ann
+    forget op_1
+    forget op_1                    -> conflict
     forget op_2
     kept op_2                      -> nothing
     send POST /old key=k body=ann  -> response_gone

@@ -150,11 +150,14 @@ TEST(Steps, KnowAMatchedKeyAlsoWithoutAClaim) {
 TEST(Steps, KeepTheFirstKeyWithWhichAClaimMeetsAnUnknownWrite) {
   expect_transcript(R"(
     listed /p fence=t step=s
-    claim t                           -> token 1
+    claim t ttl=1h                    -> token 1
     send POST /p token=1 body=a key=a -> sends op_1 behind t
     answer op_1 502                   -> unknown
     send POST /p token=1 body=a key=b -> outcome_unknown
     after 2m
+    renew t 1 heard=op_1
+    send POST /p token=1 body=a key=b -> outcome_unknown
+    release t 1
     claim t                           -> token 2
     send POST /p token=2 body=a key=c -> outcome_unknown
     send POST /p token=2 body=a key=d -> outcome_unknown
@@ -191,6 +194,12 @@ TEST(Steps, LeadARerunThroughTheRedirectThatCameBeforeItsWrite) {
     claim t                       -> token 2
     send POST /old token=2 body=a -> replays 307 moved
     send POST /old token=2 body=A -> maybe_done op_2
+    renew t 2 heard=op_2
+    send POST /old token=2 body=b -> sends op_3 as spare-3 behind t
+    answer op_3 307               -> not_applied
+    release t 2
+    claim t                       -> token 3
+    send POST /old token=3 body=b -> maybe_done op_2
   )");
 }
 
