@@ -17,6 +17,9 @@ from ._turn import release, run_handler
 # A handler, with the making of its task.
 Job = Callable[[Fence, str | None], object]
 
+# In the result's place. It is not JSON, so `run` completes nothing, even after an exit with 0.
+NO_RESULT = b"the handler has not returned"
+
 
 def is_under_run() -> bool:
     return bool(os.getenv("PICKET_TASK") and os.getenv("PICKET_TOKEN"))
@@ -43,10 +46,15 @@ def work_under_run(node: Node, pool: str, job: Job, stop: Signal) -> None:
     fence, claimed = adopt(node)
     if claimed not in (None, pool):
         raise PicketError(f'picket run has claimed a task of the pool "{claimed}", not "{pool}"')
+    file = pathlib.Path(os.environ["PICKET_RESULT_FILE"])
+    if file.exists() and file.read_bytes() == NO_RESULT:
+        raise PicketError("an earlier handler under this claim has not returned")
     try:
+        file.write_bytes(NO_RESULT)
         result = run_handler(fence.lease, lambda: job(fence, claimed), stop)
-        pathlib.Path(os.environ["PICKET_RESULT_FILE"]).write_bytes(to_json(result))
+        file.write_bytes(to_json(result))
     except BaseException as error:
-        # It keeps `run` from completing the task, should the program swallow the error.
-        release(fence.lease, error)
+        # Only `run` knows why it has sent a signal, so after a stop the release is left to it.
+        if error is not fence.lease.signal.reason:
+            release(fence.lease, error)
         raise

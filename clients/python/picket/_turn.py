@@ -34,6 +34,8 @@ def run_handler(lease: Lease, handler: Callable[[], object], stop: Signal) -> ob
     ended = LeaseLost(lease_ended("the handler has ended"))
     if lease.is_over() or not lease.signal.fire(ended):
         raise lease.signal.reason or ended  # whatever the handler has made of it
+    if (error := running.exception()) is not None:
+        raise error  # `result` would overlook one that is falsy
     result = running.result()
     if inspect.iscoroutine(result):
         result.close()
@@ -62,7 +64,14 @@ def release(lease: Lease, error: BaseException) -> None:
 def describe(error: BaseException) -> str:
     if isinstance(error, InDoubt):
         return f"in doubt about {', '.join(error.ids)}"
-    return f"{type(error).__name__}: {error}"[:4096].encode(errors="replace").decode()
+    return f"{type(error).__name__}: {text_of(error)}"[:4096].encode(errors="replace").decode()
+
+
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except BaseException:
+        return "(unprintable)"
 
 
 def delay_of(lease: Lease) -> int | None:

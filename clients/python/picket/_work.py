@@ -20,7 +20,7 @@ from ._run import Job, is_under_run, work_under_run
 from ._shutdown import Shutdown
 from ._signal import in_thread
 from ._task import Task, call_handler
-from ._turn import complete, log, release, run_handler
+from ._turn import complete, log, release, run_handler, text_of
 
 # A claim that waits is never cut off, as it may just have been granted. So it waits briefly.
 POLL_MS = 2000
@@ -104,7 +104,7 @@ class Worker:
             release(lease, error)
             if not isinstance(error, Stopped):
                 trace = not isinstance(error, PicketError)
-                log.error("%r is not done: %s", lease.claim["task"], error, exc_info=trace)
+                log.error("%r is not done: %s", lease.claim["task"], text_of(error), exc_info=trace)
 
     def _claim(self) -> Lease | None:
         """None if the pool has had nothing ready for a while."""

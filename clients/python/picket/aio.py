@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = ["Task", "add", "current", "wait", "work"]
 
 T = TypeVar("T")
+_Outcome = tuple[object, BaseException | None]
 
 
 async def _aside(call: Callable[[Signal], T]) -> T:
@@ -127,8 +128,16 @@ async def work(
         raise TypeError("the handler must be an async function")
     loop = asyncio.get_running_loop()
 
-    async def handle(task: Task) -> object:
-        running = asyncio.ensure_future(handler(task))
+    async def call(task: Task) -> _Outcome:
+        try:
+            return await handler(task), None
+        except asyncio.CancelledError:
+            raise
+        except BaseException as error:
+            return None, error  # if raised, SystemExit and KeyboardInterrupt would end the loop
+
+    async def handle(task: Task) -> _Outcome:
+        running = asyncio.ensure_future(call(task))
         try:
             with task.signal.calling(lambda: loop.call_soon_threadsafe(running.cancel)):
                 return await running
@@ -136,7 +145,10 @@ async def work(
             await task._clients.aclose()
 
     def job(fence: Fence, pool: str | None) -> object:
-        return asyncio.run_coroutine_threadsafe(handle(Task(fence, pool)), loop).result()
+        result, error = asyncio.run_coroutine_threadsafe(handle(Task(fence, pool)), loop).result()
+        if error is not None:
+            raise error
+        return result
 
     shutdown = Shutdown(grace, stop)
     worker = Worker(node or Node(), pool, job, shutdown, concurrency, ttl, until_done, owner)

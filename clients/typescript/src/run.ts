@@ -9,6 +9,9 @@ import { release, runHandler } from "./turn.js";
 
 const env = process.env;
 
+/** In the result's place. It is not JSON, so `run` completes nothing, even after an exit with 0. */
+const NO_RESULT = "the handler has not returned";
+
 /** @internal */
 export const isUnderRun = () => Boolean(env.PICKET_TASK && env.PICKET_TOKEN);
 
@@ -42,13 +45,18 @@ export async function workUnderRun<P>(
       `picket run has claimed a task of the pool "${task.pool}", not "${pool}"`,
     );
   }
+  const file = env.PICKET_RESULT_FILE ?? "";
+  if (fs.existsSync(file) && fs.readFileSync(file, "utf8") === NO_RESULT) {
+    throw new PicketError("an earlier handler under this claim has not returned");
+  }
   try {
+    fs.writeFileSync(file, NO_RESULT);
     const result = JSON.stringify(await runHandler(lease, task, handler, stop));
-    fs.writeFileSync(env.PICKET_RESULT_FILE ?? "", result ?? "");
+    fs.writeFileSync(file, result ?? "");
   } catch (error) {
-    // Both keep `run` from completing the task, should the program swallow the error.
-    process.exitCode = 1;
-    await release(lease, error);
+    process.exitCode = 1; // should the program swallow the error
+    // Only `run` knows why it has sent a signal, so after a stop the release is left to it.
+    if (error !== lease.signal.reason) await release(lease, error);
     throw error;
   }
 }

@@ -17,7 +17,8 @@ export const sleep = (ms: number, signal?: AbortSignal) =>
 /** Waits until `promise` has settled or `signal` has fired. */
 export async function settledUnless(signal: AbortSignal, promise: Promise<unknown>) {
   let forget = () => {};
-  await new Promise((done) => {
+  await new Promise<void>((resolve) => {
+    const done = () => resolve(); // with no value, whose `then` would be looked at
     forget = onAbort(signal, done);
     promise.then(done, done);
   });

@@ -58,9 +58,15 @@ export async function release(lease: Lease, error: unknown) {
   }
 }
 
-function describe(error: unknown): string {
-  const text = error instanceof InDoubt ? `in doubt about ${error.ids.join(", ")}` : String(error);
-  return Buffer.from(text.slice(0, 4096)).toString() || "Error"; // mends a lone surrogate
+/** Anything can be thrown, also a value that throws when it is looked at. */
+export function describe(error: unknown): string {
+  try {
+    const text =
+      error instanceof InDoubt ? `in doubt about ${error.ids.join(", ")}` : String(error);
+    return Buffer.from(text.slice(0, 4096)).toString() || "Error"; // mends a lone surrogate
+  } catch {
+    return "(unprintable)";
+  }
 }
 
 /** With no backoff of its own, a task that always fails would keep the others from their turn. */

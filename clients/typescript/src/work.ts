@@ -10,7 +10,7 @@ import { isTransient, Node, type NodeOptions } from "./node.js";
 import { isUnderRun, workUnderRun } from "./run.js";
 import { onAbort, settledUnless, sleep } from "./signals.js";
 import { Task } from "./task.js";
-import { complete, release, runHandler } from "./turn.js";
+import { complete, describe, release, runHandler } from "./turn.js";
 
 /** What it returns is the task's result, as JSON. If it throws, the task is released. */
 export type Handler<Payload = unknown> = (task: Task<Payload>) => unknown;
@@ -79,8 +79,12 @@ export async function work<Payload = unknown>(
 }
 
 function printError(error: unknown, task: Task) {
-  const cause = error instanceof PicketError ? error.message : error;
-  console.error("picket: %j is not done:", task.name, cause);
+  const print = (cause: unknown) => console.error("picket: %j is not done:", task.name, cause);
+  try {
+    print(error instanceof PicketError ? error.message : error);
+  } catch {
+    print(describe(error));
+  }
 }
 
 class Worker<Payload> {
@@ -127,7 +131,8 @@ class Worker<Payload> {
       await complete(lease, await runHandler(lease, task, this.handler, this.halted));
     } catch (error) {
       await release(lease, error);
-      if (!(error instanceof Stopped)) (this.options.onError ?? printError)(error, task);
+      const wasStopped = error === lease.signal.reason && error instanceof Stopped;
+      if (!wasStopped) (this.options.onError ?? printError)(error, task);
     }
   }
 

@@ -119,6 +119,23 @@ def test_tasks_run_side_by_side_and_a_rerun_sees_what_was_kept(node, board, work
     assert puppet.wait() == 0 and "try again" in puppet.output
 
 
+def test_whatever_a_handler_throws_uses_up_a_claim_and_the_worker_goes_on(
+    node, board, worker, flavour
+):
+    errors = ["Unprintable: (unprintable)", "Falsy: ", "SystemExit: 3", "KeyboardInterrupt: "]
+    if flavour == "typescript":
+        errors = ["(unprintable)"] * 4
+    for n in range(4):
+        board.add(f"t{n}", pool="jobs", payload=n, max_claims=1)
+    puppet = worker(node, until_done=True)
+    for _ in errors:
+        handler = puppet.next()
+        handler.begin("raise_odd", handler.task["payload"])
+    assert puppet.wait() == 0 and puppet.output.count("is not done") == 4
+    tasks = [board.task(f"t{n}") for n in range(4)]
+    assert [(each["state"], each["error"]) for each in tasks] == [("failed", e) for e in errors]
+
+
 def test_forget_steps_drops_the_values_of_steps_and_keeps_the_checkpoint(node, board, worker):
     board.add("t", pool="jobs")
     puppet = worker(node)
@@ -347,13 +364,23 @@ def test_under_run_the_claim_is_that_of_run(node, board, worker, has_forwarder):
     assert board.column("operations", "fence") == ["t", "t"]
 
 
-def test_under_run_sigterm_fires_the_signal_at_once(node, board, worker):
-    puppet = worker(node, "swallow", under=["--task", "t"])
+def test_under_run_sigterm_fires_the_signal_at_once_and_nothing_completes(node, board, worker):
+    puppet = worker(node, "swallow", under=["--task", "t"], tries=2)
     handler = puppet.next()
     puppet.signal(signal.SIGTERM)
     assert handler.do("signal") == "Stopped"
     handler.begin("return", "all is well")
-    assert puppet.wait() != 0 and board.task("t")["state"] == "open"
+    assert puppet.wait() == 1 and board.task("t")["state"] == "open"
+    assert "the handler has not returned" in board.task("t")["error"]
+
+
+def test_under_run_a_timeout_uses_up_a_claim(node, board, worker):
+    board.add("t", pool="jobs", max_claims=1)
+    # The handler gets no orders, so it hangs. After a stall it may not even start.
+    puppet = worker(node, "swallow", under=["--task", "t", "--timeout", "1s"])
+    assert puppet.wait() == 124
+    task = board.task("t")
+    assert (task["state"], task["error"]) == ("failed", "timed out after 1s")
 
 
 def test_under_run_a_script_gets_the_task_but_a_worker_of_another_pool_does_not(

@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 import picket.aio
-from plain import CLIENT, MODE, POOL, PORT, SETTINGS, describe, ending, greeting
+from plain import CLIENT, MODE, POOL, PORT, SETTINGS, TRIES, describe, ending, greeting
 
 
 async def fetch(task: picket.aio.Task, url: str, options: dict[str, Any]) -> object:
@@ -72,8 +72,9 @@ async def main() -> None:
     if MODE == "current" and (current := await picket.aio.current()):
         await handler(current)
     else:
-        with contextlib.suppress(*[Exception] if MODE == "swallow" else []):
-            await picket.aio.work(POOL, handler, **SETTINGS)
+        for _ in range(TRIES):
+            with contextlib.suppress(*[Exception] if MODE == "swallow" else []):
+                await picket.aio.work(POOL, handler, **SETTINGS)
 
 
 # asyncio.run would wait for a handler that is left behind.

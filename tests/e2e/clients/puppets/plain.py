@@ -12,6 +12,7 @@ import picket
 
 MODE, PORT, SETTINGS = sys.argv[1], int(sys.argv[2]), json.loads(sys.argv[3])
 POOL, CLIENT = SETTINGS.pop("pool", "jobs"), SETTINGS.pop("client")
+TRIES = SETTINGS.pop("tries", 1)
 
 
 def greeting(task: Any) -> dict[str, object]:
@@ -24,7 +25,19 @@ def describe(error: BaseException) -> dict[str, object]:
     return {"error": type(error).__name__, "code": code, "text": str(error), "earlier": earlier}
 
 
+class Unprintable(Exception):
+    def __str__(self) -> str:
+        raise ValueError("no text")
+
+
+class Falsy(Exception):
+    def __len__(self) -> int:
+        return 0
+
+
 def ending(verb: str, words: list[Any]) -> object:
+    if verb == "raise_odd":
+        raise [Unprintable(), Falsy(), SystemExit(3), KeyboardInterrupt()][int(words[0])]
     if verb == "raise":
         raise RuntimeError(words[0])
     return words[0] if verb == "return" else object()
@@ -93,5 +106,6 @@ if __name__ == "__main__":
     if MODE == "current" and (current := picket.current()):
         handler(current)
     else:
-        with contextlib.suppress(*[Exception] if MODE == "swallow" else []):
-            picket.work(POOL, handler, **SETTINGS)
+        for _ in range(TRIES):
+            with contextlib.suppress(*[Exception] if MODE == "swallow" else []):
+                picket.work(POOL, handler, **SETTINGS)

@@ -5,7 +5,7 @@ import readline from "node:readline";
 import * as picket from "picket-worker";
 
 const [mode = "", port = "", settings = "{}"] = process.argv.slice(2);
-const { pool = "jobs", ttl, grace, concurrency, until_done } = JSON.parse(settings);
+const { pool = "jobs", ttl, grace, concurrency, until_done, tries = 1 } = JSON.parse(settings);
 
 async function fetchBy(task: picket.Task, url: string, { json, headers, timeout }: any) {
   const response = await task.fetch(url, {
@@ -52,6 +52,19 @@ function describe(error: any) {
   return { error: error.name, code: error.code, text: error.message, earlier };
 }
 
+function oddValues(): unknown[] {
+  const fail = () => {
+    throw new Error("no text");
+  };
+  const { proxy, revoke } = Proxy.revocable({}, {});
+  revoke();
+  const unreadable = Object.defineProperties(new Error(), {
+    stack: { get: fail },
+    message: { get: fail },
+  });
+  return [{ toString: fail }, Object.create(null), unreadable, proxy];
+}
+
 async function handler(task: picket.Task) {
   const socket = net.connect(Number(port), "127.0.0.1");
   const say = (message: object) => socket.write(`${JSON.stringify(message)}\n`);
@@ -67,6 +80,7 @@ async function handler(task: picket.Task) {
       const [verb, ...words] = JSON.parse(line);
       if (verb === "return") return words[0];
       if (verb === "return_nonsense") return 1n;
+      if (verb === "raise_odd") throw oddValues()[words[0]];
       if (verb === "raise") throw new Error(words[0]);
       try {
         say({ value: (await verbsOf(task)[verb]?.(...words)) ?? null });
@@ -83,11 +97,10 @@ if (mode === "current") {
   await handler((await picket.current())!);
 } else {
   const [ttlMs, graceMs] = [ttl * 1000, grace * 1000];
-  const working = picket.work(pool, handler, {
-    ttlMs,
-    graceMs,
-    concurrency,
-    untilDone: until_done,
-  });
-  await (mode === "swallow" ? working.catch(() => {}) : working);
+  const options = { ttlMs, graceMs, concurrency, untilDone: until_done };
+  for (let n = 0; n < tries; n++) {
+    const working = picket.work(pool, handler, options);
+    await (mode === "swallow" ? working.catch(() => {}) : working);
+  }
+  if (mode === "swallow") process.exit(0);
 }
