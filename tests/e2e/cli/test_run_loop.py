@@ -41,6 +41,11 @@ def test_a_result_that_cannot_be_kept_is_a_failure_that_names_its_cause(node, bo
     assert cause in done.stderr and cause in board.task("t")["error"]
 
 
+def test_a_bad_result_keeps_a_released_task_from_starting_afresh(node, board):
+    assert run(node, "--task t --release", write_result(b"not done")).returncode == 1
+    assert board.claim("t")["steps_round"] == 0
+
+
 def test_a_command_that_times_out_has_failed_however_it_then_exits(node, board):
     script = "trap 'exit 0' TERM; sleep 120 & wait"
     done = node.run("run", "--task", "t", "--timeout", "200ms", "--", "sh", "-c", script)
