@@ -58,23 +58,14 @@ constexpr NameSet choosing_headers(std::to_array<std::string_view>({
     "X-Update-Range",
 }));
 
-/// The host's name in this header. An address is none: a retry may come through another node.
-std::string name_in(const Request& request, std::string_view header) {
-  const auto value = request.head.headers.get(header);
-  const std::string name = value ? host_name(trim(cut(*value, ',').first)) : "";
+/// The name in a preserved Host. An address is none: a retry may come through another node.
+/// An origin's host has a key space of its own instead.
+std::string preserved_name(const Request& request) {
+  const std::string name = request.route().host == HostRule::preserve && request.origin.empty()
+                               ? host_name(request.head.headers.get("Host").value_or(""))
+                               : "";
   return name.starts_with('[') || name.find_first_not_of("0123456789.") == std::string::npos ? ""
                                                                                              : name;
-}
-
-/// Those that the upstream is told. An origin's host has a key space of its own instead.
-std::string host_names(const Request& request) {
-  if (!request.origin.empty()) {
-    return "";
-  }
-  const std::string own =
-      request.route().host == HostRule::preserve ? name_in(request, "Host") : "";
-  const std::string first = name_in(request, "X-Forwarded-Host");
-  return first.empty() || first == own ? own : own + "\nfor " + first;
 }
 
 /// The headers whose value the route's condition spells out: another value is another action, or
@@ -285,9 +276,11 @@ bool is_choosing_header(std::string_view name) { return choosing_headers.has(nam
 
 std::string choices_of(const Request& request) {
   const Headers& headers = request.head.headers;
-  std::string lines = host_names(request);
+  std::string lines = preserved_name(request);
   if (request.route().has_choosing_query && !request.place.target.query().empty()) {
-    lines.append("\n?").append(request.place.target.query());
+    Hasher query;
+    add_target(query, request.place);
+    lines.append("\n?").append(query.finish().view());
   }
   for (const auto test : {is_choosing_header, request.route().is_choosing_header}) {
     for (const std::string& name :

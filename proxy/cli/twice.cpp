@@ -54,19 +54,27 @@ std::string read_world(const std::string& command) {
 /// Gives each run the same input. A terminal is shared, and a pipe's would reach only the first.
 class HandlerInput {
  public:
+  /// The descriptor for `Launch::input`.
   int rewind() const {
-    const bool is_usable =
-        start_ >= 0 ? ::lseek(STDIN_FILENO, start_, SEEK_SET) >= 0 : ::isatty(STDIN_FILENO) == 1;
-    if (int waiting = 0;
-        !is_usable && ::ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
-      throw UsageError("a pipe cannot be read twice, so give COMMAND its input from a file");
+    check();
+    if (start_ >= 0) {
+      ::lseek(STDIN_FILENO, start_, SEEK_SET);
     }
-    return is_usable ? -1 : nothing_.get();
+    return is_usable_ ? -1 : nothing_.get();
+  }
+
+  void check() const {
+    if (int waiting = 0;
+        !is_usable_ && ::ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0) {
+      throw UsageError(
+          "a pipe cannot be read twice, so give COMMAND its input from a file, or from /dev/null");
+    }
   }
 
  private:
   net::File nothing_{::open("/dev/null", O_RDONLY | O_CLOEXEC)};
   off_t start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+  bool is_usable_ = start_ >= 0 || ::isatty(STDIN_FILENO) == 1;
 };
 
 void run_handler(const std::vector<std::string>& command, int input, std::string_view which) {
@@ -102,6 +110,7 @@ int twice(const Arguments& arguments) {
   const std::string after_one = read_world(world);
   run_handler(arguments.all("COMMAND"), input.rewind(), "second");
   const std::string after_two = read_world(world);
+  input.check();
 
   if (!ignored.empty() && !ExactJson::parse(after_two)) {
     log_message("warning: the world is not JSON, so --ignore has no effect");

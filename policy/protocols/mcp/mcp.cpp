@@ -50,6 +50,8 @@ class Mcp final : public Protocol {
   void set_defaults(Route& route) const override {
     route.key_member = "_meta.idempotencyKey";
     route.has_choosing_query = true;
+    static constexpr auto sessions = std::to_array<std::string_view>({"sessionId", "session_id"});
+    route.signature_parameters = sessions;
   }
 
   bool reads_body(const Request& request) const override {

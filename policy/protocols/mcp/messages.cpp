@@ -106,7 +106,7 @@ std::optional<Outcome> judge(const Request& request, const Answer& answer) {
     const Parts& parts = answer.parts();
     message =
         parts.json() && is_answer(*parts.json()) ? std::optional(*parts.json()) : std::nullopt;
-    // It has broken off, where nothing but the connection's end told its length.
+    // As when it has broken off, and nothing but the connection's end told its length.
     is_missing = answer.head.status == 200 && !parts.json() && parts.text() &&
                  !Json::accept(outline_of(*parts.text()));
   } else if (answer.head.headers.is_coded() && answer.parts().text()) {

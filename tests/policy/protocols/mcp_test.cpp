@@ -68,9 +68,9 @@ TEST(Mcp, ResendsAStepsCallOnlyIfTheServerWillSeeItsFirstKey) {
 TEST(Mcp, ReplaysNoCallToOneWithAnotherQuery) {
   expect_transcript(R"x(
     listed /mcp protocol=mcp
-    send POST /mcp?account=a key=k body={"method":"tools/call"} -> sends op_1
-    send POST /mcp?account=a key=k body={"method":"tools/call"} -> waits, else in_flight
-    send POST /mcp?account=b key=k body={"method":"tools/call"} -> key_reused
+    send POST /mcp?account=a&b&sessionId=1 key=k body={"method":"tools/call"} -> sends op_1
+    send POST /mcp?sessionId=2&b&account=a key=k body={"method":"tools/call"} -> waits, else in_flight
+    send POST /mcp?account=b&b key=k body={"method":"tools/call"} -> key_reused
   )x");
 }
 

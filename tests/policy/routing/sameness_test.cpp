@@ -15,11 +15,8 @@ TEST(Retries, MayNotChooseAnotherAccountActionOrPart) {
     send POST /a key=k 'Stripe-Account: 2' 'Upload-Offset: 0' -> key_reused
     refused 'headers that choose an account' -> 422
     send POST /a key=k 'Stripe-Account: 1' -> key_reused
-    send POST /f key=f 'X-Forwarded-Host: a.test' -> sends op_2
-    send POST /f key=f 'X-Forwarded-Host: A.test:443, node2' -> waits, else in_flight
-    send POST /f key=f 'X-Forwarded-Host: b.test' -> key_reused
     send POST /a key=k 'Connection: Stripe-Account' -> bad_request
-    send POST /s key=s 'Content-Type: application/soap+xml; action="a"' -> sends op_3
+    send POST /s key=s 'Content-Type: application/soap+xml; action="a"' -> sends op_2
     send POST /s key=s 'Content-Type: application/soap+xml; action="b"' -> key_reused
   )x");
 }
