@@ -264,7 +264,7 @@ bool is_body_read_anew(const Request& request, const Parts& parts) {
 void add_target(Hasher& hasher, const Place& place) {
   std::vector<FormField> fields = parse_form(place.target.query());
   std::erase_if(fields, [&](const FormField& field) {
-    return is_one_of(field.name, place.route->signature_parameters);
+    return is_one_of(field.name, place.route->changing_parameters);
   });
   add_fields(hasher.field(place.target.decoded), std::move(fields));
   if (place.has_slash_as_data()) {

@@ -167,7 +167,7 @@ struct Route {
   bool has_choosing_query = false;  // which its fingerprint lacks, though it may name an account
   std::string_view key_member;      // where else a key may be, if there is no `key_from`
   std::string_view transient_key_header;  // a key that covers only the client's own retries
-  std::span<const std::string_view> signature_parameters;       // which a retry may change
+  std::span<const std::string_view> changing_parameters;        // which a retry may change
   bool (*is_choosing_header)(std::string_view name) = nullptr;  // beside those of all protocols
   /// How logs and reports refer to the route: its path, else its origin, or "defaults".
   std::string_view name() const;

@@ -51,7 +51,7 @@ class Mcp final : public Protocol {
     route.key_member = "_meta.idempotencyKey";
     route.has_choosing_query = true;
     static constexpr auto sessions = std::to_array<std::string_view>({"sessionId", "session_id"});
-    route.signature_parameters = sessions;
+    route.changing_parameters = sessions;
   }
 
   bool reads_body(const Request& request) const override {

@@ -71,7 +71,7 @@ class S3 final : public Protocol {
     route.max_body = 5 * gib;
     route.has_verbatim_paths = route.keeps_framing = true;
     route.transient_key_header = "amz-sdk-invocation-id";
-    route.signature_parameters = signature_parameters;
+    route.changing_parameters = signature_parameters;
     route.is_choosing_header = is_choosing_header;
   }
 
