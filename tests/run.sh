@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Builds picket and runs its tests.
 #
-#   tests/run.sh                the unit tests, the simulator, and end-to-end tests of the binary
-#   tests/run.sh --all          also the slow ones, and those with real programs and a browser
-#   tests/run.sh --sanitize     most of the first, under AddressSanitizer and UndefinedBehaviorSanitizer
-#   tests/run.sh --threads      the tests that use most threads, under ThreadSanitizer
+#   tests/run.sh                   the unit tests, the simulator, and end-to-end tests of the binary
+#   tests/run.sh --all             also the slow ones, and those with real programs and a browser
+#   tests/run.sh --sanitize        most of the first, under AddressSanitizer and UndefinedBehaviorSanitizer
+#   tests/run.sh --sanitize-proxy  of those, only the end-to-end tests of what passes the proxy
+#   tests/run.sh --threads         the tests that use most threads, under ThreadSanitizer
 #
 # With --build it only builds. Arguments after -- go to pytest.
 set -euo pipefail
@@ -14,6 +15,7 @@ build=build
 options=(-DPICKET_TESTS=ON "-DPICKET_WERROR=${PICKET_WERROR:-OFF}")
 unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0)
 selection=(tests/e2e -m 'not full')
+target=all
 units='*'
 only_builds=
 deploy/install-deps.sh build test
@@ -27,7 +29,7 @@ while (($#)); do
       deploy/install-examples.sh
       selection=(tests/e2e)
       ;;
-    --sanitize)
+    --sanitize | --sanitize-proxy)
       build='build-sanitize'
       # UBSan's checks of each pointer would double the time of the build, and of each start.
       checks=bool,bounds,builtin,enum,integer-divide-by-zero,nonnull-attribute,return,shift
@@ -36,6 +38,11 @@ while (($#)); do
       # Unoptimised, the long sweeps would take many minutes.
       units='-*PowerLoss*:PlantedFault.*:Simulation.KeepsEachPromise*'
       selection+=(--ignore=tests/e2e/{clients,crashes,docs,examples,packages,storm})
+      if [[ $argument == --sanitize-proxy ]]; then
+        target=picket
+        units=
+        selection=(tests/e2e/{limits,protocols,proxy} -m 'not full')
+      fi
       ;;
     --threads)
       build='build-threads'
@@ -53,7 +60,7 @@ while (($#)); do
 done
 
 cmake -S . -B "$build" "${options[@]}" --log-level=WARNING
-cmake --build "$build" --parallel "$(nproc)"
+cmake --build "$build" --target "$target" --parallel "$(nproc)"
 [[ -z $only_builds ]] || exit 0
 if [[ -n $units ]]; then
   "$build/unit_tests" --gtest_brief=1 "--gtest_filter=$units"
